@@ -1,0 +1,1 @@
+"""Which arm won, on what metric, by how much, and can you believe it?"""

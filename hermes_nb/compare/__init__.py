@@ -1,0 +1,1 @@
+"""Rankings, verdicts and caveats: pure, with no files or SQL."""

@@ -1,0 +1,108 @@
+"""What a comparison asks and what it finds. Every view is drawn from a `Comparison`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from hermes_nb.model import Config, Direction, Run, Status
+
+Severity: TypeAlias = Literal["blocker", "warning", "note"]
+VerdictKind: TypeAlias = Literal[
+    "clear",
+    "likely",
+    "too_close",
+    "ahead_on_test_set",
+    "unreplicated",
+    "not_comparable",
+    "single_arm",
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to rank, once the runs are chosen and grouped."""
+
+    title: str = ""  # the family or families
+    metric: str | None = None
+    direction: Direction | None = None
+    baseline: str | None = None
+    at: Literal["final", "best"] | float = "final"
+    select: str | None = None
+    include: frozenset[Status] = frozenset()
+    acknowledge: frozenset[str] = frozenset()
+    varies: tuple[str, ...] = ()
+    directions: Mapping[str, Direction] = field(default_factory=dict)  # the user's declarations
+
+
+@dataclass(frozen=True)
+class Caveat:
+    code: str
+    severity: Severity
+    arms: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
+class CorpusCheck:
+    """Whether the arms saw the same data."""
+
+    state: Literal["same", "differ", "unverified"]
+    text: str
+    suggestion: str = ""  # manifest lines that would settle it
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How far one condition's ranking can be believed."""
+
+    condition: str | None
+    kind: VerdictKind
+    leader: str | None  # None only when no arm can be ranked
+    contenders: tuple[str, ...]
+    margin: float | None  # the leader's lead over the runner-up, in the metric's units
+    interval: tuple[float, float] | None
+    text: str
+    corpus: CorpusCheck
+    caveats: tuple[Caveat, ...]  # most important first
+    shown: tuple[Caveat, ...] = ()  # the caveats that earn a banner; the rest are folded
+    checked: str = ""  # one quiet line: what was checked, and what was not recorded
+
+
+@dataclass(frozen=True)
+class Row:
+    """One arm within one condition."""
+
+    condition: str | None
+    rank: int | None
+    arm: str
+    value: float  # NaN when the arm cannot be ranked
+    sd: float | None
+    seeds: int
+    gap: float | None  # value minus the reference's (the baseline, else the leader)
+    gap_low: float | None
+    gap_high: float | None
+    step: float | None
+    corpus: str | None
+    flags: tuple[str, ...]  # caveat codes
+    runs: tuple[str, ...]
+    source_paths: tuple[str, ...]  # absolute
+    config: Config  # only the settings that differ between arms
+    values: tuple[float, ...] = ()  # one per counted replicate
+    interval: tuple[float, float] | None = None  # about 95%, of `value`
+    status: str = ""  # why the arm is not ranked, in a word or two
+
+
+@dataclass(frozen=True)
+class Comparison:
+    request: Request
+    metric: str
+    direction: Direction
+    basis: str  # such as "final value, mean of 3 seeds"
+    grouping: str  # the rule, in a line
+    reader: str  # which reader, and its definition of "final"
+    summary: str  # who leads where; empty for one condition
+    rows: tuple[Row, ...]  # by condition, best first
+    verdicts: tuple[Verdict, ...]
+    runs: tuple[Run, ...]  # what it was made from, so that it can be made again

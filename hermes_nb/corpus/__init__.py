@@ -1,0 +1,1 @@
+"""Corpus identity, measuring and detection."""

@@ -1,0 +1,42 @@
+"""Errors that a user can mend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LedgerError(Exception):
+    """A user's mistake, in one line: what was wrong, what exists, what to type."""
+
+
+class UndeclaredDirection(LedgerError):
+    """Nothing declares whether lower or higher is better for a metric."""
+
+    def __init__(self, message: str, metric: str = "", suggestion: str | None = None) -> None:
+        super().__init__(message)
+        self.metric = metric
+        self.suggestion = suggestion
+
+
+class Unreadable(LedgerError):
+    """A file could not be read. The message is the reason, without the path."""
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Names for a message, cut to the first few."""
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], advice: str = "") -> LedgerError:
+    """The error for a name that does not exist, with the nearest ones that do."""
+    by_folded = {other.lower(): other for other in sorted(set(known))}
+    near = get_close_matches(name.lower(), by_folded, n=3, cutoff=0.6)
+    near += [other for other in by_folded if name.lower() in other and other not in near]
+    if near:
+        exists = f"Nearest: {listing((by_folded[other] for other in near), 5)}."
+    else:
+        exists = f"Known: {listing(by_folded.values())}." if by_folded else "There are none."
+    return LedgerError(f"No {kind} {name!r}. {exists} {advice}".strip())

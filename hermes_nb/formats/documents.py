@@ -1,0 +1,123 @@
+"""JSON, JSON Lines, YAML and TOML text to plain values. Each raises `Unreadable` with the cause."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import jiter
+import ryaml
+
+from hermes_nb.errors import Unreadable
+from hermes_nb.formats.numbers import typed
+from hermes_nb.limits import DEPTH, YAML_NODES
+from hermes_nb.model import Config, Setting
+from hermes_nb.text import read_text
+
+# A tag where a value starts. Tags name Python objects, and are read as the plain data after them.
+_YAML_TAG = re.compile(
+    r"(^[ \t]*|[:\-\[,] +|&\w+ +)!(?:!python/|(?!!))(?:name:([\w.]+) +''|[^\s,\]]*)", re.MULTILINE
+)
+_LONGEST_LIST = 32
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return jiter.from_json(text.encode())
+    except ValueError as error:
+        raise Unreadable(f"not valid JSON: {error}") from None
+
+
+def parse_json_lines(lines: Iterable[str], bad_lines: list[int]) -> Iterator[Any]:
+    """One value a line. The numbers of the lines that are not JSON are added to `bad_lines`."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield jiter.from_json(line.encode())
+            except ValueError:
+                bad_lines.append(number)
+
+
+def parse_yaml(text: str) -> Any:
+    """No object is ever constructed. `1e-4` stays text here; `flatten` makes it a number."""
+    # The parser takes quadratic time on deep brackets, so they are refused before it runs.
+    if text.count("[") + text.count("{") > DEPTH.default:
+        DEPTH.check(max(len(run) for run in re.findall(r"[\[{]+", re.sub(r"[\s\w:]", "", text))))
+    if "!" in text:
+        text = _YAML_TAG.sub(r"\1\2", text)
+    try:
+        document = ryaml.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"not valid YAML: {' '.join(str(error).split())}") from None
+    if "*" in text:
+        _check_aliases(document)
+    return document
+
+
+def _check_aliases(document: object) -> None:
+    level, count = [document], 0
+    for _ in range(DEPTH.value):
+        parents = [v.values() if isinstance(v, dict) else v for v in level if _is_nested(v)]
+        count += sum(map(len, parents))  # type: ignore[arg-type]
+        YAML_NODES.check(count)
+        level = [child for parent in parents for child in parent]  # type: ignore[attr-defined]
+        if not level:
+            return
+    raise DEPTH.exceeded()
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, dict | list)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise Unreadable(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise DEPTH.exceeded() from None
+
+
+def load_json(path: str | os.PathLike[str]) -> Any:
+    return parse_json(read_text(path))
+
+
+def load_yaml(path: str | os.PathLike[str]) -> Any:
+    return parse_yaml(read_text(path))
+
+
+def comment_header(text: str) -> str | None:
+    """The comment lines that open a YAML or TOML file, verbatim."""
+    header = re.match(r"\s*(?:---\s*\n)?((?:[ \t]*(?:#.*)?\r?\n)*)", text + "\n")
+    return (header and header[1].replace("\r\n", "\n").strip()) or None
+
+
+def as_setting(value: object) -> Setting:
+    """Any value as one flat setting. Text that spells a number, a truth value or None is one."""
+    if isinstance(value, str):
+        return typed(value)
+    if isinstance(value, int) and abs(value) >= 1 << 63:
+        return str(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        more = f", ... {len(value)} items" if len(value) > _LONGEST_LIST else ""
+        return f"[{', '.join(str(as_setting(item)) for item in value[:_LONGEST_LIST])}{more}]"
+    return str(value)
+
+
+def flatten(tree: Mapping[Any, object], prefix: str = "", depth: int = 0) -> Config:
+    """Nested settings as one level, their keys joined with `.`."""
+    if depth:
+        DEPTH.check(depth)
+    flat: Config = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
+        else:
+            flat[f"{prefix}{key}".strip()] = as_setting(value)
+    return flat

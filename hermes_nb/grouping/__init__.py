@@ -1,0 +1,1 @@
+"""Families, arms, seeds and conditions."""

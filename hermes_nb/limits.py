@@ -1,0 +1,42 @@
+"""Limits on what one file may cost. Each can be raised through its environment variable."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from hermes_nb.errors import LedgerError, Unreadable
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable)
+        if text is None:
+            return self.default
+        if not text.strip().isdecimal():
+            raise LedgerError(f"{self.variable} must be a whole number, not {text!r}.")
+        return int(text)
+
+    def check(self, amount: float) -> None:
+        if amount > self.value:
+            raise self.exceeded()
+
+    def exceeded(self) -> Unreadable:
+        return Unreadable(
+            f"over the limit of {self.value:,} {self.unit}; set {self.variable} to raise it"
+        )
+
+
+FILE_MB = Limit("LEDGER_MAX_FILE_MB", 64, "MB for a file that is read whole")
+LOG_MB = Limit("LEDGER_MAX_LOG_MB", 2048, "MB for a log that is streamed")
+DEPTH = Limit("LEDGER_MAX_DEPTH", 64, "levels of nesting")
+YAML_NODES = Limit("LEDGER_MAX_YAML_NODES", 1_000_000, "values after expanding YAML aliases")
+METRICS = Limit("LEDGER_MAX_METRICS", 20_000, "metrics in one run")
+ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
+LIMITS = (FILE_MB, LOG_MB, DEPTH, YAML_NODES, METRICS, ROWS)

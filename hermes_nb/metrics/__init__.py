@@ -1,0 +1,1 @@
+"""What the name of a number says about it."""

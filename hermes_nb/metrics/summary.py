@@ -1,0 +1,37 @@
+"""Many numbers to one Metric."""
+
+from __future__ import annotations
+
+import math
+
+from hermes_nb.model import Curve, Metric, Samples
+
+
+def from_curve(
+    name: str, curve: Curve, *, split: str | None = None, source: str | None = None
+) -> Metric:
+    """The last point of a curve that has points. A final NaN is kept; the extremes pass over it."""
+    values = curve.values
+    numbers = [v for v in values if v == v] if math.isnan(sum(values)) else values
+    return Metric(
+        name,
+        float(values[-1]),
+        step=curve.steps[-1],
+        split=split,
+        min=min(numbers, default=None),
+        max=max(numbers, default=None),
+        points=len(values),
+        basis="curve",
+        source=source,
+        curve=curve,
+    )
+
+
+def from_samples(name: str, samples: Samples) -> Metric:
+    """The mean of one or more items, with its standard error."""
+    values, n = samples.values, len(samples.values)
+    total = sum(values)
+    mean = (math.fsum(values) if math.isfinite(total) else total) / n
+    squares = sum((v - mean) * (v - mean) for v in values)
+    stderr = math.sqrt(squares / (n - 1) / n) if n > 1 and math.isfinite(squares) else None
+    return Metric(name, mean, n=n, stderr=stderr, basis="samples", samples=samples)

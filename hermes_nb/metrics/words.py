@@ -1,0 +1,41 @@
+"""Names cut into words, and the word lists that give them meaning."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib.resources import files
+
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})")
+
+
+def load_words(package: str) -> dict[str, dict[str, Mapping[str, int]]]:
+    """A package's `words.toml`: each list as a mapping from word to its place in the list."""
+    tables = tomllib.loads(files(package).joinpath("words.toml").read_text(encoding="utf-8"))
+    return {
+        section: {name: {w: i for i, w in enumerate(text.split())} for name, text in lists.items()}
+        for section, lists in tables.items()
+    }
+
+
+WORDS = load_words("hermes_nb.metrics")
+
+
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(_HUMP.sub(" ", name.replace("²", "2")).lower()))
+
+
+@lru_cache(maxsize=1 << 16)
+def joined(name: str) -> str:
+    """A name without its case and punctuation: `Learning Rate` and `learning_rate` are one."""
+    return "".join(words(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def leaf(name: str) -> str:
+    """The last part of a nested name. The point in `mAP@0.5` does not nest."""
+    return re.split(r"(?<!\s)/(?!\s|s$|sec)|\.(?![\d\s]|$)", name)[-1]

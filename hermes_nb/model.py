@@ -1,0 +1,164 @@
+"""Frozen records that every layer shares. Change one with `replace`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace as replace
+
+Status: TypeAlias = Literal["finished", "failed", "unfinished", "planned", "unknown"]
+Direction: TypeAlias = Literal["lower", "higher"]
+Setting: TypeAlias = str | bool | int | float | None
+Config: TypeAlias = dict[str, Setting]
+
+RANKED_STATUSES: frozenset[Status] = frozenset({"finished", "unknown"})
+
+
+class Curve(Struct, frozen=True):
+    """A metric's points, in the order in which they count: the last is the final one."""
+
+    steps: Sequence[float]
+    values: Sequence[float]
+
+
+class Samples(Struct, frozen=True):
+    """The per-item scores behind a mean. `ids` is None when the items have no identity."""
+
+    ids: Sequence[str] | None
+    values: Sequence[float]
+    groups: Sequence[str] | None = None  # speaker or passage: items that are not independent
+    weights: Sequence[float] | None = None  # reference length, for a corpus-level error rate
+
+
+class Origin(Struct, frozen=True, array_like=True):
+    """Where a curve or its samples can be read again, in the adapter's own names."""
+
+    unit: str
+    run: str
+    metric: str
+    condition: str | None = None
+
+
+class Metric(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """One number of one run: the final value, and a summary of what led to it.
+
+    The ledger stores these fields by position, so a new field goes last.
+    """
+
+    name: str
+    value: float
+    step: float | None = None
+    split: str | None = None  # train, val or test; None when only the name could tell
+    condition: str | None = None
+    n: int | None = None  # items scored
+    stderr: float | None = None
+    sd: float | None = None  # a spread that the file states
+    min: float | None = None
+    max: float | None = None
+    points: int | None = None  # on the curve
+    # "best": the tool kept an extreme, not the last value. "samples": our mean of the items.
+    basis: Literal["stated", "curve", "samples", "best"] = "stated"
+    source: str | None = None  # its file, when that is not the run's `source_path`
+    origin: Origin | None = None  # set by the scan when there is a curve or there are samples
+    curve: Curve | None = None  # never stored
+    samples: Samples | None = None  # never stored
+
+
+class CorpusFact(Struct, frozen=True, omit_defaults=True):
+    """One thing known about a run's data, beyond what its settings say."""
+
+    field: str  # source, config, path, version, split, tokenizer, seq_len, fingerprint, ...
+    value: str
+    evidence: str  # a file, `file:line`, or a tracker's field
+    grade: Literal["recorded", "declared", "measured", "inferred"] = "recorded"
+    role: str | None = None  # train or eval, when known
+    condition: str | None = None
+    kind: str | None = None  # of a fingerprint, such as dvc_md5 or mlflow_digest
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One execution's results. Paths are POSIX and relative to `root`."""
+
+    name: str
+    source_path: str
+    metrics: tuple[Metric, ...] = ()
+    config: Config = {}  # flat: nested keys are joined with "."
+    status: Status = "unknown"
+    started: str | None = None  # ISO 8601
+    notes: str | None = None  # prose, such as a config's comment header
+
+    # An adapter sets these only where its files state them. Grouping infers the rest.
+    family: str | None = None
+    arm: str | None = None
+    seed: str | None = None
+    fold: str | None = None
+    title: str | None = None  # a name that a person gave the run, such as a tracker's run name
+    labels: tuple[tuple[str, str], ...] = ()  # its place inside its file: (column or "", value)
+
+    adapter: str = ""
+    final: str = ""  # what "final value" means for its reader, in a few words
+    files: tuple[str, ...] = ()  # the other files that it was read from
+    home: str | None = None  # a folder that is this run's alone: plain results there are its own
+    script: str | None = None
+    argv: tuple[str, ...] | None = None
+    commit: str | None = None
+    goals: dict[str, Direction] = {}  # a tracker's own direction by metric: offered, never applied
+    corpus_facts: tuple[CorpusFact, ...] = ()
+    stale: str | None = None  # why these numbers may be older than their file
+    undecided: dict[str, float] = {}  # numbers that only sibling runs can tell from settings
+    reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
+
+    rule: str = ""  # how its family, arm, seed and condition were found, in one line
+    project: str = ""
+    root: str = ""  # the project's absolute folder; empty for the rows of a plain DataFrame
+
+    def path_of(self, metric: Metric | None = None) -> str:
+        """The absolute path of the run's file, or of the file that holds one of its metrics."""
+        path = (metric and metric.source) or self.source_path
+        return os.path.normpath(os.path.join(self.root, path)) if self.root else path
+
+
+class Remark(Struct, frozen=True):
+    """Why a file, or a part of it, gave no run. A problem is one that the user should see."""
+
+    path: str
+    reason: str
+    is_problem: bool = True
+
+
+class Reading(Struct, frozen=True):
+    """Runs, with what was left out on the way to them."""
+
+    runs: Sequence[Run] = ()
+    remarks: Sequence[Remark] = ()
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """A run as a plug-in adapter reports it."""
+
+    name: str
+    source_path: str | os.PathLike[str]
+    metrics: Mapping[str, float] | Sequence[Metric]
+    config: Mapping[str, object] = field(default_factory=dict)
+    family: str | None = None
+    arm: str | None = None
+    seed: int | str | None = None
+    status: Status = "unknown"
+    started: datetime | str | None = None
+    notes: str | None = None
+
+
+def fold_name(name: str) -> str:
+    """A family's name as it is looked up: case and `-` against `_` do not count."""
+    return name.strip().casefold().replace("-", "_")
+
+
+def setting_text(value: object) -> str:
+    """A setting or label as people write it: `3` for 3.0, and no float noise."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

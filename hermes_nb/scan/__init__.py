@@ -1,0 +1,1 @@
+"""Walk once, route to adapters, write."""

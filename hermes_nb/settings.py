@@ -1,0 +1,189 @@
+"""What the user declares: three TOML files on one ladder, and where the ledger lives."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomlkit
+
+from hermes_nb.errors import LedgerError, Unreadable
+from hermes_nb.model import Direction, fold_name
+from hermes_nb.text import read_text
+
+DIRECTIONS = "metric_direction.toml"
+CORPORA = "corpora.toml"
+FAMILIES = "families.toml"
+VARIABLES = {
+    DIRECTIONS: "LEDGER_METRIC_DIRECTION_FILE",
+    CORPORA: "LEDGER_CORPUS_FILE",
+    FAMILIES: "LEDGER_FAMILY_FILE",
+}
+
+
+def home_folder() -> Path:
+    return Path.home() / ".hermes"
+
+
+def database_path(db: str | os.PathLike[str] | None = None) -> Path:
+    chosen = db or os.environ.get("LEDGER_DB") or home_folder() / "hermes.db"
+    return Path(chosen).expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """One TOML file on the ladder."""
+
+    path: Path
+    text: str
+    data: dict[str, Any]
+
+    def where(self, *keys: str) -> str:
+        """`file:line` of the entry that the keys lead to."""
+        lines, found = self.text.splitlines(), 0
+        for key in keys:
+            word = re.compile(rf"[^#]*(?<![\w-]){re.escape(key)}(?![\w-])")
+            found = next((i for i in range(found, len(lines)) if word.match(lines[i])), found)
+        return f"{self.path}:{found + 1}"
+
+    def error(self, message: str, *keys: str) -> LedgerError:
+        return LedgerError(f"{self.where(*keys)}: {message}")
+
+    def table(self, name: str, *others: str) -> dict[str, Any]:
+        """A top-level table. Anything beside it and the `others` is a mistake."""
+        for key, value in self.data.items():
+            if key not in (name, *others) or not isinstance(value, dict):
+                raise self.error(f"{key!r} is not expected here; entries go under [{name}].", key)
+        return dict(self.data.get(name, {}))
+
+
+def ladder(name: str, folders: Sequence[str | Path] = ()) -> Iterator[Declarations]:
+    """The files of that name that exist, the winning one first.
+
+    `folders` are the project and then its workspace.
+    """
+    paths = [Path(folder, name) for folder in (*folders, home_folder()) if folder]
+    paths = [path for path in paths if path.is_file()]
+    if named := os.environ.get(VARIABLES[name]):
+        paths.insert(0, Path(named).expanduser())
+        if not paths[0].is_file():
+            raise LedgerError(f"{VARIABLES[name]} names {named}, which is not a file.")
+    return map(_load, dict.fromkeys(paths))
+
+
+def _load(path: Path) -> Declarations:
+    try:
+        text = read_text(path)
+        return Declarations(path, text, tomllib.loads(text))
+    except (OSError, Unreadable) as error:
+        raise LedgerError(f"{path} cannot be read: {error}.") from None
+    except tomllib.TOMLDecodeError as error:
+        stated = re.search(r"line (\d+)", str(error))
+        line = stated[1] if stated else len(text.splitlines())
+        raise LedgerError(f"{path}:{line}: not valid TOML: {error}.") from None
+
+
+@dataclass(frozen=True)
+class DeclaredDirection:
+    direction: Direction
+    source: str  # file:line
+
+
+def parse_direction(word: object) -> Direction:
+    spelled = str(word).strip().lower().removesuffix("_is_better")
+    if spelled == "lower":
+        return "lower"
+    if spelled == "higher":
+        return "higher"
+    raise LedgerError(f"A direction is lower or higher, not {word!r}.")
+
+
+def declared_directions(folders: Sequence[str | Path] = ()) -> dict[str, DeclaredDirection]:
+    """The user's directions by metric name, those of the winning file first."""
+    found: dict[str, DeclaredDirection] = {}
+    for file in ladder(DIRECTIONS, folders):
+        for metric, word in _dotted(file.table("metric_direction")):
+            place = file.where("metric_direction", metric)
+            try:
+                found.setdefault(metric, DeclaredDirection(parse_direction(word), place))
+            except LedgerError:
+                raise LedgerError(
+                    f'{place}: {metric} must be "lower_is_better" or "higher_is_better", '
+                    f"not {word!r}."
+                ) from None
+    return found
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted `val.loss` as a nested table; the user meant one name."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def direction_lines(metric: str, direction: Direction) -> str:
+    return tomlkit.dumps({"metric_direction": {metric: f"{direction}_is_better"}})
+
+
+def declare_direction(metric: str, direction: Direction) -> Path:
+    """Record a direction in the home folder, keeping the file's comments and other entries."""
+    path = home_folder() / DIRECTIONS
+    try:
+        document = tomlkit.parse(_load(path).text if path.is_file() else "")
+        document.setdefault("metric_direction", tomlkit.table())[metric] = f"{direction}_is_better"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}.tmp")
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
+        draft.replace(path)
+    except OSError as error:
+        raise LedgerError(f"{path} cannot be written: {error.strerror}.") from None
+    return path
+
+
+class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One `[family.NAME]` table."""
+
+    pattern: str | None = None
+    metric: str | None = None
+    baseline: str | None = None
+    by: tuple[str, ...] = ()
+    per: tuple[str, ...] = ()
+    varies: tuple[str, ...] = ()
+    acknowledge: tuple[str, ...] = ()
+    source: str = ""  # file:line
+
+
+def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDeclaration]:
+    """The user's families by name, merged key by key down the ladder."""
+    merged: dict[str, dict[str, Any]] = {}
+    spellings: dict[str, str] = {}
+    for file in ladder(FAMILIES, folders):
+        for name, table in file.table("family").items():
+            entries = _family_entries(file, name, table)
+            name = spellings.setdefault(fold_name(name), name)
+            merged[name] = entries | merged.get(name, {})
+    return {name: msgspec.convert(entries, FamilyDeclaration) for name, entries in merged.items()}
+
+
+def _family_entries(file: Declarations, name: str, table: object) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise file.error(f"write [family.{name}] and its entries below it.", "family", name)
+    texts, lists = ("pattern", "metric", "baseline"), ("by", "per", "varies", "acknowledge")
+    entries: dict[str, Any] = {"source": file.where("family", name)}
+    for key, value in table.items():
+        if key not in texts + lists:
+            known = ", ".join(texts + lists)
+            raise file.error(f"a family has no {key!r}; it takes {known}.", name, key)
+        words = value if key in lists and isinstance(value, list) else [value]
+        if not all(isinstance(word, str) for word in words):
+            raise file.error(f"{key} must be text in quotes, not {value!r}.", name, key)
+        entries[key] = words if key in lists else value
+    return entries

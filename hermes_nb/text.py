@@ -1,0 +1,42 @@
+"""Bytes to text, as editors and shells save it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+import charset_normalizer
+
+from hermes_nb.errors import Unreadable
+from hermes_nb.limits import FILE_MB, LOG_MB
+
+_HEAD_BYTES = 1 << 16
+_LONGEST_LINE = 1 << 20
+
+
+def _match(data: bytes) -> charset_normalizer.CharsetMatch:
+    # Without the short list, a small cp1252 table is taken for cp1250.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return match
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb", buffering=0) as file:
+        FILE_MB.check(os.fstat(file.fileno()).st_size / 1e6)
+        return str(_match(file.readall()))
+
+
+def stream_lines(path: str | os.PathLike[str]) -> Iterator[str]:
+    """The lines of a file of any size. A carriage return ends one, and so does great length."""
+    LOG_MB.check(os.path.getsize(path) / 1e6)
+    with open(path, "rb") as file:
+        head = file.read(_HEAD_BYTES)
+    # The cut can fall inside a character, and in UTF-8 an ASCII byte never is inside one.
+    whole = head if len(head) < _HEAD_BYTES or 0 in head else head.rstrip(bytes(range(128, 256)))
+    with open(path, encoding=_match(whole).encoding, errors="replace") as lines:
+        while line := lines.readline(_LONGEST_LINE):
+            yield line.lstrip("\ufeff")

@@ -1,0 +1,50 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    """No test sees or touches the real home folder's ledger and declarations."""
+    home = tmp_path_factory.mktemp("home")
+    for variable in [name for name in os.environ if name.startswith("LEDGER_")]:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    return home
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write {path: text, bytes or a JSON value} under one project folder, and return the folder."""
+
+    def write_files(files, project="project"):
+        root = tmp_path / project
+        root.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            path = root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not isinstance(content, str | bytes):
+                content = json.dumps(content)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return root
+
+    return write_files
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    import hermes_nb
+
+    return hermes_nb.Ledger(db=tmp_path / "ledger" / "hermes.db")
