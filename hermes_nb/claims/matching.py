@@ -1,0 +1,103 @@
+"""The one recorded number that a claim is about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from hermes_nb.claims.reading import Statement
+from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.metrics.choice import find_metric
+from hermes_nb.metrics.roles import split_in, split_of
+from hermes_nb.metrics.words import words
+from hermes_nb.model import Metric, Run, setting_text
+
+
+class Ambiguous(LedgerError):
+    """A claim fits more than one number."""
+
+
+def split_target(target: str, load_runs: Callable[[str], Sequence[Run]]) -> tuple[str, str]:
+    """The project and the rest. Both may hold a slash, so each cut is tried."""
+    refusals = []
+    for cut in (place for place, letter in enumerate(target) if letter == "/"):
+        try:
+            load_runs(target[:cut])
+            return target[:cut], target[cut + 1 :]
+        except LedgerError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def find_value(
+    runs: Sequence[Run],
+    name: str,
+    said: Statement,
+    details: Callable[[Sequence[Run]], Sequence[Run]],
+) -> tuple[Run, float, str]:
+    """The run, its value and the value's file."""
+    found = _metrics(_runs_named(runs, name), said)
+    if len(names := dict.fromkeys(run.name for run, _ in found)) > 1:
+        raise Ambiguous(f"{len(names)} runs match: {listing(names, 4)}. Name one.")
+    if len(conditions := dict.fromkeys(str(metric.condition) for _, metric in found)) > 1:
+        raise Ambiguous(f"It is recorded for {listing(conditions)}. Add condition=NAME.")
+    if len(found) > 1:
+        spellings = listing(metric.name for _, metric in found)
+        raise Ambiguous(f"It could be {spellings}. Name one in full, or add split=.")
+    run, metric = found[0]
+    if said.step is None or said.step == metric.step:
+        return run, metric.value, run.path_of(metric)
+    return run, _at_step(details([run])[0], metric, said.step), run.path_of(metric)
+
+
+def _runs_named(runs: Sequence[Run], name: str) -> list[Run]:
+    """By the whole name, else by the name less its folders."""
+
+    def fits(candidate: str) -> bool:
+        return candidate.startswith(name[:-1]) if name.endswith("*") else candidate == name
+
+    named = [run for run in runs if fits(run.name)]
+    named = named or [run for run in runs if fits(run.name.rpartition("/")[2])]
+    if not named:
+        raise unknown_name("run", name, (run.name for run in runs))
+    return named
+
+
+def _metrics(runs: Sequence[Run], said: Statement) -> list[tuple[Run, Metric]]:
+    found = [(run, metric) for run in runs for metric in run.metrics]
+    if said.condition is not None:
+        conditions = {metric.condition for _, metric in found if metric.condition}
+        if said.condition not in conditions:
+            raise unknown_name("condition", said.condition, conditions)
+        found = [(run, metric) for run, metric in found if metric.condition == said.condition]
+    if said.split is not None:
+        split = split_in(said.split) or said.split
+        found = [(run, metric) for run, metric in found if split_of(metric) == split]
+        if not found:
+            raise LedgerError(f"No metric is known to be of the split {said.split!r}.")
+    names = _metric_names(said.metric, {metric.name for _, metric in found})
+    return [(run, metric) for run, metric in found if metric.name in names]
+
+
+def _metric_names(wanted: str, names: set[str]) -> set[str]:
+    """As `compare` finds a metric, else each that is `wanted` with a split: `loss`, `val_loss`."""
+    try:
+        return {find_metric(wanted, names)}
+    except LedgerError:
+        if fitting := {name for name in names if _without_split(name) == words(wanted)}:
+            return fitting
+        raise
+
+
+def _without_split(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words(name) if not split_in(word))
+
+
+def _at_step(run: Run, wanted: Metric, step: float) -> float:
+    for metric in run.metrics:
+        if (metric.name, metric.condition) == (wanted.name, wanted.condition) and metric.curve:
+            points = dict(zip(metric.curve.steps, metric.curve.values, strict=True))
+            if step in points:
+                return float(points[step])
+            nearest = setting_text(float(min(points, key=lambda other: abs(other - step))))
+            raise LedgerError(f"No value at step {setting_text(step)}. The nearest is {nearest}.")
+    raise LedgerError(f"{wanted.name} is not recorded at step {setting_text(step)}.")

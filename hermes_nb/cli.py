@@ -1,0 +1,123 @@
+"""The `hermes-nb` program: the magics' commands, from a shell."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import pandas as pd
+
+from hermes_nb.commands.help import for_shell
+from hermes_nb.commands.parsing import HELP_FLAGS, Call, parse
+from hermes_nb.commands.records import Argument, Command
+from hermes_nb.commands.table import GROUPS
+from hermes_nb.errors import LedgerError
+from hermes_nb.ledger import Ledger
+from hermes_nb.views.export import render
+
+_FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
+_FLAGS = (
+    Argument("--format", f"One of {', '.join(_FORMATS)}.", "F", choices=_FORMATS),
+    Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE"),
+)
+_HELP = f"""\
+{GROUPS["runs"].summary}
+
+Start with:
+  hermes-nb runs scan ~/research
+  hermes-nb runs compare FAMILY
+
+Commands:
+  runs    {", ".join(command.name for command in GROUPS["runs"].commands)}
+  corpus  {", ".join(command.name for command in GROUPS["corpus"].commands)}
+  mcp     serve the ledger to an MCP client, over standard input and output
+
+Each has examples: hermes-nb runs compare --help"""
+_MCP_HELP = "hermes-nb mcp [--db FILE]: serve the ledger to an MCP client, over stdio."
+_CHECK_FAILED, _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except LedgerError as error:
+        print(f"hermes-nb: {for_shell(str(error))}", file=sys.stderr)
+        return _MISTAKE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _dispatch(words: list[str]) -> int:
+    first, *rest = words or ["--help"]
+    if first in (*HELP_FLAGS, "help"):
+        _write(_HELP)
+    elif first == "--version":
+        _write(f"hermes-nb {version('hermes-nb')}")
+    elif first == "mcp":
+        _serve(rest)
+    elif first not in GROUPS:
+        homes = [f"hermes-nb {name} {first}" for name, group in GROUPS.items() if group.find(first)]
+        advice = f"Did you mean {' or '.join(homes)}?" if homes else "See hermes-nb --help"
+        raise LedgerError(f"The first word is runs, corpus or mcp, not {first!r}. {advice}")
+    elif isinstance(call := parse(GROUPS[first], rest, _FLAGS), Call):
+        return _run(call)
+    else:
+        _write(for_shell(call))
+    return 0
+
+
+def _run(call: Call) -> int:
+    style = call.keywords.pop("format", "text")
+    if style not in _FORMATS:
+        raise LedgerError(f"--format is one of {', '.join(_FORMATS)}, not {style!r}.")
+    if call.command.needs_notebook:
+        raise LedgerError(f"{call.command.name} needs a notebook. Here, use %runs compare FAMILY")
+    if "--save" in call.command.flags and "save" not in call.keywords:
+        raise LedgerError("A shell cannot show a plot. Add --save arms.png")
+    result = call.run(Ledger(call.keywords.pop("db", None)))
+    if not isinstance(result, pd.DataFrame):
+        return 0
+    output = render(result, style)
+    _write(for_shell(output) if style == "text" else output)
+    return _status(call.command, result)
+
+
+def _status(command: Command, frame: pd.DataFrame) -> int:
+    results = frame["result"] if command.failures else ()
+    failed = Counter(result for result in results if result in command.failures)
+    if not failed:
+        return 0
+    counts = ", ".join(f"{count} {result}" for result, count in failed.items())
+    print(f"hermes-nb: {command.name} failed: {counts}.", file=sys.stderr)
+    return _CHECK_FAILED
+
+
+def _write(text: str) -> None:
+    """Always UTF-8: on Windows a redirected stream would refuse the signs in a table."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(text.removesuffix("\n"), flush=True)
+
+
+def _serve(words: list[str]) -> None:
+    match [part for word in words for part in word.split("=", word.startswith("--"))]:
+        case ["--help" | "-h"]:
+            return _write(_MCP_HELP)
+        case ["--db", path]:
+            db: str | None = path
+        case []:
+            db = None
+        case _:
+            raise LedgerError(f"mcp takes only --db FILE, not {' '.join(words)!r}.")
+    try:
+        from hermes_nb.mcp import build_server
+    except ModuleNotFoundError:
+        raise LedgerError("The MCP server needs its SDK: pip install 'mcp>=2,<3'") from None
+    build_server(Ledger(db)).run("stdio")

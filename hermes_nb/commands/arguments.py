@@ -1,0 +1,105 @@
+"""The arguments that commands share, and how their words become values."""
+
+from __future__ import annotations
+
+import re
+from typing import get_args
+
+from hermes_nb.commands.records import Argument
+from hermes_nb.errors import LedgerError
+from hermes_nb.model import Status
+
+
+def _keys(words: list[str]) -> list[str]:
+    return [key.strip() for word in words for key in word.split(",") if key.strip()]
+
+
+def _filters(words: list[str]) -> dict[str, object]:
+    """`K=V` words as a dict. A key that is given twice accepts either value."""
+    values: dict[str, list[str]] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or not key.strip() or key[-1] in "<>!":
+            raise LedgerError(
+                f"--where takes KEY=VALUE with no spaces, such as --where lr=0.001, not {word!r}. "
+                "For any other test, filter the DataFrame."
+            )
+        values.setdefault(key.strip(), []).append(value.removeprefix("=").strip())
+    return {key: found if len(found) > 1 else found[0] for key, found in values.items()}
+
+
+def _limit(words: list[str]) -> int:
+    if not words[0].isdecimal():
+        raise LedgerError(f"--limit takes a whole number, such as --limit 20, not {words[0]!r}.")
+    return int(words[0])
+
+
+def _jobs(words: list[str]) -> int:
+    if not re.fullmatch(r"-1|[1-9]\d*", words[0]):
+        raise LedgerError(f"--jobs takes a number of workers, or -1 for all, not {words[0]!r}.")
+    return int(words[0])
+
+
+def _checkpoint(words: list[str]) -> str | float:
+    if words[0].lower() in ("final", "best"):
+        return words[0].lower()
+    if not re.fullmatch(r"\d+(_\d+)*(\.\d+)?(e\+?\d{1,2})?", words[0]):
+        raise LedgerError(f"--at takes final, best or a step such as 2000, not {words[0]!r}.")
+    return float(words[0])
+
+
+ALL = Argument("--all", "Look at the whole ledger, not only at what this kernel has scanned.")
+PROJECT = Argument("--project", "Only this project.", "P", names="project")
+FAMILY = Argument("--family", "Only this family.", "F", names="family")
+FAMILIES = Argument(
+    "FAMILY", "A family. Several make one table.", required=True, many=True, names="family"
+)
+METRIC = Argument(
+    "--metric", "The metric. By default, a held-out score that most arms have.", "M", names="metric"
+)
+WHERE = Argument(
+    "--where",
+    "Only runs with this setting, arm, seed, status or condition.",
+    "K=V",
+    many=True,
+    names="setting",
+    convert=_filters,
+)
+LIMIT = Argument("--limit", "At most this many runs.", "N", convert=_limit)
+JOBS = Argument(
+    "--jobs", "Read with this many workers; -1 is one a core.", "N", "n_jobs", convert=_jobs
+)
+DIRECTIONS = ("lower", "higher")
+COMPARISON = (
+    FAMILIES,
+    METRIC,
+    Argument("--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS),
+    Argument(
+        "--by", "A setting that makes an arm.", "K", many=True, names="setting", convert=_keys
+    ),
+    Argument(
+        "--per", "A setting that makes a condition.", "K", many=True, names="setting", convert=_keys
+    ),
+    WHERE,
+    Argument("--exclude", "Leave this arm out.", "ARM", many=True, names="arm"),
+    Argument(
+        "--include",
+        "Also rank runs of this status, such as unfinished.",
+        "STATUS",
+        many=True,
+        choices=get_args(Status),
+        convert=_keys,
+    ),
+    Argument("--baseline", "Measure each gap from this arm.", "ARM", names="arm"),
+    Argument(
+        "--at",
+        "Each run's final value, its best checkpoint, or its value at a step.",
+        "final|best|STEP",
+        choices=("final", "best"),
+        convert=_checkpoint,
+    ),
+    Argument("--select", "The metric that picks the best checkpoint.", "M", names="metric"),
+    Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),
+    PROJECT,
+    ALL,
+)

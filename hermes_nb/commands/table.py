@@ -1,0 +1,237 @@
+"""Every command. Each is a few lines over a method of `Ledger`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hermes_nb.commands.arguments import (
+    ALL,
+    COMPARISON,
+    DIRECTIONS,
+    FAMILY,
+    JOBS,
+    LIMIT,
+    METRIC,
+    PROJECT,
+    WHERE,
+)
+from hermes_nb.commands.records import Argument, Command, Group
+from hermes_nb.errors import LedgerError
+from hermes_nb.ledger import Ledger
+from hermes_nb.views.progress import progress_bar
+
+
+def _watched(method: Callable[..., object], **keywords: Any) -> object:
+    with progress_bar() as progress:
+        return method(**keywords, progress=progress)
+
+
+def _plot(ledger: Ledger, save: str | None = None, **keywords: Any) -> object:
+    axes = ledger.compare(**keywords).ledger.plot()
+    if save:
+        try:
+            axes.figure.savefig(Path(save).expanduser(), bbox_inches="tight")
+        except (OSError, ValueError) as error:
+            raise LedgerError(f"The plot cannot be saved as {save}: {error}") from None
+    return axes
+
+
+def _direction(ledger: Ledger, metric: str | None = None, direction: str | None = None) -> object:
+    if metric and direction:
+        return ledger.declare(metric, direction)
+    return ledger.directions(metric)
+
+
+_RUNS = (
+    Command(
+        "scan",
+        "Read the results in a folder. Nothing in it is changed.",
+        lambda ledger, **keywords: _watched(ledger.scan, **keywords),
+        (
+            Argument("DIR", "The folder; by default the current one.", "", "root", names="path"),
+            Argument("--project", "Only this project of a workspace.", "P", names="project"),
+            Argument("--workspace", "Take each subfolder as a project."),
+            JOBS,
+        ),
+        {
+            "~/research": "Read every project in a folder; a rescan reads only what changed",
+            '"D:\\My runs" --workspace --jobs 4': "One project a subfolder, on four cores",
+        },
+    ),
+    Command(
+        "compare",
+        "Rank a family's arms, and say how far to believe the ranking.",
+        lambda ledger, **keywords: ledger.compare(**keywords),
+        COMPARISON,
+        {
+            "lm_ablation": "Which arm won?",
+            "lm_ablation --metric val_loss --baseline adamw": "Each arm's gap from one arm",
+            "sweep --by lr --per dataset": "Say what makes an arm, and what is held fixed",
+            "sweep --where layers=6 --exclude debug": "Only some of the runs",
+            "sweep --metric test_acc --at best": "Test score at the best validation checkpoint",
+            "sweep --at 2000 --include unfinished": "An equal budget, with jobs still running",
+            "pe --pattern 'results/<condition>_pe_<arm>_s<seed>.json'": "Group by path",
+            "new_models baselines": "Two families in one table",
+        },
+    ),
+    Command(
+        "families",
+        "List the families: the groups of runs that can be compared.",
+        lambda ledger, **keywords: ledger.families(**keywords),
+        (PROJECT, ALL),
+        {"": "What can be compared?", "--all": "Also what other notebooks have scanned"},
+    ),
+    Command(
+        "list",
+        "List runs, each with its metrics and settings.",
+        lambda ledger, **keywords: ledger.runs(**keywords),
+        (PROJECT, FAMILY, WHERE, LIMIT, ALL),
+        {
+            "--family sweep --where lr=0.001": "Some of one family",
+            "--where status=failed": "Crashes",
+        },
+    ),
+    Command(
+        "metrics",
+        "List every number, one row per run and metric.",
+        lambda ledger, **keywords: ledger.metrics(**keywords),
+        (PROJECT, FAMILY, WHERE, ALL),
+        {"--family sweep": "A long table for groupby or seaborn"},
+    ),
+    Command(
+        "show",
+        "Show one run: settings, metrics, files and its config's header.",
+        lambda ledger, name, project=None: ledger.detail(project, name),
+        (
+            Argument("RUN", "A run's name.", "", "name", required=True, names="run"),
+            PROJECT,
+            ALL,
+        ),
+        {"lm_ablation_ortho_seed0": "Everything that is known of one run"},
+    ),
+    Command(
+        "curves",
+        "Read a family's curves, one row per run and step.",
+        lambda ledger, **keywords: ledger.curves(**keywords),
+        (Argument("FAMILY", "A family.", required=True, names="family"), METRIC, PROJECT, ALL),
+        {"lm_ablation --metric val_loss": "The points behind each final value"},
+    ),
+    Command(
+        "plot",
+        "Draw a comparison: each arm with its seeds and interval.",
+        _plot,
+        (
+            *COMPARISON,
+            Argument("--save", "Write it to a .png, .pdf or .svg.", "FILE", names="path"),
+        ),
+        {"lm_ablation": "Draw it", "lm_ablation --save arms.pdf": "Keep it for a paper"},
+    ),
+    Command(
+        "explore",
+        "Choose family, metric and baseline in a widget.",
+        lambda ledger: ledger.explore(),
+        (ALL,),
+        {"": "Browse what was scanned"},
+        needs_notebook=True,
+    ),
+    Command(
+        "check",
+        "Check the claims in a Markdown file or notebook against the runs.",
+        lambda ledger, path: ledger.check(path),
+        (Argument("FILE", "A .md or .ipynb file.", "", "path", required=True, names="path"), ALL),
+        {"INDEX.md": "Check each <!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"},
+        failures=("contradicted", "unsupported", "ambiguous", "malformed"),
+    ),
+    Command(
+        "problems",
+        "List the files that looked like results and were not read.",
+        lambda ledger: ledger.problems(),
+        (ALL,),
+        {"": "What was left out, and why?"},
+    ),
+    Command(
+        "why",
+        "Explain how one file was read, or why it was not.",
+        lambda ledger, path: ledger.why(path),
+        (Argument("PATH", "A file in a scanned project.", required=True, names="path"), ALL),
+        {"results/final.json": "Which keys became metrics, and which settings?"},
+    ),
+    Command(
+        "direction",
+        "Show or declare whether lower or higher is better.",
+        _direction,
+        (
+            Argument("METRIC", "A metric; by default, all of them.", names="metric"),
+            Argument("lower|higher", "Declare it.", "", "direction", choices=DIRECTIONS),
+            ALL,
+        ),
+        {"regret lower": "Declare it, for every project", "": "Show each metric's direction"},
+    ),
+    Command(
+        "forget",
+        "Drop a project from the ledger. Its files are not touched.",
+        lambda ledger, project: ledger.forget(project),
+        (Argument("PROJECT", "A project.", required=True, names="project"),),
+        {"old_sweeps": "Drop it; a scan brings it back"},
+    ),
+)
+
+_NAME = Argument("NAME", "A corpus.", required=True, names="corpus")
+_CORPUS = (
+    Command(
+        "scan",
+        "Measure a data folder or file, by split.",
+        lambda ledger, **keywords: _watched(ledger.corpus.scan, **keywords),
+        (
+            Argument("--data", "The folder or file.", "DIR", required=True, names="path"),
+            Argument("--hash", "Fingerprint its content, not its sizes and dates."),
+            Argument("--name", "The corpus's name; by default the folder's.", "N", names="corpus"),
+        ),
+        {
+            "--data data/wikitext2": "Count records and bytes",
+            "--data data/wt2 --hash --name wikitext2": "Hash it, so that a change can be proved",
+        },
+    ),
+    Command(
+        "verify",
+        "Check that measured data is still what it was.",
+        lambda ledger, **keywords: _watched(ledger.corpus.verify, **keywords),
+        (Argument("NAME", "A corpus; by default, all of them.", names="corpus"), ALL),
+        {"": "Has any data changed?", "wikitext2": "Has this corpus?"},
+        failures=("changed", "missing"),
+    ),
+    Command(
+        "list",
+        "List the corpora, with how many runs used each.",
+        lambda ledger: ledger.corpus.list(),
+        (ALL,),
+        {"": "What data is known?"},
+    ),
+    Command(
+        "show",
+        "Show each field of a corpus, with its source.",
+        lambda ledger, name: ledger.corpus.show(name),
+        (_NAME, ALL),
+        {"wikitext2": "What is known of it, and from where?"},
+    ),
+    Command(
+        "detect",
+        "Read what a script or notebook says of its data. It is not run.",
+        lambda ledger, path: ledger.corpus.detect(path),
+        (Argument("PATH", "A .py or .ipynb file, or a folder.", required=True, names="path"),),
+        {"train.py": "Which dataset, tokenizer and length does it name?"},
+    ),
+    Command(
+        "overlap",
+        "Count the held-out records that also occur in train.",
+        lambda ledger, name: ledger.corpus.overlap(name),
+        (_NAME, ALL),
+        {"wikitext2": "Did the test set leak?"},
+    ),
+)
+
+RUNS = Group("runs", "Which arm won, by how much, and can you believe it?", "families", _RUNS)
+CORPUS = Group("corpus", "What data did the runs see, and is it still the same?", "list", _CORPUS)
+GROUPS = {group.name: group for group in (RUNS, CORPUS)}

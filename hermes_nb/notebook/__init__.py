@@ -1,0 +1,1 @@
+"""The notebook's doors: magics, completion and `df.ledger`."""

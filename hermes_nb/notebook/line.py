@@ -1,0 +1,70 @@
+"""A magic's line as words.
+
+`shlex` cannot serve: it drops the quotes inside `{paths["a"]}`, and takes an apostrophe in a
+comment for an open quote. A backslash is never an escape, so Windows paths arrive whole.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from IPython.utils.text import DollarFormatter
+
+from hermes_nb.errors import LedgerError
+
+_PIECE = re.compile(r"""\{[^{}]*\}|"(?:\{[^{}]*\}|[^"])*"|'[^']*'|(?:[^\s"'{])+|\{""")
+_WORD = re.compile(rf"(?:(?>{_PIECE.pattern}))+")
+_VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Line:
+    words: list[str]  # as typed, with their quotes
+    silenced: bool  # it ends in a semicolon
+    unclosed: str  # the rest of the line, from a word whose quote is not closed
+
+    def values(self, variables: Mapping[str, object]) -> list[str]:
+        """The words without quotes, and with variables filled in. A value is never split."""
+        if self.unclosed:
+            raise LedgerError(
+                f"A quote is not closed in {self.unclosed}. "
+                "Close it, or put a name that has an apostrophe in double quotes."
+            )
+        variables = {**os.environ, **variables}
+        return [value for word in self.words for value in _expand(word, variables)]
+
+
+def split_line(text: str) -> Line:
+    words: list[str] = []
+    while (text := text.lstrip()) and not text.startswith("#"):
+        word = _WORD.match(text)
+        if word is None or text[word.end() :].startswith(("'", '"')):
+            return Line(words, silenced=False, unclosed=text)
+        words.append(word[0])
+        text = text[word.end() :]
+    silenced = bool(words) and words[-1].endswith(";")
+    if silenced and (last := words.pop().rstrip(";")):
+        words.append(last)
+    return Line(words, silenced, unclosed="")
+
+
+def _expand(word: str, variables: dict[str, object]) -> list[str]:
+    if alone := _VARIABLE.fullmatch(word):
+        value = variables.get(alone[1] or alone[2])
+        if isinstance(value, list | tuple):
+            return [str(item) for item in value]
+    pieces = _PIECE.findall(word.replace("${", "{"))
+    return ["".join(_fill(piece, variables) for piece in pieces)]
+
+
+def _fill(piece: str, variables: dict[str, object]) -> str:
+    """As elsewhere in IPython, `$name` stays in single quotes, and so does an unknown name."""
+    text = piece[1:-1] if piece[0] in "'\"" else piece
+    try:
+        template = text.replace("$", "$$") if piece[0] == "'" else text
+        return DollarFormatter().vformat(template, [], variables)
+    except Exception:  # the braces hold the user's own expression, or no expression at all
+        return text
