@@ -121,8 +121,11 @@ def declared_directions(folders: Sequence[str | Path] = ()) -> dict[str, Declare
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    """TOML reads an unquoted `val.loss` as a nested table; the user meant one name."""
-    for key, value in table.items():
+    """TOML reads an unquoted `val.loss` as a nested table; the user meant one name.
+
+    A quoted name comes first, and so wins: that is how `declare_direction` writes it.
+    """
+    for key, value in sorted(table.items(), key=lambda entry: isinstance(entry[1], dict)):
         if isinstance(value, dict):
             yield from _dotted(value, f"{prefix}{key}.")
         else:
@@ -136,13 +139,15 @@ def direction_lines(metric: str, direction: Direction) -> str:
 def declare_direction(metric: str, direction: Direction) -> Path:
     """Record a direction in the home folder, keeping the file's comments and other entries."""
     path = home_folder() / DIRECTIONS
+    file = _load(path) if path.is_file() else Declarations(path, "", {})
+    file.table("metric_direction")  # a malformed file is refused, not rewritten
     try:
-        document = tomlkit.parse(_load(path).text if path.is_file() else "")
+        document = tomlkit.parse(file.text)
         document.setdefault("metric_direction", tomlkit.table())[metric] = f"{direction}_is_better"
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}.tmp")
+        draft = path.resolve().with_suffix(f".{os.getpid()}.tmp")
         draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-        draft.replace(path)
+        draft.replace(path.resolve())
     except OSError as error:
         raise LedgerError(f"{path} cannot be written: {error.strerror}.") from None
     return path
