@@ -11,7 +11,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from hermes_nb.commands.help import for_shell
-from hermes_nb.commands.parsing import HELP_FLAGS, Call, parse
+from hermes_nb.commands.parsing import HELP_FLAGS, Call, keywords_of, parse
 from hermes_nb.commands.records import Argument, Command
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
@@ -19,10 +19,8 @@ from hermes_nb.ledger import Ledger
 from hermes_nb.views.export import render
 
 _FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
-_FLAGS = (
-    Argument("--format", f"One of {', '.join(_FORMATS)}.", "F", choices=_FORMATS),
-    Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE"),
-)
+_FORMAT = Argument("--format", f"One of {', '.join(_FORMATS)}.", "F")
+_DB = Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE")
 _HELP = f"""\
 {GROUPS["runs"].summary}
 
@@ -60,13 +58,15 @@ def _dispatch(words: list[str]) -> int:
         _write(_HELP)
     elif first == "--version":
         _write(f"hermes-nb {version('hermes-nb')}")
+    elif first == "mcp" and set(rest) & set(HELP_FLAGS):
+        _write(_MCP_HELP)
     elif first == "mcp":
         _serve(rest)
     elif first not in GROUPS:
         homes = [f"hermes-nb {name} {first}" for name, group in GROUPS.items() if group.find(first)]
         advice = f"Did you mean {' or '.join(homes)}?" if homes else "See hermes-nb --help"
         raise LedgerError(f"The first word is runs, corpus or mcp, not {first!r}. {advice}")
-    elif isinstance(call := parse(GROUPS[first], rest, _FLAGS), Call):
+    elif isinstance(call := parse(GROUPS[first], rest, (_FORMAT, _DB)), Call):
         return _run(call)
     else:
         _write(for_shell(call))
@@ -107,17 +107,9 @@ def _write(text: str) -> None:
 
 
 def _serve(words: list[str]) -> None:
-    match [part for word in words for part in word.split("=", word.startswith("--"))]:
-        case ["--help" | "-h"]:
-            return _write(_MCP_HELP)
-        case ["--db", path]:
-            db: str | None = path
-        case []:
-            db = None
-        case _:
-            raise LedgerError(f"mcp takes only --db FILE, not {' '.join(words)!r}.")
+    options = keywords_of("hermes-nb mcp", [_DB], words)
     try:
         from hermes_nb.mcp import build_server
-    except ModuleNotFoundError:
+    except ImportError:
         raise LedgerError("The MCP server needs its SDK: pip install 'mcp>=2,<3'") from None
-    build_server(Ledger(db)).run("stdio")
+    build_server(Ledger(**options)).run("stdio")

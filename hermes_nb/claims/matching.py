@@ -8,7 +8,7 @@ from hermes_nb.claims.reading import Statement
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.roles import split_in, split_of
-from hermes_nb.metrics.words import words
+from hermes_nb.metrics.words import leaf, words
 from hermes_nb.model import Metric, Run, setting_text
 
 
@@ -79,17 +79,17 @@ def _metrics(runs: Sequence[Run], said: Statement) -> list[tuple[Run, Metric]]:
 
 
 def _metric_names(wanted: str, names: set[str]) -> set[str]:
-    """As `compare` finds a metric, else each that is `wanted` with a split: `loss`, `val_loss`."""
+    """As `compare` finds a metric, else all that could be meant: `val_loss` for `loss`."""
     try:
         return {find_metric(wanted, names)}
     except LedgerError:
-        if fitting := {name for name in names if _without_split(name) == words(wanted)}:
+        if fitting := {name for name in names if words(wanted) in _short_forms(name)}:
             return fitting
         raise
 
 
-def _without_split(name: str) -> tuple[str, ...]:
-    return tuple(word for word in words(name) if not split_in(word))
+def _short_forms(name: str) -> tuple[tuple[str, ...], ...]:
+    return words(leaf(name)), tuple(word for word in words(name) if not split_in(word))
 
 
 def _at_step(run: Run, wanted: Metric, step: float) -> float:

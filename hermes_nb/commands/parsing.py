@@ -27,7 +27,7 @@ class Call:
     def run(self, ledger: Ledger) -> object:
         """A ledger that has scanned something shows only that, unless `--all` was given."""
         keywords = dict(self.keywords)
-        if "--all" in self.command.flags and not keywords.pop("all", False):
+        if "--all" in self.flags and not keywords.pop("all", False):
             ledger = ledger.scoped()
         return self.command.run(ledger, **keywords)
 
@@ -49,7 +49,15 @@ def parse(group: Group, words: Sequence[str], extra: Sequence[Argument] = ()) ->
     command = replace(command, arguments=(*command.arguments, *extra))
     if any(word in HELP_FLAGS for word in words):
         return command_help(group, command)
-    return Call(command, _Parser(group, command).keywords(words))
+    title = f"%{group.name} {command.name}"
+    return Call(command, keywords_of(title, command.arguments, words, next(iter(command.examples))))
+
+
+def keywords_of(
+    title: str, arguments: Sequence[Argument], words: list[str], example: str = ""
+) -> dict[str, Any]:
+    """The arguments that were given, by parameter. `title` names the command in an error."""
+    return _Parser(title, arguments, example).keywords(words)
 
 
 def _unknown_command(group: Group, name: str) -> LedgerError:
@@ -63,12 +71,13 @@ def _unknown_command(group: Group, name: str) -> LedgerError:
 class _Parser(argparse.ArgumentParser):
     """argparse sorts the words. They are checked here, so that each message can teach."""
 
-    def __init__(self, group: Group, command: Command) -> None:
+    def __init__(self, title: str, arguments: Sequence[Argument], example: str) -> None:
         super().__init__(add_help=False, allow_abbrev=False, usage=argparse.SUPPRESS)
-        self.command = command
-        self.title = f"%{group.name} {command.name}"
+        self.title, self.example, self.arguments = title, example, arguments
+        self.flags = {argument.word: argument for argument in arguments if argument.is_flag}
+        self.positionals = [argument for argument in arguments if not argument.is_flag]
         self.add_argument("words", nargs="*")
-        for word, flag in command.flags.items():
+        for word, flag in self.flags.items():
             if flag.is_switch:
                 self.add_argument(word, dest=word, action="store_true")
             else:
@@ -81,17 +90,17 @@ class _Parser(argparse.ArgumentParser):
         self._refuse_unknown_flags(words)
         given = vars(self.parse_intermixed_args(words))
         rest = given.pop("words")
-        for positional in self.command.positionals:
+        for positional in self.positionals:
             count = len(rest) if positional.many else 1
             given[positional.word], rest = rest[:count], rest[count:]
         if rest:
             self.error(f"did not expect {' '.join(rest)!r}. {self._advice_on(rest[0])}")
         found = {}
-        for argument in self.command.arguments:
+        for argument in self.arguments:
             if given[argument.word]:
                 found[argument.parameter] = self._value(argument, given[argument.word])
             elif argument.required:
-                example = f"{self.title} {next(iter(self.command.examples))}"
+                example = f"{self.title} {self.example}"
                 self.error(f"needs {argument.spelling.rstrip('.')}, as in `{example}`.")
         return found
 
@@ -100,17 +109,17 @@ class _Parser(argparse.ArgumentParser):
             flag = word.partition("=")[0]
             # Editors and slides turn -- into a dash.
             name = flag.lstrip("-–—")
-            if name != flag and name[:1].isalpha() and flag not in self.command.flags:
-                flags = list(self.command.flags)
+            if name != flag and name[:1].isalpha() and flag not in self.flags:
+                flags = list(self.flags)
                 near = [other for other in flags if other.startswith(f"--{name}")]
                 near = near or get_close_matches(f"--{name}", flags, cutoff=0.75)
                 exists = f"It has {', '.join(flags) or 'none'}."
                 self.error(f"has no flag {flag}. {f'Did you mean {near[0]}?' if near else exists}")
 
     def _advice_on(self, word: str) -> str:
-        if self.command.positionals:
+        if self.positionals:
             return "Put quotes around a value that has spaces."
-        flags = [flag for flag in self.command.flags.values() if not flag.is_switch]
+        flags = [flag for flag in self.flags.values() if not flag.is_switch]
         if not flags:
             return "It takes no names."
         return f"A value goes after its flag: {', '.join(flag.spelling for flag in flags)}."
