@@ -1,0 +1,150 @@
+"""`df.ledger`: rank, explain, plot and export any DataFrame of runs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hermes_nb import compare as engine
+from hermes_nb import grouping
+from hermes_nb.compare.report import Comparison, Request, Verdict
+from hermes_nb.errors import LedgerError, listing
+from hermes_nb.model import Run
+from hermes_nb.settings import declared_directions, parse_direction
+from hermes_nb.views import edits, frames, paper
+from hermes_nb.views.styler import styled
+from hermes_nb.views.tether import Again, provenance_of
+from hermes_nb.views.verdicts import condition_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas.io.formats.style import Styler
+
+Names = str | Sequence[str] | None
+
+
+def _names(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+@pd.api.extensions.register_dataframe_accessor("ledger")
+class LedgerAccessor:
+    """On a comparison, these describe it. On a frame of runs, they rank it first."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        # pandas 2 keeps one accessor for a frame's lifetime, so nothing derived is stored here.
+        self._frame = frame
+
+    def compare(
+        self,
+        metric: str | None = None,
+        *,
+        by: Names = None,
+        seed: str | None = None,
+        per: Names = None,
+        direction: str | None = None,
+        baseline: str | None = None,
+    ) -> pd.DataFrame:
+        """Rank the arms in a frame of runs, or those that remain in an edited comparison.
+
+        `by` names the columns that make an arm, `per` those that make a condition, and `seed`
+        the one that tells replicates apart. Each is inferred when it is not given.
+        """
+        runs, request, again = self._runs(metric, _names(by), _names(per), seed)
+        if metric not in (None, request.metric):
+            # A direction or a checkpoint rule that was given for one metric is not another's.
+            request = dataclasses.replace(request, metric=metric, direction=None)
+        if direction is not None:
+            request = dataclasses.replace(request, direction=parse_direction(direction))
+        if baseline is not None:
+            request = dataclasses.replace(request, baseline=str(baseline))
+        return frames.comparison_frame(again(runs, request), again)
+
+    def _runs(
+        self, metric: str | None, by: tuple[str, ...], per: tuple[str, ...], seed: str | None
+    ) -> tuple[Sequence[Run], Request, Again]:
+        frame = self._frame
+        origin = provenance_of(frame)
+        if origin.comparison is not None and origin.again is not None:
+            runs, request = edits.remaining(frame, origin.comparison)
+            if by or per or seed:
+                runs = grouping.regroup(runs, by=by, per=per, seed=seed)
+                request = dataclasses.replace(request, baseline=None)
+            return runs, request, origin.again
+        if origin.comparison is not None or edits.is_ranking(frame):
+            raise edits.cut_off()
+        from hermes_nb.compare.rows import runs_from_frame
+
+        runs = runs_from_frame(frame, by=by, per=per, seed=seed, metric=metric)
+        declared = declared_directions(origin.roots)
+        directions = {name: entry.direction for name, entry in declared.items()}
+        families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
+        return runs, Request(families, metric, directions=directions), engine.compare
+
+    def _ranked(self) -> tuple[pd.DataFrame, Comparison]:
+        frame = self._frame
+        if (comparison := frames.comparison_of(frame)) is not None:
+            return frame, comparison
+        built = provenance_of(frame).comparison
+        if built is not None and edits.has_edited_values(frame, built):
+            raise LedgerError(
+                "The values in this comparison were edited, so its verdict no longer describes "
+                "them. df.ledger.compare() ranks these arms again from their runs."
+            )
+        return self.compare().ledger._ranked()  # type: ignore[operator,no-any-return]
+
+    def _presentable(self) -> pd.DataFrame:
+        """An edited comparison ranked again; any other frame as it is."""
+        return self._ranked()[0] if provenance_of(self._frame).comparison else self._frame
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """One verdict for each condition."""
+        return list(self._ranked()[1].verdicts)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The only verdict. With several conditions, an error that names them."""
+        first, *others = verdicts = self.verdicts
+        if others:
+            raise LedgerError(
+                f"There is a verdict for each of {listing(map(condition_name, verdicts))}. Use "
+                f".verdicts, or df[df.condition == {others[0].condition!r}].ledger.verdict"
+            )
+        return first
+
+    def caveats(self) -> pd.DataFrame:
+        """Every caveat, folded or not: `condition, code, severity, arms, message`."""
+        return frames.caveats_frame(self._ranked()[1])
+
+    def diff(self) -> pd.DataFrame:
+        """One row per arm, with a `config.KEY` column for each setting that differs."""
+        return frames.diff_frame(self._ranked()[1])
+
+    def style(self) -> Styler:
+        """A pandas Styler. For a comparison it has the marks, and the verdict as its caption."""
+        frame = self._presentable()
+        return styled(frame, frames.comparison_of(frame))
+
+    def plot(
+        self, x: str | None = None, *, condition: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the arms, their score against the setting `x`, or the curves in a frame of them."""
+        from hermes_nb.views import plots
+
+        if plots.holds_curves(self._frame) and x in (None, "step"):
+            return plots.plot_curves(self._frame, condition, ax)
+        if x is None:
+            return plots.plot_arms(self._ranked()[1], condition, ax)
+        return plots.plot_sweep(self._ranked()[1], x, condition, ax)
+
+    def to_latex(self, caption: str | None = None, label: str | None = None) -> str:
+        """A booktabs table: mean ± sd, a column per condition, and bold only for a clear winner."""
+        return paper.to_latex(self._presentable(), caption, label)
+
+    def to_markdown(self, caption: str | None = None) -> str:
+        """The same table as `to_latex`, in Markdown."""
+        return paper.to_markdown(self._presentable(), caption)

@@ -1,0 +1,84 @@
+"""Python values as columns of one type each, so that every frame can be written to Parquet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hermes_nb.model import setting_text
+
+_NUMBERS = {int, float, np.float64, np.float32, np.int64, np.int32}
+
+
+def typed(values: Sequence[Any]) -> Any:
+    """The narrowest array for the values; text, when numbers and words are mixed."""
+    kinds = set(map(type, values))
+    has_gaps = type(None) in kinds
+    kinds.discard(type(None))
+    try:
+        if kinds == {bool}:
+            return pd.array(values, dtype="boolean") if has_gaps else np.array(values, dtype=bool)
+        if kinds == {int}:
+            return pd.array(values, dtype="Int64") if has_gaps else np.array(values, dtype=np.int64)
+        if kinds and kinds <= _NUMBERS:
+            return floats(values)
+    except (OverflowError, TypeError, ValueError):
+        pass  # An integer beyond 64 bits is an identifier, and keeps its digits as text.
+    if len(kinds) > 1 or kinds == {int}:
+        values = [None if value is None else setting_text(value) for value in values]
+    elif kinds - {str}:
+        return pd.Series(values).array
+    return texts(values)
+
+
+def floats(values: Sequence[float | None]) -> Any:
+    return np.array(values, dtype=float)
+
+
+def counts(values: Sequence[int | None]) -> Any:
+    numbers = floats(values)
+    missing = np.isnan(numbers)
+    return pd.arrays.IntegerArray(np.where(missing, 0, numbers).astype(np.int64), missing)
+
+
+def texts(values: Sequence[str | None]) -> Any:
+    try:
+        return pd.Series(np.array(values, dtype=object)).array
+    except UnicodeEncodeError:  # a file name that is not valid UTF-8
+        return texts([text and text.encode(errors="backslashreplace").decode() for text in values])
+
+
+def seeds(values: Sequence[str | None]) -> Any:
+    """Integers when every seed is one, so that `df.seed == 1` finds it."""
+    numbers = {
+        seed: int(seed) for seed in set(values) if seed and seed.isdecimal() and len(seed) < 16
+    }
+    if any(str(numbers.get(seed)) != seed for seed in set(values) if seed is not None):
+        return texts(values)
+    return counts([None if seed is None else numbers[seed] for seed in values])
+
+
+def spread(prefix: str, mappings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """One column for each key that any of the mappings has, in order of first appearance."""
+    columns: dict[str, list[Any]] = {}
+    for place, mapping in enumerate(mappings):
+        for key, value in mapping.items():
+            try:
+                columns[key][place] = value
+            except KeyError:
+                columns[key] = [None] * len(mappings)
+                columns[key][place] = value
+    return {prefix + key: typed(values) for key, values in columns.items()}
+
+
+def is_missing(value: object) -> bool:
+    return value is None or value is pd.NA or value is pd.NaT or value != value
+
+
+def plain_values(column: Iterable[Any]) -> list[Any]:
+    """A column as Python values, with None for every way of being missing."""
+    values = (value.tolist() if hasattr(value, "tolist") else value for value in column)
+    return [None if is_missing(value) else value for value in values]

@@ -1,0 +1,85 @@
+"""Users' text as text: in LaTeX, in Markdown and in a spreadsheet."""
+
+from __future__ import annotations
+
+import html
+import re
+import unicodedata
+
+from hermes_nb.views.plain import printable
+
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    # After a row's closing `\\`, a bracket or a star would be read as its argument.
+    **{sign: f"{{{sign}}}" for sign in "[]*`"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r'\texttt{"}',
+    "…": r"\dots{}",
+    "–": "{--}",
+    "—": "{---}",
+    "‘": "{`}",
+    "’": "{'}",
+    "“": "{``}",
+    "”": "{''}",
+    "−": "$-$",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "·": r"$\cdot$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
+    "→": r"$\rightarrow$",
+    "∞": r"$\infty$",
+    "°": r"$^\circ$",
+    "†": r"$\dagger$",
+    "ο": "o",
+    **dict(
+        zip("ßøØłŁæÆœŒı", (rf"{{\{x}}}" for x in ["ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE", "i"]), strict=True)
+    ),
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def for_latex(text: str) -> str:
+    """Text that pdflatex compiles with no package. What its fonts lack is given by code point."""
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text))))
+    return re.sub(r"(?<!\{)(?<!\{-)-(?=-)", "-{}", escaped)
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX or character.isascii():
+        return _LATEX.get(character, character)
+    if character in _GREEK:
+        name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
+        return f"$\\{name if character.islower() else name.title()}$"
+    base, *marks = parts = unicodedata.normalize("NFKD", character)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    if parts != character and all(part.isascii() or part in _GREEK for part in parts):
+        return "".join(map(_latex_character, parts))
+    return f"{{[U+{ord(character):04X}]}}"
+
+
+def for_markdown(text: str) -> str:
+    # An underscore between two letters is never emphasis, and `val_loss` reads better bare.
+    signs = r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])"
+    return html.escape(re.sub(signs, r"\\\g<0>", printable(text)), quote=False)
+
+
+def for_spreadsheet(text: str) -> str:
+    """Text that a spreadsheet would evaluate gets a leading apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -1,0 +1,207 @@
+"""The view of any table that is not a comparison: scans, families, runs, problems, corpora."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from hermes_nb.errors import listing
+from hermes_nb.model import setting_text
+from hermes_nb.views.columns import plain_values
+from hermes_nb.views.page import (
+    UNKNOWN,
+    Block,
+    Cell,
+    Column,
+    Fold,
+    Grid,
+    Quiet,
+    Room,
+    Title,
+    Tone,
+    Verbatim,
+)
+from hermes_nb.views.plain import width_of
+from hermes_nb.views.wording import (
+    counted,
+    number_text,
+    short_cells,
+    short_labels,
+    shortened,
+    without_roots,
+)
+
+_OUTCOME_COLUMNS = {"status", "result", "severity", "grade", "state"}
+_OUTCOMES: dict[Tone, str] = {
+    "good": "ok verified supported same",
+    "info": "looks_unchanged",
+    "warn": "partial unfinished stale ambiguous warning",
+    "bad": "unsupported failed changed missing contradicted malformed blocker differ",
+    "quiet": "planned unknown not_measured hint note unverified",
+}
+_TONES = {word: tone for tone, words in _OUTCOMES.items() for word in words.split()}
+_LONGEST_WORD = 48
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str = ""
+    notes: tuple[str, ...] = ()
+    empty: str = ""
+    roots: tuple[str, ...] = ()
+    # For a table too wide to show whole: the columns to show first, in order of importance.
+    preferred: tuple[str, ...] = ()
+
+    def data(self) -> dict[str, object]:
+        return {"title": self.title, "notes": list(self.notes)}
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        name, _, detail = without_roots(self.title, self.roots).partition(": ")
+        title = [Title(name, detail)] if name else []
+        if frame.empty:
+            body: list[Block] = [Quiet(without_roots(self.empty, self.roots) or "Nothing to show.")]
+        else:
+            body = self._table(frame, room)
+        notes = (without_roots(note, self.roots) for note in self.notes if note)
+        return [*title, *body, *(Verbatim(n) if "\n" in n else Quiet(n) for n in notes)]
+
+    def _table(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        head = frame.head(room.rows + room.folded_rows)
+        if self.preferred:
+            columns, asides = self._most_telling(frame, head, room)
+        else:
+            columns, asides = [self._column(name, head) for name in head], []
+            columns = [column for column in columns if not _says_nothing(column)]
+        return [*paged(Grid(columns), len(frame), room, "row"), *asides]
+
+    def _most_telling(
+        self, frame: pd.DataFrame, head: pd.DataFrame, room: Room
+    ) -> tuple[list[Column], list[Block]]:
+        """The columns that fit; what is the same all the way down is said once, below."""
+        first, *others = [*self.preferred, *(name for name in frame if name not in self.preferred)]
+        columns = {first: self._column(first, head)}
+        spare = room.width - width_of(columns[first])
+        constant, unknown, hidden = [], [], []
+        for name in others:
+            is_core = name in self.preferred
+            if not is_core and (spare < len(name) + 2 or head[name].isna().all()):
+                hidden.append(name)
+                continue
+            column = self._column(name, head)
+            if not _is_constant(head[name]) or not _is_constant(frame[name]) or name == "value":
+                if width_of(column) <= spare or name in self.preferred[:4]:
+                    columns[name] = column
+                    spare -= width_of(column)
+                else:
+                    hidden.append(name)
+            elif column.cells[0].text == UNKNOWN:
+                unknown.append(name)
+            else:
+                constant.append(f"{name} = {column.cells[0].text}")
+        lines = (
+            constant and f"In every row: {listing(constant, 10)}.",
+            unknown and f"Not recorded: {listing(unknown)}.",
+            hidden and f"Also in the frame: {listing(hidden, 6)}.",
+        )
+        return [columns[name] for name in frame if name in columns], [Quiet(x) for x in lines if x]
+
+    def _column(self, name: Any, rows: pd.DataFrame) -> Column:
+        texts = cell_texts(rows, name, self.roots)
+        header = shortened(str(name), _LONGEST_WORD)
+        if name in _OUTCOME_COLUMNS:
+            return Column(header, [Cell(text, _TONES.get(text)) for text in texts])
+        if is_numeric(rows[name]):
+            cells = [Cell(text, {UNKNOWN: "quiet", "NaN": "bad"}.get(text)) for text in texts]  # type: ignore[arg-type]
+            return Column(header, cells, "number")
+        if any(len(text) > 32 and text.count(" ") > 3 for text in texts) and not self.preferred:
+            return Column(header, short_cells(texts, 2000), "prose")
+        return Column(header, short_cells(texts, 36 if self.preferred else _LONGEST_WORD + 16))
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Settings by arm. When they outnumber the arms, they run down the page and not across it."""
+
+    title: str
+    roots: tuple[str, ...]
+
+    def data(self) -> dict[str, object]:
+        return {"title": self.title}
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        title = Title("Settings that differ", self.title)
+        settings = {name: cell_texts(frame, name, self.roots) for name in frame.columns[1:]}
+        if not settings:
+            return [title, Quiet("None: the arms differ in no setting that their files record.")]
+        arms = cell_texts(frame, "arm")
+        if len(settings) > max(len(arms), 5):
+            noun, first = "setting", [name.removeprefix("config.") for name in settings]
+            rest = dict(zip(arms, map(list, zip(*settings.values(), strict=True)), strict=True))
+        else:
+            noun, first, rest = "arm", arms, settings
+        columns = [Column(noun, short_cells(first, 44))]
+        spare = room.width - width_of(columns[0])
+        for header, texts in zip(short_labels(list(rest), 28), rest.values(), strict=True):
+            column = Column(header, short_cells(texts, 24))
+            spare -= width_of(column)
+            if spare < 0 and len(columns) > 2:
+                break
+            columns.append(column)
+        hidden = list(rest)[len(columns) - 1 :]
+        aside = [Quiet(f"Also in the frame: {listing(hidden, 6)}.")] if hidden else []
+        return [title, *paged(Grid(columns), len(first), room, noun), *aside]
+
+
+def _says_nothing(column: Column) -> bool:
+    # A run with no condition is the usual case, not one whose condition is unknown.
+    blank = UNKNOWN if column.header == "condition" else ""
+    return all(cell.text == blank for cell in column.cells)
+
+
+def _is_constant(column: pd.Series[Any]) -> bool:
+    return column.nunique(dropna=False) == 1
+
+
+def is_numeric(column: pd.Series[Any]) -> bool:
+    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+
+
+def cell_texts(rows: pd.DataFrame, name: Any, roots: Sequence[str] = ()) -> list[str]:
+    """A column as it is displayed. A missing value is unknown, unless a run recorded a NaN."""
+    recorded = [False] * len(rows)
+    if (metric := {"value": "metric", "headline_value": "headline_metric"}.get(name)) in rows:
+        recorded = rows[metric].notna().tolist()
+    is_setting = str(name).startswith("config.")
+
+    def text(value: object) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(text, value))
+        if isinstance(value, float) and not is_setting:
+            return number_text(value, 12 if name in ("claimed", "recorded") else 5)
+        return without_roots(setting_text(value), roots)
+
+    return [
+        ("NaN" if is_recorded else UNKNOWN) if value is None else text(value)
+        for value, is_recorded in zip(plain_values(rows[name]), recorded, strict=True)
+    ]
+
+
+def paged(grid: Grid, total: int, room: Room, noun: str) -> list[Block]:
+    """The first rows of a grid, the next ones folded, and a count of all that remain."""
+
+    def part(rows: slice) -> Grid:
+        return Grid([replace(c, cells=c.cells[rows]) for c in grid.columns], grid.tints[rows])
+
+    if total <= room.rows:
+        return [grid]
+    more = counted(total - room.rows, f"more {noun}")
+    if not room.folded_rows:
+        return [part(slice(room.rows)), Quiet(f"… and {more} in the frame.")]
+    end = room.rows + room.folded_rows
+    folded: list[Block] = [part(slice(room.rows, end))]
+    if total > end:
+        folded.append(Quiet(f"… and {counted(total - end, f'more {noun}')} in the frame."))
+    return [part(slice(room.rows)), Fold(more, folded)]

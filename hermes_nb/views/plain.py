@@ -1,0 +1,118 @@
+"""Blocks as plain text, for terminals, `print` and the text half of a notebook's output."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from wcwidth import ljust, rjust, wcswidth, wrap
+
+from hermes_nb.views.page import (
+    Banner,
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Fold,
+    Grid,
+    Quiet,
+    Title,
+    Verbatim,
+)
+
+_BAR_WIDTH = 8
+_NARROWEST_PROSE = 28
+# A name from a user's file must not move the cursor, recolour or reorder the terminal.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of text, with its control characters spelt out."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def to_text(blocks: Sequence[Block], width: int) -> str:
+    blocks = list(_unfolded(blocks))
+    margin = max((len(block.word) for block in blocks if isinstance(block, Banner)), default=0) + 2
+    lines = [line.rstrip() for block in blocks for line in _lines(block, width, margin)]
+    spaced = [line for line, before in zip(lines, ["", *lines], strict=False) if line or before]
+    return "\n".join(spaced).rstrip()
+
+
+def width_of(column: Column) -> int:
+    """The characters that a column needs, with the space before it."""
+    widest = max(wcswidth(text) for text in _texts(column))
+    return 2 + (min(widest, _NARROWEST_PROSE) if column.kind == "prose" else widest)
+
+
+def _unfolded(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if not isinstance(block, Fold):
+            yield block
+        elif block.instead is None:
+            yield from _unfolded(block.blocks)
+        elif block.instead:
+            yield Quiet(block.instead)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    text = printable(text.replace("\n", " "))
+    if wcswidth(text) <= width:
+        return [text]
+    return wrap(text, width, break_on_hyphens=False, break_long_words=False)
+
+
+def _lines(block: Block, width: int, margin: int) -> list[str]:
+    match block:
+        case Title(name, detail):
+            return ["", *_wrapped(": ".join(filter(None, (name, detail))), width)]
+        case Banner(word, _, text):
+            beside = zip_longest([word.upper()], _wrapped(text, width - margin), fillvalue="")
+            return [left.ljust(margin) + right for left, right in beside]
+        case Grid():
+            return ["", *_grid(block, width), ""]
+        case Quiet(text):
+            return _wrapped(text, width)
+        case Verbatim(text):
+            return ["", *(f"    {printable(line.expandtabs())}" for line in text.splitlines()), ""]
+    raise TypeError(block)
+
+
+def _texts(column: Column) -> list[str]:
+    return [printable(column.header), *map(_cell, column.cells)]
+
+
+def _cell(cell: Cell) -> str:
+    return _bar(cell.bar) if cell.bar else printable(cell.text)
+
+
+def _bar(bar: Bar) -> str:
+    if bar.end == bar.zero:
+        return ""
+    left, right = sorted(round(end * _BAR_WIDTH) for end in (bar.zero, bar.end))
+    return (
+        " " * left + "▪" * (right - left) if right > left else " " * min(left, _BAR_WIDTH - 1) + "·"
+    )
+
+
+def _grid(grid: Grid, width: int) -> Iterator[str]:
+    columns = [column for column in grid.columns if any(_texts(column))]
+    spare = max(0, width + 2 - sum(map(width_of, columns)))
+    laid_out = []
+    for column in columns:
+        texts = _texts(column)
+        if column.kind == "prose":
+            cells = [_wrapped(text, _NARROWEST_PROSE + spare) for text in texts]
+        else:
+            cells = [[text] for text in texts]
+        widest = max(wcswidth(line) for cell in cells for line in cell)
+        spare = max(0, spare - max(0, widest + 2 - width_of(column)))
+        laid_out.append((cells, widest, rjust if column.kind == "number" else ljust))
+    first = 0 if any(column.header for column in columns) else 1
+    for row in range(first, len(columns[0].cells) + 1 if columns else 0):
+        for parts in zip_longest(*(cells[row] for cells, _, _ in laid_out), fillvalue=""):
+            yield "  ".join(
+                justify(part, widest)
+                for part, (_, widest, justify) in zip(parts, laid_out, strict=True)
+            )

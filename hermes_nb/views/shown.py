@@ -1,0 +1,53 @@
+"""The DataFrame that shows itself, for as long as what it would show is true."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Protocol
+
+import pandas as pd
+
+from hermes_nb.views.html import to_html
+from hermes_nb.views.page import Block, Room
+from hermes_nb.views.plain import to_text
+
+NOTEBOOK = Room(width=150, rows=30, folded_rows=200)
+CONSOLE = Room()
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
+
+class View(Protocol):
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]: ...
+
+    def data(self) -> dict[str, object]:
+        """What the view knows beyond the frame's cells, as structure."""
+
+
+class ShownFrame(pd.DataFrame):
+    """A DataFrame with a view. Anything derived from it is plain, since `_constructor` is."""
+
+    _metadata: ClassVar[list[str]] = ["_ledger_view", "_as_built"]
+    _ledger_view: View | None = None
+    _as_built: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        view = view_of(self)
+        return to_text(view.blocks(self, CONSOLE), CONSOLE.width) if view else super().__repr__()
+
+    def _repr_html_(self) -> str | None:
+        view = view_of(self)
+        return to_html(view.blocks(self, NOTEBOOK)) if view else pd.DataFrame(self)._repr_html_()  # type: ignore[operator]
+
+
+def shown(columns: Mapping[str, Any], view: View) -> pd.DataFrame:
+    frame = ShownFrame(columns)
+    object.__setattr__(frame, "_ledger_view", view)
+    object.__setattr__(frame, "_as_built", frame.copy(deep=not _COPIES_ON_WRITE))
+    return frame
+
+
+def view_of(frame: pd.DataFrame) -> View | None:
+    """A frame's view, unless the frame has been edited since it was built."""
+    if isinstance(frame, ShownFrame) and frame._as_built is not None:
+        return frame._ledger_view if frame._as_built.equals(frame) else None
+    return None

@@ -1,0 +1,50 @@
+"""What lets a filtered frame, which is a plain DataFrame, find its way back to its runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from hermes_nb.compare.report import Comparison, Request
+from hermes_nb.model import Direction, Run
+
+Again: TypeAlias = Callable[[Sequence[Run], Request], Comparison]
+_KEY = "ledger"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    roots: tuple[str, ...] = ()  # the projects' folders
+    comparison: Comparison | None = None  # as it was built, before any edit
+    again: Again | None = None
+    directions: Mapping[str, Direction | None] = field(default_factory=dict)  # of curves
+    compare: Callable[[], Comparison] | None = None  # of the runs behind curves
+
+
+class _Label(str):
+    """A string for `attrs`, which pandas copies on every operation and writes to Parquet.
+
+    A copy is the label itself, so it costs nothing; in a file it is only its text.
+    """
+
+    provenance: Provenance
+
+    def __deepcopy__(self, memo: object) -> _Label:
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
+def tie(frame: pd.DataFrame, text: str, **provenance: Any) -> pd.DataFrame:
+    frame.attrs[_KEY] = label = _Label(text)
+    label.provenance = Provenance(**provenance)
+    return frame
+
+
+def provenance_of(frame: pd.DataFrame) -> Provenance:
+    label = frame.attrs.get(_KEY)
+    return label.provenance if isinstance(label, _Label) else Provenance()

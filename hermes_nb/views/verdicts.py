@@ -1,0 +1,70 @@
+"""The words for a comparison that tables, plots and exports share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from hermes_nb.compare.report import Comparison, Row, Verdict, VerdictKind
+from hermes_nb.views.page import Tone
+from hermes_nb.views.wording import roots_of, without_roots
+
+KINDS: dict[VerdictKind, tuple[str, Tone]] = {
+    "clear": ("clear winner", "good"),
+    "likely": ("likely winner", "info"),
+    "too_close": ("too close", "info"),
+    "ahead_on_test_set": ("ahead on test", "info"),
+    "unreplicated": ("unreplicated", "info"),
+    "not_comparable": ("not comparable", "bad"),
+    "single_arm": ("single arm", "quiet"),
+}
+STANDING_TONES: dict[str, Tone] = {"winner": "good", "leader": "info", "contender": "info"}
+
+
+def measure(comparison: Comparison) -> str:
+    """What was ranked: `val_loss, lower is better, final value, mean of 3 seeds`."""
+    parts = (comparison.metric, f"{comparison.direction} is better", comparison.basis)
+    return ", ".join(filter(None, parts))
+
+
+def standing(arm: str, verdict: Verdict) -> str:
+    """`winner`, `leader`, `contender` or nothing, as far as the verdict supports it."""
+    if verdict.kind in ("not_comparable", "single_arm"):
+        return ""
+    if arm == verdict.leader:
+        return "winner" if verdict.kind == "clear" else "leader"
+    # With no evidence at all every arm could be best, and marking them all would say nothing.
+    return "contender" if arm in verdict.contenders and verdict.kind != "unreplicated" else ""
+
+
+def condition_name(verdict: Verdict) -> str:
+    return "(no condition)" if verdict.condition is None else verdict.condition
+
+
+def rows_by_condition(comparison: Comparison) -> dict[str | None, list[Row]]:
+    rows: dict[str | None, list[Row]] = {verdict.condition: [] for verdict in comparison.verdicts}
+    for row in comparison.rows:
+        rows[row.condition].append(row)
+    return rows
+
+
+def captions(comparison: Comparison, verdicts: Sequence[Verdict]) -> list[str]:
+    """The banners as sentences, for whatever leaves the notebook: verdicts, corpus, warnings."""
+    lines = [
+        *_said_once(verdicts, lambda v: [f"{KINDS[v.kind][0].capitalize()}: {v.text}"]),
+        *_said_once(verdicts, lambda v: [f"Corpus: {v.corpus.text}"]),
+        *_said_once(verdicts, lambda v: [f"{c.severity.title()}: {c.message}" for c in v.shown]),
+    ]
+    roots = roots_of(comparison.runs)
+    return [without_roots(line, roots) for line in lines]
+
+
+def _said_once(verdicts: Sequence[Verdict], lines: Callable[[Verdict], list[str]]) -> list[str]:
+    """Each line with the conditions that it holds for, unless it holds for all."""
+    holders: dict[str, list[str]] = {}
+    for verdict in verdicts:
+        for line in lines(verdict):
+            holders.setdefault(line, []).append(condition_name(verdict))
+    return [
+        line if len(names) >= len(verdicts) else f"On {', '.join(names)}. {line}"
+        for line, names in holders.items()
+    ]
