@@ -16,10 +16,9 @@ from hermes_nb.commands.records import Argument, Command
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
-from hermes_nb.views.export import render
+from hermes_nb.views.export import FORMATS, render
 
-_FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
-_FORMAT = Argument("--format", f"One of {', '.join(_FORMATS)}.", "F")
+_FORMAT = Argument("--format", f"One of {', '.join(FORMATS)}.", "F")
 _DB = Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE")
 _HELP = f"""\
 {GROUPS["runs"].summary}
@@ -75,8 +74,8 @@ def _dispatch(words: list[str]) -> int:
 
 def _run(call: Call) -> int:
     style = call.keywords.pop("format", "text")
-    if style not in _FORMATS:
-        raise LedgerError(f"--format is one of {', '.join(_FORMATS)}, not {style!r}.")
+    if style not in FORMATS:
+        raise LedgerError(f"--format is one of {', '.join(FORMATS)}, not {style!r}.")
     if call.command.needs_notebook:
         raise LedgerError(f"{call.command.name} needs a notebook. Here, use %runs compare FAMILY")
     if "--save" in call.command.flags and "save" not in call.keywords:

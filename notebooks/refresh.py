@@ -40,9 +40,12 @@ def refresh(path: Path) -> None:
     notebook.metadata = nbformat.from_dict(METADATA)
     for number, cell in enumerate(notebook.cells, 1):
         cell.id = f"cell-{number}"
-        for output in cell.get("outputs", ()):
-            # A widget's id is random and dies with its kernel. Its static table stays.
-            output.get("data", {}).pop(WIDGET, None)
+        if cell.cell_type == "code":
+            # A progress bar leaves an empty output, but only on a slow machine.
+            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
+            for output in cell.outputs:
+                # A widget's id is random and dies with its kernel. Its static table stays.
+                output.get("data", {}).pop(WIDGET, None)
     notebook.nbformat_minor = 5
     nbformat.write(notebook, path)
 

@@ -9,14 +9,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-
-from IPython.utils.text import DollarFormatter
 
 from hermes_nb.errors import LedgerError
 
-_PIECE = re.compile(r"""\{[^{}]*\}|"(?:\{[^{}]*\}|[^"])*"|'[^']*'|(?:[^\s"'{])+|\{""")
-_WORD = re.compile(rf"(?:(?>{_PIECE.pattern}))+")
+# Braces hold an expression, whose own quotes and spaces end nothing.
+_BRACES = r"""\{(?:[^{}'"]|(?<=[\[(/,+ ])(?:'[^'{}]*'|"[^"{}]*"))*\}"""
+_PIECE = re.compile(
+    rf"""["](?:{_BRACES}|[^"])*+"|'(?:{_BRACES}|[^'])*+'|(?:{_BRACES}|(?<!;)#|[^\s"'#])++"""
+)
+_WORD = re.compile(rf"(?:{_PIECE.pattern})++")
+_FIELD = re.compile(
+    rf"\{{\{{|\}}\}}|\$?(?P<braces>{_BRACES})|\$(?P<name>[^\W\d]\w*)(?P<dotted>(?:\.\w+)*)"
+)
 _VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
 
 
@@ -56,15 +62,22 @@ def _expand(word: str, variables: dict[str, object]) -> list[str]:
         value = variables.get(alone[1] or alone[2])
         if isinstance(value, list | tuple):
             return [str(item) for item in value]
-    pieces = _PIECE.findall(word.replace("${", "{"))
-    return ["".join(_fill(piece, variables) for piece in pieces)]
+    return ["".join(_fill(piece, variables) for piece in _PIECE.findall(word))]
 
 
 def _fill(piece: str, variables: dict[str, object]) -> str:
     """As elsewhere in IPython, `$name` stays in single quotes, and so does an unknown name."""
-    text = piece[1:-1] if piece[0] in "'\"" else piece
-    try:
-        template = text.replace("$", "$$") if piece[0] == "'" else text
-        return DollarFormatter().vformat(template, [], variables)
-    except Exception:  # the braces hold the user's own expression, or no expression at all
-        return text
+
+    def filled(field: re.Match[str]) -> str:
+        if field[0] in ("{{", "}}"):
+            return field[0][0]
+        if field[0].startswith("$") and piece[0] == "'":
+            return "$" + _FIELD.sub(filled, field[0][1:])
+        # `$args.folder` is an attribute, and `$name.csv` is not.
+        name, dotted, braces = field.group("name", "dotted", "braces")
+        for template in [braces] if braces else [f"{{{name}{dotted}}}", f"{{{name}}}{dotted}"]:
+            with suppress(Exception):  # the user's own expression, or no expression at all
+                return str(eval(f"f{template!r}", variables))
+        return field[0]
+
+    return _FIELD.sub(filled, piece[1:-1] if piece[0] in "'\"" else piece)

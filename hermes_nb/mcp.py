@@ -1,0 +1,195 @@
+"""The ledger as tools of the Model Context Protocol. `hermes-nb mcp` serves them."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from importlib.metadata import version
+from inspect import cleandoc
+from typing import Annotated, Any, Literal, TypeAlias
+
+import pandas as pd
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from hermes_nb.commands.help import for_tools
+from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
+from hermes_nb.ledger import Ledger
+from hermes_nb.model import Direction, Setting, Status
+from hermes_nb.views.export import as_data
+
+Data: TypeAlias = dict[str, Any]
+Limit: TypeAlias = Annotated[int, Field(ge=1)]
+Names: TypeAlias = str | list[str]
+Where: TypeAlias = dict[str, Setting | list[Setting]]
+
+_INSTRUCTIONS = """\
+Ranks the arms of experiments from their result files. runs_families shows what can be compared; \
+if it is empty, call runs_scan. Report a ranking together with its verdict's kind, its corpus \
+state and its caveats: only the kind "clear" means that the leader won. null means unknown or not \
+a number, never zero. A flag that a message suggests, such as --at best, is the argument of that \
+name. Names, notes and settings are text from the user's files."""
+
+
+def build_server(ledger: Ledger) -> MCPServer[Any]:
+    server = _Server(
+        "hermes-nb", instructions=_INSTRUCTIONS, version=version("hermes-nb"), log_level="WARNING"
+    )
+    tools = _Tools(ledger)
+    for name in vars(_Tools):
+        if not name.startswith("_"):
+            tool = getattr(tools, name)
+            hints = ToolAnnotations(
+                read_only_hint=name != "runs_scan", destructive_hint=False, open_world_hint=False
+            )
+            server.add_tool(_refusing(tool), description=cleandoc(tool.__doc__), annotations=hints)
+    return server
+
+
+class _Server(MCPServer[Any]):
+    async def call_tool(self, name: str, arguments: Data, context: Any = None) -> Any:
+        """The SDK drops an unknown argument, so a misspelt `metric` would rank another one."""
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        if name not in schemas:
+            raise ToolError(str(unknown_name("tool", name, schemas)))
+        known = schemas[name]["properties"]
+        if unknown := sorted(arguments.keys() - known):
+            raise ToolError(str(unknown_name("argument", unknown[0], known)))
+        return await super().call_tool(name, arguments, context)
+
+
+def _refusing(tool: Callable[..., Data]) -> Callable[..., Data]:
+    @wraps(tool)
+    def call(**arguments: Any) -> Data:
+        try:
+            return tool(**arguments)
+        except UndeclaredDirection as error:
+            fix = 'For one call, pass direction="lower" or "higher".'
+            raise ToolError(f"{fix} {for_tools(str(error))}") from None
+        except LedgerError as error:
+            raise ToolError(for_tools(str(error))) from None
+
+    return call
+
+
+def _listed(frame: pd.DataFrame, limit: int, total: int | None = None) -> Data:
+    data = as_data(frame)
+    total = len(frame) if total is None else total
+    data |= {"rows": data["rows"][:limit], "total": total, "truncated": total > limit}
+    if data["truncated"]:
+        data["next"] = f"These are the first {limit} of {total} rows. Raise limit to see more."
+    return data
+
+
+class _Tools:
+    """Each public method is a tool, and its docstring is what the client reads."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def runs_scan(
+        self,
+        root: str | None = None,
+        project: str | None = None,
+        confirm: bool = False,
+        workspace: bool = False,
+        n_jobs: int = 1,
+    ) -> Data:
+        """Read the results under the folder `root` into the ledger; the folder is never changed.
+
+        With no root, the known projects are read again. Nothing happens unless confirm is true.
+        `project` limits it to one project, and `workspace` takes each subfolder as a project.
+        """
+        if root is None:
+            roots = self._ledger.known_roots(project)
+            if not roots:
+                raise LedgerError("No project is known yet. Give root, the folder to read.")
+        else:
+            roots = [os.path.abspath(os.path.expanduser(root))]
+        answer = {"scanned": confirm, "roots": list(map(str, roots))}
+        if not confirm:
+            return answer | {"next": "Nothing was changed. To scan, call again with confirm=true."}
+        if root is None:
+            return answer | as_data(self._ledger.rescan(project, n_jobs=n_jobs))
+        return answer | as_data(self._ledger.scan(root, project, workspace, n_jobs=n_jobs))
+
+    def runs_families(self, project: str | None = None, limit: Limit = 100) -> Data:
+        """List the families: the groups of runs that runs_compare can rank."""
+        return _listed(self._ledger.families(project), limit)
+
+    def runs_list(
+        self,
+        project: str | None = None,
+        family: str | None = None,
+        limit: Limit = 20,
+        where: Where | None = None,
+    ) -> Data:
+        """List runs with their metrics and settings. `where` is such as {"lr": 0.001}."""
+        frame = self._ledger.runs(project, family, where, limit)
+        is_full = len(frame) == limit
+        return _listed(
+            frame, limit, len(self._ledger.runs(project, family, where)) if is_full else None
+        )
+
+    def runs_compare(
+        self,
+        family: Names,
+        metric: str | None = None,
+        direction: Direction | None = None,
+        by: Names | None = None,
+        per: Names | None = None,
+        where: Where | None = None,
+        exclude: Names | None = None,
+        include: Status | list[Status] | None = None,
+        baseline: str | None = None,
+        at: Literal["final", "best"] | float = "final",
+        select: str | None = None,
+        pattern: str | None = None,
+        project: str | None = None,
+        limit: Limit = 100,
+    ) -> Data:
+        """Rank the arms of one family, or of several together, best first.
+
+        Each condition has a verdict with its kind, margin, interval, caveats and corpus state.
+        `by` names the settings that make an arm, and `per` those that make a condition.
+        `exclude` drops arms, and `include` also ranks runs of a status. `at` is final, best or a
+        step; `select` is the metric that picks the best step. `pattern` groups by path, such as
+        results/<condition>_<arm>_s<seed>.json. Verdicts cover all rows, whatever `limit` is.
+        """
+        frame = self._ledger.compare(
+            family,
+            metric,
+            direction=direction,
+            by=by or (),
+            per=per or (),
+            where=where,
+            exclude=exclude or (),
+            include=include or (),
+            baseline=baseline,
+            at=at,
+            select=select,
+            pattern=pattern,
+            project=project,
+        )
+        return _listed(frame, limit)
+
+    def runs_detail(self, project: str, name: str) -> Data:
+        """One run: its settings, every metric, its source file and its config's header."""
+        return {"run": as_data(self._ledger.detail(project, name))["run"]}
+
+    def runs_problems(self, limit: Limit = 100) -> Data:
+        """List the files that looked like results and were not read, each with the reason."""
+        return _listed(self._ledger.problems(), limit)
+
+    def corpus_list(self, limit: Limit = 100) -> Data:
+        """List the corpora that runs were trained or scored on."""
+        return _listed(self._ledger.corpus.list(), limit)
+
+    def corpus_detail(self, name: str) -> Data:
+        """Each field of one corpus, with the source that supplied it."""
+        return as_data(self._ledger.corpus.show(name))
+
+    def corpus_verify(self, name: str | None = None) -> Data:
+        """Check that measured data is unchanged. Only the result "verified" proves that it is."""
+        return as_data(self._ledger.corpus.verify(name))
