@@ -1,1 +1,1 @@
-"""Walk once, route to adapters, write."""
+"""From a folder to rows: find the projects, walk each once, read what changed, write at the end."""

@@ -1,1 +1,5 @@
-"""The SQLite ledger."""
+"""The ledger's SQLite file."""
+
+from hermes_nb.store.runs import Store
+
+__all__ = ["Store"]

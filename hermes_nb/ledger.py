@@ -1,0 +1,233 @@
+"""The one public object."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import pandas as pd
+
+from hermes_nb import claims, settings
+from hermes_nb.compare.report import Comparison
+from hermes_nb.corpus_ledger import CorpusLedger
+from hermes_nb.queries import directions, listings
+from hermes_nb.queries.catalog import Catalog
+from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
+from hermes_nb.queries.curves import curves_frame
+from hermes_nb.queries.why import why_frame
+from hermes_nb.scan.details import with_details
+from hermes_nb.scan.pipeline import Pipeline, Progress
+from hermes_nb.scan.projects import find_again, find_projects
+from hermes_nb.scan.scanner import scan_projects, without_collection
+from hermes_nb.store import Store
+from hermes_nb.store.records import Project
+from hermes_nb.store.writing import delete_project
+from hermes_nb.views import frames
+
+if TYPE_CHECKING:
+    from hermes_nb.views.explorer import Explorer
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Where: TypeAlias = Mapping[str, object] | None
+
+
+class Ledger:
+    """Experiment results, read from their files into one SQLite file.
+
+    The file is `db`, else `LEDGER_DB`, else `~/.hermes/hermes.db`; the first scan creates it.
+    Every question first reads whatever has changed among the files that its answer depends on.
+    """
+
+    def __init__(self, db: _Path | None = None) -> None:
+        self._store = Store(settings.database_path(db))
+        self._scanned: set[str] = set()
+        self._is_scoped = False
+
+    def __repr__(self) -> str:
+        return f"Ledger(db={str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
+    @property
+    def scope(self) -> list[str]:
+        """The names of the projects that this object has scanned."""
+        return Catalog(self._store, self._scanned).names("project")
+
+    def scoped(self) -> Ledger:
+        """A view that shows only what this object has scanned, once it has scanned something."""
+        view = copy.copy(self)
+        view._is_scoped = True
+        return view
+
+    @property
+    def corpus(self) -> CorpusLedger:
+        """The data that the runs saw: scan, list, show, verify, detect and overlap."""
+        return CorpusLedger(self._store, self._catalog().projects)
+
+    def scan(
+        self,
+        root: _Path = ".",
+        project: str | None = None,
+        workspace: bool = False,
+        *,
+        n_jobs: int = 1,
+        progress: Progress | None = None,
+    ) -> pd.DataFrame:
+        """Read a folder, leaving it untouched. One row per project.
+
+        `workspace` takes each subfolder as a project, and `project` picks one of them. `n_jobs`
+        goes to joblib, whose backend may be a cluster. `progress(done, total, what)` is called
+        along the way.
+        """
+        found = find_projects(root, project, workspace, self._store.projects())
+        return self._scan(found, Pipeline(self._store, n_jobs, progress))
+
+    def rescan(
+        self, project: str | None = None, *, n_jobs: int = 1, progress: Progress | None = None
+    ) -> pd.DataFrame:
+        """Scan the known projects again, with any that their workspaces have gained."""
+        catalog = self._catalog()
+        known = self._store.projects()
+        found = [catalog.project(project)] if project else find_again(catalog.in_view(), known)
+        return self._scan(found, Pipeline(self._store, n_jobs, progress))
+
+    def known_roots(self) -> list[str]:
+        """The folders that `rescan` reads."""
+        return sorted({p.workspace or p.root for p in self._catalog().in_view()})
+
+    def problems(self) -> pd.DataFrame:
+        """One row per file that looked like results and was not read, with the reason."""
+        return listings.problems_frame(self._catalog())
+
+    def why(self, path: _Path) -> pd.DataFrame:
+        """Which reader took a file and what each key became, or why it was passed over."""
+        return why_frame(self._catalog(), path)
+
+    def families(self, project: str | None = None) -> pd.DataFrame:
+        """One row per group of runs that can be compared."""
+        return listings.families_frame(self._catalog(), project)
+
+    @without_collection()
+    def runs(
+        self,
+        project: str | None = None,
+        family: str | None = None,
+        where: _Where = None,
+        limit: int | None = None,
+    ) -> pd.DataFrame:
+        """One row per run, with a column for each metric and setting."""
+        catalog = self._catalog()
+        runs = listings.chosen_runs(catalog, project, family, where, limit)
+        return frames.runs_frame(runs, listings.headlines(catalog, runs), self.corpus.names(runs))
+
+    @without_collection()
+    def metrics(
+        self, project: str | None = None, family: str | None = None, where: _Where = None
+    ) -> pd.DataFrame:
+        """One row per run, condition and metric."""
+        return frames.metrics_frame(listings.chosen_runs(self._catalog(), project, family, where))
+
+    def detail(self, project: str | None, name: str) -> pd.DataFrame:
+        """Everything known of one run. With no project, it is looked for in all."""
+        return frames.detail_frame(self._catalog().run(project, name))
+
+    def compare(
+        self,
+        family: Names,
+        metric: str | None = None,
+        *,
+        direction: str | None = None,
+        by: Names = None,
+        per: Names = None,
+        where: _Where = None,
+        exclude: Names = None,
+        include: Names = None,
+        baseline: str | None = None,
+        at: str | float = "final",
+        select: str | None = None,
+        pattern: str | None = None,
+        project: str | None = None,
+    ) -> pd.DataFrame:
+        """Rank the arms of a family, or of several in one table. One row per condition and arm.
+
+        `by` names the settings that make an arm and `per` those that make a condition; `pattern`
+        groups by path. `where` and `exclude` (arms) leave runs out, and `include` ranks further
+        statuses. `at` is "final", a step, or "best": the checkpoint that `select` picks. Gaps are
+        measured from `baseline`, else from the leader. Raises `UndeclaredDirection` when neither
+        `direction` nor a declaration says which way is better.
+        """
+        question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
+                            at, select, pattern, project)  # fmt: skip
+        return frames.comparison_frame(self._comparison(question), self._ranker())
+
+    def curves(
+        self, family: str, metric: str | None = None, *, project: str | None = None
+    ) -> pd.DataFrame:
+        """One row per run and step, read from the source files. With no metric, every curve."""
+        return curves_frame(
+            self._catalog(), Question(family, metric, project=project), self._ranker()
+        )
+
+    def explore(self) -> Explorer:
+        """A widget for choosing family, metric and baseline."""
+        from hermes_nb.views.explorer import Explorer
+
+        return Explorer(
+            names=self.names, compare=self.compare, detail=self.detail, curves=self.curves
+        )
+
+    def check(self, path: _Path) -> pd.DataFrame:
+        """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
+        judged = claims.check(
+            path,
+            self._catalog().runs,
+            lambda project, family, metric: self._comparison(
+                Question(family, metric, project=project)
+            ),
+            lambda runs: with_details(self._store, runs),
+        )
+        return frames.claims_frame(judged)
+
+    def directions(self, metric: str | None = None) -> pd.DataFrame:
+        """Whether lower or higher is better for each metric, and what says so."""
+        return directions.directions_frame(self._catalog(), metric)
+
+    def declare(self, metric: str, direction: str) -> pd.DataFrame:
+        """Record in `~/.hermes/` that "lower" or "higher" is better for a metric."""
+        return directions.declare(self._catalog(), metric, direction)
+
+    def forget(self, project: str) -> pd.DataFrame:
+        """Drop a project from the ledger. Its files are not touched."""
+        found = self._catalog().project(project)
+        with self._store.transaction() as connection:
+            delete_project(connection, found.name)
+        self._scanned.discard(found.root)
+        return listings.forgotten_frame(found)
+
+    def names(self, kind: str, project: str | None = None, family: str | None = None) -> list[str]:
+        """The names of one kind: project, family, run, arm, condition, metric, setting or corpus.
+
+        It reads only the ledger, and so is quick enough for completion.
+        """
+        if kind == "corpus":
+            return list(self.corpus.known_names())
+        return self._catalog().names(kind, project, family)
+
+    def _catalog(self) -> Catalog:
+        return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)
+
+    def _ranker(self) -> Ranker:
+        return Ranker(self._store, self.corpus.guard)
+
+    def _comparison(self, question: Question) -> Comparison:
+        return self._ranker()(*prepare(self._catalog(), question))
+
+    def _scan(self, projects: list[Project], pipeline: Pipeline) -> pd.DataFrame:
+        scanned = scan_projects(pipeline, projects)
+        self._scanned.update(project.root for project in scanned)
+        return listings.projects_frame(self._catalog(), scanned)

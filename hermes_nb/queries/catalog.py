@@ -1,0 +1,176 @@
+"""From the names that a user types to projects, families and runs that are up to date."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.model import Run, fold_name, replace
+from hermes_nb.scan.pipeline import Pipeline
+from hermes_nb.scan.projects import absolute, holder
+from hermes_nb.scan.scanner import is_current, scan_projects
+from hermes_nb.store import Store
+from hermes_nb.store.database import LedgerUnusable
+from hermes_nb.store.records import Project
+
+NOTHING_SCANNED = "Nothing has been scanned yet. Type %runs scan DIR"
+_NAMES_OF_A_FAMILY = {
+    "family": lambda summary: [summary.name],
+    "metric": attrgetter("metrics"),
+    "arm": attrgetter("arms"),
+    "condition": attrgetter("conditions"),
+    "setting": attrgetter("settings"),
+}
+
+
+class UnknownFamily(LedgerError):
+    """No project in view has a family of that name."""
+
+
+@dataclass
+class Catalog:
+    """Serves one question, so that each thing is checked against the disk once."""
+
+    store: Store
+    roots: Collection[str] | None = None  # the projects in view; None for all
+    _unwritten: dict[str, str] = field(default_factory=dict)
+
+    def in_view(self) -> list[Project]:
+        return [p for p in self.store.projects() if self.roots is None or p.root in self.roots]
+
+    def projects(self, name: str | None = None) -> list[Project]:
+        """The one named, or all. One that lies inside another would only repeat its runs."""
+        if name is not None:
+            return [self.project(name)]
+        found = self.in_view()
+        by_root = {project.root: project for project in found}
+        return [p for p in found if not holder(p.root, _above(p.root, by_root))]
+
+    def project(self, name: str) -> Project:
+        """By its name, its folder's name or its path."""
+        name = os.fspath(name)
+        for projects in (self.in_view(), self.store.projects()):
+            for matches in (
+                [p for p in projects if p.name == name],
+                [p for p in projects if fold_name(p.name) == fold_name(name)],
+                [p for p in projects if fold_name(os.path.basename(p.root)) == fold_name(name)],
+                [p for p in projects if p.root == absolute(name)],
+            ):
+                if len(matches) > 1:
+                    names = listing(project.name for project in matches)
+                    raise LedgerError(f"The project {name!r} could be {names}. Name one in full.")
+                if matches:
+                    return matches[0]
+        advice = "" if projects else NOTHING_SCANNED
+        raise unknown_name("project", name, (project.name for project in projects), advice)
+
+    def refresh(self, projects: Sequence[Project], family: str | None = None) -> bool:
+        """Read what changed on disk, and say whether anything had."""
+        behind = [project for project in projects if not is_current(self.store, project, family)]
+        try:
+            if behind:
+                scan_projects(Pipeline(self.store, is_refresh=True), behind)
+        except LedgerUnusable as error:
+            for project in behind:
+                self._unwritten[project.name] = f"its files may have changed. {error}"
+        return bool(behind)
+
+    def holders(self, family: str, project: str | None = None) -> list[Project]:
+        """The projects that have a family, brought up to date."""
+        found = self._holders(family, project)
+        if self.refresh(found, family):
+            found = self._holders(family, project)
+        if not found:
+            self.refresh(self.projects(project))
+            found = self._holders(family, project)
+        if not found:
+            raise self._unknown_family(family, project)
+        return found
+
+    def _holders(self, family: str, project: str | None) -> list[Project]:
+        projects = self.in_view() if project is None else [self.project(project)]
+        names = {name for name, _ in self.store.families((p.name for p in projects), family)}
+        by_root = {p.root: p for p in projects if p.name in names}
+        return [p for p in by_root.values() if not holder(p.root, _above(p.root, by_root))]
+
+    def _unknown_family(self, family: str, project: str | None) -> LedgerError:
+        everywhere = [p.name for p in self.store.projects()]
+        if elsewhere := [name for name, _ in self.store.families(everywhere, family)]:
+            return UnknownFamily(
+                f"No family {family!r} in {project or 'what this kernel has scanned'}, but "
+                f"{listing(elsewhere)} has one. Add --project {elsewhere[0]}"
+            )
+        advice = "%runs families lists them." if everywhere else NOTHING_SCANNED
+        return UnknownFamily(unknown_name("family", family, self.names("family", project), advice))
+
+    def family(self, family: str, project: str | None = None) -> tuple[Project, list[Run]]:
+        """One family of one project."""
+        found = self.holders(family, project)
+        if len(found) > 1:
+            raise LedgerError(
+                f"{len(found)} projects have a family {family!r}: "
+                f"{listing(p.name for p in found)}. Add --project {found[0].name}"
+            )
+        return found[0], self._load(found, family)
+
+    def runs(self, project: str | None = None, family: str | None = None) -> list[Run]:
+        if family is not None:
+            return self._load(self.holders(family, project), family)
+        self.refresh(self.projects(project))
+        return self._load(self.projects(project))
+
+    def _load(
+        self, projects: Iterable[Project], family: str | None = None, name: str | None = None
+    ) -> list[Run]:
+        found: list[Run] = []
+        for project in projects:
+            runs = self.store.runs(project.name, family, name)
+            reason = self._unwritten.get(project.name)
+            found += [replace(run, stale=reason) for run in runs] if reason else runs
+        return found
+
+    def run(self, project: str | None, name: str) -> Run:
+        """By its name, or by the end of its name or its file's path when only one run fits."""
+        projects = self.projects(project)
+        self.refresh(projects)
+        found = self._load(projects, name=name) or _named_loosely(self._load(projects), name)
+        if len(found) == 1:
+            return found[0]
+        if not found:
+            advice = "%runs list shows them." if projects else NOTHING_SCANNED
+            raise unknown_name("run", name, self.names("run", project), advice)
+        if len(owners := sorted({run.project for run in found})) > 1:
+            raise LedgerError(f"{listing(owners)} each have a run {name!r}. Add --project.")
+        raise LedgerError(f"{name!r} could be {listing(r.name for r in found)}. Name one in full.")
+
+    def names(self, kind: str, project: str | None = None, family: str | None = None) -> list[str]:
+        """What the ledger holds now. The disk is not consulted."""
+        if kind == "project":
+            return [each.name for each in self.in_view()]
+        owners = [each.name for each in self.projects(project)]
+        if kind == "run":
+            return sorted({name for p in owners for name in self.store.run_names(p, family)})
+        if kind not in _NAMES_OF_A_FAMILY:
+            raise unknown_name("kind", kind, ["project", "run", "corpus", *_NAMES_OF_A_FAMILY])
+        summaries = self.store.families(owners, family)
+        return sorted({name for _, each in summaries for name in _NAMES_OF_A_FAMILY[kind](each)})
+
+
+def _above(root: str, by_root: dict[str, Project]) -> list[Project]:
+    found = []
+    while root != (root := os.path.dirname(root)):
+        if root in by_root:
+            found.append(by_root[root])
+    return found
+
+
+def _named_loosely(runs: Sequence[Run], name: str) -> list[Run]:
+    tail, path = f"/{fold_name(name)}", absolute(name)
+    return [run for run in runs if f"/{fold_name(run.name)}".endswith(tail)] or [
+        run
+        for run in runs
+        if name in (f"{run.project}/{run.name}", run.source_path) or run.path_of() == path
+    ]

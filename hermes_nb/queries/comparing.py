@@ -1,0 +1,152 @@
+"""From a family's name and a user's flags to a comparison."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias, cast, get_args
+
+from hermes_nb import grouping, settings
+from hermes_nb.compare import compare
+from hermes_nb.compare.guard import Guard
+from hermes_nb.compare.report import Comparison, Request
+from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.model import Run, Status, fold_name, replace
+from hermes_nb.queries.catalog import Catalog, UnknownFamily
+from hermes_nb.scan.declarations import directions_in
+from hermes_nb.scan.details import with_details
+from hermes_nb.store import Store
+from hermes_nb.store.records import Project
+
+Names: TypeAlias = str | Iterable[str] | None
+
+
+def as_names(names: Names) -> tuple[str, ...]:
+    """One name or several, as a tuple."""
+    if names is None:
+        return ()
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(dict.fromkeys(map(str, names))) if several else (str(names),)
+
+
+@dataclass(frozen=True)
+class Question:
+    """The arguments of `Ledger.compare`, as they were given."""
+
+    family: Names
+    metric: str | None = None
+    direction: str | None = None
+    by: Names = None
+    per: Names = None
+    where: Mapping[str, object] | None = None
+    exclude: Names = None
+    include: Names = None
+    baseline: str | None = None
+    at: str | float | None = None
+    select: str | None = None
+    pattern: str | None = None
+    project: str | None = None
+
+
+@dataclass(frozen=True)
+class Ranker:
+    store: Store
+    guard: Callable[[Sequence[Run]], Guard]
+
+    def __call__(self, runs: Sequence[Run], request: Request) -> Comparison:
+        details = partial(with_details, self.store)
+        return compare(runs, request, details=details, guard=self.guard(runs))
+
+
+def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
+    """The runs to rank, grouped and filtered, and what to rank them by."""
+    families = list({fold_name(name): name for name in as_names(question.family)}.values())
+    if not families:
+        raise LedgerError("Name a family to compare. %runs families lists them.")
+    found = [_find(catalog, family, question) for family in families]
+    folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
+    declared = _declaration(folders, families)
+    stored = [run for _, runs in found for run in runs]
+    runs = _chosen(stored, question, several=len(found) > 1)
+    baseline = declared.baseline
+    if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
+        baseline = None  # this once, the flags have removed or renamed it
+    return runs, Request(
+        title=" + ".join(dict.fromkeys(members[0].family or "" for _, members in found)),
+        metric=question.metric or declared.metric,
+        direction=settings.parse_direction(question.direction) if question.direction else None,
+        baseline=baseline if question.baseline is None else str(question.baseline),
+        at=_checkpoint(question.at),
+        select=question.select,
+        include=_statuses(as_names(question.include)),
+        acknowledge=frozenset(declared.acknowledge),
+        varies=declared.varies,
+        directions=directions_in(folders),
+    )
+
+
+def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, list[Run]]:
+    try:
+        return catalog.family(family, question.project)
+    except UnknownFamily:
+        if question.pattern is None:
+            raise
+    # A pattern can make a family that the scan did not see.
+    runs = grouping.regroup(catalog.runs(question.project), pattern=question.pattern)
+    owners = sorted({run.project for run in runs})
+    if not owners:
+        raise LedgerError(f"No run's path matches the pattern {question.pattern!r}.")
+    if len(owners) > 1:
+        raise LedgerError(f"The pattern matches in {listing(owners)}. Add --project {owners[0]}")
+    return catalog.project(owners[0]), [replace(run, family=family) for run in runs]
+
+
+def _declaration(folders: Sequence[str], families: Sequence[str]) -> settings.FamilyDeclaration:
+    """That of the first family that has one."""
+    declared = {fold_name(k): v for k, v in settings.declared_families(folders).items()}
+    entries = (declared.get(fold_name(family)) for family in families)
+    return next(filter(None, entries), settings.FamilyDeclaration())
+
+
+def _chosen(runs: list[Run], question: Question, several: bool) -> list[Run]:
+    by, per = as_names(question.by), as_names(question.per)
+    if by or per or question.pattern:
+        runs = grouping.regroup(runs, by=by, per=per, pattern=question.pattern)
+    if several:
+        runs = grouping.combine(runs)
+    arms = {run.arm or "" for run in runs}
+    if question.where:
+        runs = grouping.select(runs, question.where)
+    excluded = {_arm(name, arms) for name in as_names(question.exclude)}
+    runs = [run for run in runs if run.arm not in excluded]
+    if not runs:
+        raise LedgerError(f"No run is left to compare. The arms are {listing(sorted(arms))}.")
+    return runs
+
+
+def _arm(name: str, arms: set[str]) -> str:
+    matches = [name] if name in arms else [arm for arm in arms if fold_name(arm) == fold_name(name)]
+    if len(matches) != 1:
+        raise unknown_name("arm", name, arms)
+    return matches[0]
+
+
+def _checkpoint(at: str | float | None) -> Literal["final", "best"] | float:
+    if at is None or at == "final":
+        return "final"
+    if at == "best":
+        return "best"
+    step = as_number(str(at))
+    if step is None or not math.isfinite(step):
+        raise LedgerError(f"at takes 'final', 'best' or a step such as 2000, not {at!r}.")
+    return step
+
+
+def _statuses(names: Sequence[str]) -> frozenset[Status]:
+    for name in names:
+        if name not in get_args(Status):
+            raise unknown_name("status", name, get_args(Status))
+    return cast(frozenset[Status], frozenset(names))

@@ -1,0 +1,160 @@
+"""The tables of projects, problems, families and runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from hermes_nb import grouping, settings
+from hermes_nb.errors import LedgerError
+from hermes_nb.metrics.choice import find_metric
+from hermes_nb.model import Metric, Run, fold_name
+from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
+from hermes_nb.scan.projects import holder
+from hermes_nb.store import Store
+from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.views.frames import table
+
+_PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
+_FAMILY_COLUMNS = ("project", "family", "runs", "arms", "seeds", "conditions", "metric", "grouping")
+
+
+def projects_frame(catalog: Catalog, projects: Sequence[Project]) -> pd.DataFrame:
+    store, known = catalog.store, catalog.in_view()
+    rows = [
+        {"project": p.name, **{name: getattr(p, name) for name in _PROJECT_COLUMNS[1:]}}
+        for p in projects
+    ]
+    notes = [f"{path}: {reason}" for _, path, reason in _shared_problems(store, projects)]
+    for project in projects:
+        if project.shallow and not project.workspace:
+            notes.append(
+                f"{project.name}: its subfolders were not read; scan the folder for those."
+            )
+        if outer := holder(project.root, [p for p in known if p.root != project.root]):
+            notes.append(f"{project.name} is also part of the project {outer.name}.")
+    if any(project.runs for project in projects):
+        notes.append("%runs families shows what can be compared.")
+    roots = [project.workspace or project.root for project in projects]
+    return table(
+        rows, _PROJECT_COLUMNS, title="Scan", notes=notes, roots=roots, empty="No projects."
+    )
+
+
+def forgotten_frame(project: Project) -> pd.DataFrame:
+    note = "Its files were not touched, and a scan brings it back."
+    row = {"project": project.name, "runs": project.runs}
+    return table([row], list(row), title="Forgotten", notes=[note])
+
+
+def problems_frame(catalog: Catalog) -> pd.DataFrame:
+    catalog.refresh(catalog.projects())
+    projects = catalog.projects()
+    rows = [
+        (project.name, os.path.normpath(os.path.join(project.root, remark.path)), remark.reason)
+        for project in projects
+        for remark in catalog.store.remarks(project.name, only_problems=True)
+        if not os.path.isabs(remark.path)
+    ]
+    rows += _shared_problems(catalog.store, projects)
+    columns = ("project", "path", "reason")
+    return table(
+        [dict(zip(columns, row, strict=True)) for row in rows],
+        columns,
+        title="Problems",
+        empty="Every file that looked like results was read." if projects else NOTHING_SCANNED,
+        roots=[project.root for project in projects],
+    )
+
+
+def _shared_problems(store: Store, projects: Sequence[Project]) -> list[tuple[str, str, str]]:
+    """Declarations of a workspace or the user that match nothing in any project they reach."""
+    known = store.projects()
+    shared = {
+        project.name: {
+            r.path: r.reason
+            for r in store.remarks(project.name, only_problems=True)
+            if os.path.isabs(r.path)
+        }
+        for project in known
+    }
+    found: dict[str, tuple[str, str, str]] = {}
+    for project in projects:
+        for path, reason in shared.get(project.name, {}).items():
+            folder = os.path.dirname(path)
+            reached = [p for p in known if folder != project.workspace or folder in p.folders]
+            if all(path in shared[other.name] for other in reached):
+                found.setdefault(path, (project.name, path, reason))
+    return list(found.values())
+
+
+def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
+    catalog.refresh(catalog.projects(project))
+    projects = catalog.projects(project)
+    rows = [
+        {
+            "project": each.name,
+            "family": summary.name,
+            "runs": summary.runs,
+            "arms": len(summary.arms),
+            "seeds": summary.seeds or None,
+            "conditions": len(summary.conditions) or 1,
+            "metric": metric,
+            "grouping": summary.rule,
+        }
+        for each in projects
+        for summary, metric in _family_metrics(catalog.store, each)
+    ]
+    return table(
+        rows,
+        _FAMILY_COLUMNS,
+        title="Families",
+        notes=["%runs compare FAMILY ranks one."] if rows else [],
+        empty="No runs were found. See %runs problems." if projects else NOTHING_SCANNED,
+    )
+
+
+def _family_metrics(store: Store, project: Project) -> list[tuple[FamilySummary, str | None]]:
+    """Each family, with the metric that it is ranked by when none is named."""
+    declared = {fold_name(k): v for k, v in settings.declared_families(project.folders).items()}
+    found = []
+    for _, summary in store.families([project.name]):
+        entry = declared.get(fold_name(summary.name))
+        try:
+            chosen = entry and entry.metric and find_metric(entry.metric, summary.metrics)
+        except LedgerError:
+            chosen = None  # the comparison will say so, with the nearest names
+        found.append((summary, chosen or summary.default_metric))
+    return found
+
+
+def chosen_runs(
+    catalog: Catalog,
+    project: str | None,
+    family: str | None,
+    where: Mapping[str, object] | None,
+    limit: int | None = None,
+) -> list[Run]:
+    if limit is not None and limit < 0:
+        raise LedgerError(f"limit is a number of runs, such as 20, not {limit!r}.")
+    runs = catalog.runs(project, family)
+    return (grouping.select(runs, where) if where and runs else runs)[:limit]
+
+
+def headlines(catalog: Catalog, runs: Sequence[Run]) -> list[Metric | None]:
+    """Each run's value of its family's default metric. Several conditions have no one value."""
+    owners = {run.project for run in runs}
+    names = {
+        (project.name, fold_name(summary.name)): metric
+        for project in catalog.store.projects()
+        if project.name in owners
+        for summary, metric in _family_metrics(catalog.store, project)
+    }
+    found: list[Metric | None] = []
+    for run in runs:
+        name = names.get((run.project, fold_name(run.family or "")))
+        named = [metric for metric in run.metrics if metric.name == name]
+        found.append(named[0] if len(named) == 1 else None)
+    return found

@@ -1,0 +1,170 @@
+"""A project's readings: from the cache where the files are unchanged, else read now."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+
+import msgspec
+
+from hermes_nb.adapters.base import Tree
+from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.scan.packing import pack, pack_paths, unpack, unpack_paths
+from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
+from hermes_nb.scan.stamps import let_clock_tick
+from hermes_nb.scan.units import Claim, failure, paths_of, read_units, summarised
+from hermes_nb.scan.walk import Listing
+from hermes_nb.store.records import CachedReading
+
+_NOTHING = Reading()
+_ZEROS = repeat(0)  # the stamp of a file that the walk did not stat
+
+
+@dataclass
+class Readings:
+    """Collects what each unit gives, and what that changes in the cache."""
+
+    root: str
+    listing: Listing
+    cached: Mapping[str, CachedReading]
+    by_unit: dict[str, Reading] = field(default_factory=dict)
+    files: dict[str, Sequence[str]] = field(default_factory=dict)
+    changed: dict[str, CachedReading] = field(default_factory=dict)
+    settled: bool = True
+
+    def read(
+        self, claims: Sequence[Claim], code: str, n_jobs: int, report: Callable[[int, int], None]
+    ) -> None:
+        due, stamps = [], []
+        for claim in claims:
+            files = self.files[claim.id] = claim.unit.files
+            stamp = f"{code}.{claim.adapter.version}.{self._stamp(files)}"
+            cached = self.cached.get(claim.id)
+            is_valid = cached and cached.stamp == stamp and cached.files == _paths(claim)
+            # Even a unit that is due gets its place now, so that the order never depends on it.
+            reading = self.by_unit[claim.id] = self._last(claim.id) if is_valid else _NOTHING
+            if reading is _NOTHING:
+                due.append(claim)
+                stamps.append(stamp)
+        if due:
+            let_clock_tick(self.listing.newest_ns)
+        for done, outcome in enumerate(read_units(due, n_jobs)):
+            claim = due[done]
+            packed = self._add(claim.id, claim.unit.files, outcome.packed)
+            stamp = stamps[done] if outcome.settled else ""
+            self.changed[claim.id] = CachedReading(stamp, _paths(claim), packed)
+            self.settled &= outcome.settled
+            report(done + 1, len(due))
+
+    def _add(self, unit_id: str, files: Sequence[str], packed: bytes) -> bytes:
+        """Take a fresh reading, and return it as it is to be cached."""
+        try:
+            reading = unpack(packed)
+        except msgspec.ValidationError as error:
+            adapter, _, key = unit_id.partition(":")
+            reading = Reading((), [Remark(key, failure(adapter, error))])
+            packed = pack(reading)
+        if unit_id in self.cached and (accident := self._accident(reading, files)):
+            last = self._last(unit_id)
+            if any(run.metrics for run in reading.runs):
+                # It was read in part, so a run that it no longer names may have been deleted.
+                names = {run.name for run in reading.runs}
+                last = Reading([run for run in last.runs if run.name in names])
+            reading = _with_last_runs(reading, last, accident)
+            packed = pack(reading)
+        self.by_unit[unit_id] = reading
+        return packed
+
+    def discover(self, plugins: Sequence[Plugin], keep_absent: bool) -> None:
+        """Run the plug-ins. One that only another kernel registered can keep its runs."""
+        for plugin in plugins:
+            unit_id, reading = UNIT_PREFIX + plugin.name, read_with(plugin, self.root)
+            runs = [summarised(run, unit_id, plugin.name, FINAL) for run in reading.runs]
+            self._add(unit_id, (), pack(Reading(runs, reading.remarks)))
+            self._cache_plugin(unit_id, self.by_unit[unit_id])
+        for unit_id in self.cached if keep_absent else ():
+            if unit_id.startswith(UNIT_PREFIX) and unit_id not in self.by_unit:
+                reading = self._last(unit_id)
+                if self._stamp(self._sources(reading)) != self.cached[unit_id].stamp:
+                    name = unit_id.removeprefix(UNIT_PREFIX)
+                    reason = f"a file changed, and the plug-in {name} is not registered here"
+                    reading = _with_last_runs(_NOTHING, reading, reason)
+                self._cache_plugin(unit_id, reading)
+
+    def _cache_plugin(self, unit_id: str, reading: Reading) -> None:
+        files = self._sources(reading)
+        self.by_unit[unit_id], self.files[unit_id] = reading, files
+        self.changed[unit_id] = CachedReading(self._stamp(files), b"", pack(reading))
+
+    def _sources(self, reading: Reading) -> list[str]:
+        """The files that a plug-in's runs name. A folder stands for everything in it."""
+        tree = Tree(self.root, self.listing.folders)
+        named = {path for run in reading.runs for path in paths_of(run)}
+        return sorted(
+            {f for path in named for f in (tree.under(path) if path in tree.folders else [path])}
+        )
+
+    def _stamp(self, files: Sequence[str]) -> str:
+        return f"{hash(tuple(map(self.listing.stamps.get, files, _ZEROS))):x}"
+
+    def keep_unreachable(self) -> None:
+        """A unit behind a broken link or a locked folder is out of reach, not deleted."""
+        if not self.listing.unreachable:
+            return
+        for unit_id, cached in self.cached.items():
+            if unit_id.startswith(UNIT_PREFIX):
+                continue
+            files = unpack_paths(cached.files)[1:]
+            if reason := next(filter(None, map(self._blocked, files)), None):
+                now = self.by_unit.get(unit_id, _NOTHING)
+                reading = _with_last_runs(now, self._last(unit_id), reason)
+                self.by_unit[unit_id], self.files[unit_id] = reading, files
+                self.changed[unit_id] = CachedReading("", cached.files, pack(reading))
+
+    def dropped(self) -> list[str]:
+        return [unit_id for unit_id in self.cached if unit_id not in self.by_unit]
+
+    def _blocked(self, path: str) -> str | None:
+        while path and path not in self.listing.unreachable:
+            path = path.rpartition("/")[0]
+        reason = self.listing.unreachable.get(path)
+        return reason and f"{path}: {reason}"
+
+    def _last(self, unit_id: str) -> Reading:
+        try:
+            return unpack(self.cached[unit_id].reading)
+        except msgspec.DecodeError:
+            return _NOTHING  # another version's, or damaged: a cache can always be made again
+
+    def _accident(self, reading: Reading, files: Sequence[str]) -> str | None:
+        """Why a reading may hold less than its files are meant to."""
+        for remark in reading.remarks:
+            if remark.is_problem:
+                return remark.reason
+        if not any(run.metrics for run in reading.runs) and any(map(self._is_empty, files)):
+            return "the file is empty"
+        return None
+
+    def _is_empty(self, path: str) -> bool:
+        try:
+            return os.path.getsize(os.path.join(self.root, path)) == 0
+        except OSError:
+            return False
+
+
+def _paths(claim: Claim) -> bytes:
+    """A unit's key and then its files: all that is needed to read it again."""
+    return pack_paths((claim.unit.key, *claim.unit.files))
+
+
+def _with_last_runs(now: Reading, last: Reading, reason: str) -> Reading:
+    """`now`, with the last good version of each run that it has lost or emptied."""
+    scored = {run.name: bool(run.metrics) for run in now.runs}
+    kept: dict[str, Run] = {
+        run.name: replace(run, stale=reason)
+        for run in last.runs
+        if run.name not in scored or (run.metrics and not scored[run.name])
+    }
+    return Reading([*(r for r in now.runs if r.name not in kept), *kept.values()], now.remarks)

@@ -1,0 +1,161 @@
+"""One project, from its folder to the rows that will replace its old ones. Nothing is written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TypeAlias
+
+from hermes_nb import corpus, grouping, settings
+from hermes_nb.adapters import registry
+from hermes_nb.adapters.base import Tree
+from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.scan.cache import Readings
+from hermes_nb.scan.context import code_digest, context_digest
+from hermes_nb.scan.declarations import directions_in, unmatched_directions
+from hermes_nb.scan.packing import printable
+from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
+from hermes_nb.scan.stamps import digest
+from hermes_nb.scan.summaries import by_family, summarise_family, summarise_project
+from hermes_nb.scan.units import claim_units
+from hermes_nb.scan.walk import Listing, walk
+from hermes_nb.scan.watches import build_watches
+from hermes_nb.store import Store
+from hermes_nb.store.records import Contents, Project
+
+Progress: TypeAlias = Callable[[int, int | None, str], None]
+
+
+@dataclass(frozen=True)
+class Update:
+    project: Project  # nameless if it is new: names are given when it is written
+    contents: Contents | None = None  # None when its rows stay as they are
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    store: Store
+    n_jobs: int = 1
+    progress: Progress | None = None
+    # A query's own rescan: the watches saw a change, and it may not drop a plug-in's runs.
+    is_refresh: bool = False
+
+    def run(self, project: Project) -> Update:
+        context = context_digest(project.folders)
+        label = os.path.basename(project.root)
+        listing = walk(
+            project.root,
+            project.shallow,
+            str(self.store.path),
+            lambda files: self._report(files, None, f"Listing {label}"),
+        )
+        if project.runs and (reason := _absence(project, listing)):
+            return self._keep(project, reason)
+        readings = self._discover(project, listing)
+        signature = digest(project.shallow, listing.signature(), readings.changed)
+        if (context, signature) == (project.context, project.signature) and not self.is_refresh:
+            return Update(project)
+
+        taken = set().union(*readings.files.values())
+        claims, remarks = claim_units(project.root, listing.folders, taken)
+        readings.cached = self.store.readings(project.name)
+        readings.read(
+            claims,
+            code_digest(),
+            self.n_jobs,
+            lambda done, total: self._report(done, total, f"Reading {label}"),
+        )
+        readings.keep_unreachable()
+        self._report(0, None, f"Grouping {label}")
+        contents = _contents(project, readings, [*listing.remarks, *remarks])
+        project = replace(
+            summarise_project(project, contents.runs, contents.remarks, listing.folders),
+            folder_id=_folder_id(project.root),
+            context=context,
+            signature=signature if readings.settled and not remarks else "",
+        )
+        return Update(project, contents)
+
+    def _report(self, done: int, total: int | None, what: str) -> None:
+        if self.progress:
+            self.progress(done, total, what)
+
+    def _discover(self, project: Project, listing: Listing) -> Readings:
+        cached = self.store.readings(project.name, prefix=UNIT_PREFIX)
+        readings = Readings(project.root, listing, cached)
+        readings.discover([] if project.shallow else plugins(), keep_absent=self.is_refresh)
+        return readings
+
+    def _keep(self, project: Project, reason: str) -> Update:
+        """The project's last rows, marked stale."""
+        note = f"{reason}; its last rows are kept until it is back, or %runs forget {project.name}"
+        if project.note == note:
+            return Update(project)
+        runs = [
+            replace(r, stale=reason, project="", root="") for r in self.store.runs(project.name)
+        ]
+        families = [summary for _, summary in self.store.families([project.name])]
+        remarks = [Remark("", note), *(r for r in self.store.remarks(project.name) if r.path)]
+        contents = Contents(runs, remarks, families, watches={}, readings={}, dropped_units=())
+        return Update(replace(project, status="partial", note=note, signature=""), contents)
+
+
+def _folder_id(root: str) -> str:
+    try:
+        status = os.stat(root)
+    except OSError:
+        return ""
+    return f"{status.st_dev}:{status.st_ino}"
+
+
+def _absence(project: Project, listing: Listing) -> str | None:
+    """Why the folder that the project's rows came from is not there to be read."""
+    if not os.path.lexists(project.root):
+        return "the project's folder is missing"
+    if "" in listing.unreachable:
+        return listing.unreachable[""]
+    if listing.folders == {"": []} and _folder_id(project.root) != project.folder_id:
+        return "the project's folder is empty, as if its disk were not mounted"
+    return None
+
+
+def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Contents:
+    found = readings.by_unit.values()
+    remarks += (remark for reading in found for remark in reading.remarks)
+    made = _group(project, [run for reading in found for run in reading.runs], readings.listing)
+    runs = sorted(made.runs, key=attrgetter("name"))
+    families = by_family(runs)
+    directions = directions_in(project.folders)
+    summaries = [summarise_family(members, directions) for members in families.values()]
+    metrics = (name for summary in summaries for name in summary.metrics)
+    remarks += made.remarks
+    remarks += unmatched_directions(settings.declared_directions(project.folders), metrics)
+    placed = {_placed(remark, project) for remark in remarks}
+    return Contents(
+        runs,
+        sorted(placed, key=attrgetter("path", "reason", "is_problem")),
+        summaries,
+        build_watches(project.root, readings.listing, families, readings.by_unit, readings.files),
+        readings.changed,
+        readings.dropped(),
+    )
+
+
+def _group(project: Project, runs: Sequence[Run], listing: Listing) -> Reading:
+    joined = registry.assemble(runs)
+    declared = settings.declared_families(project.folders)
+    grouped = grouping.group(joined.runs, os.path.basename(project.root), declared)
+    files = Tree(project.root, listing.folders).files()
+    scripts = [p for p in files if p.endswith((".py", ".ipynb")) and p == printable(p)]
+    linked = corpus.link_drivers(project.root, scripts, grouped.runs)
+    unmatched = corpus.check_manifest(project.folders, linked)
+    return Reading(linked, [*joined.remarks, *grouped.remarks, *unmatched])
+
+
+def _placed(remark: Remark, project: Project) -> Remark:
+    """Its path is relative to the project, unless it lies outside or is its workspace's."""
+    inside = None if project.shallow else project.relative(remark.path)
+    path = remark.path if inside is None else inside
+    return Remark(printable(path), printable(remark.reason), remark.is_problem)

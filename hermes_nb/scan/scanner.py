@@ -1,0 +1,107 @@
+"""Scanning projects and writing them all in one transaction."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+
+from hermes_nb.model import Run, replace
+from hermes_nb.scan.context import context_digest
+from hermes_nb.scan.pipeline import Pipeline, Update
+from hermes_nb.scan.projects import free_name
+from hermes_nb.scan.watches import is_unchanged
+from hermes_nb.store import Store
+from hermes_nb.store.records import Project
+from hermes_nb.store.runs import projects_in
+from hermes_nb.store.writing import delete_project, save_project
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Records have no cycles, and looking for some among a million of them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Project]:
+    """Bring the projects up to date. An error or interruption leaves the ledger as it was."""
+    store = pipeline.store
+    with without_collection():
+        updates = [u for u in map(pipeline.run, projects) if not _is_bare_workspace(u.project)]
+        known = store.projects()
+        replaced = _replaced(store, projects, updates, known)
+        if not replaced and all(u.contents is None and u.project in known for u in updates):
+            return [update.project for update in updates]
+        with store.transaction() as connection:
+            for name in replaced:
+                delete_project(connection, name)
+            return [_save(connection, update) for update in updates]
+
+
+def is_current(store: Store, project: Project, family: str | None = None) -> bool:
+    """Whether a scan would leave that family, or the whole project, as it is."""
+    return project.context == context_digest(project.folders) and is_unchanged(
+        project.root, store.watches(project.name, family), str(store.path)
+    )
+
+
+def _is_bare_workspace(project: Project) -> bool:
+    """A workspace's own files make a project only when there are results among them."""
+    return project.workspace == project.root and not project.runs and not project.skipped
+
+
+def _save(connection: sqlite3.Connection, update: Update) -> Project:
+    # Another kernel may have added or forgotten the project since this one looked.
+    names = {other.root: other.name for other in projects_in(connection)}
+    root = update.project.root
+    if update.contents is None and root not in names:
+        return update.project
+    project = replace(update.project, name=names.get(root) or free_name(root, names.values()))
+    if update.contents is not None:
+        save_project(connection, project, update.contents)
+    return project
+
+
+def _replaced(
+    store: Store, asked: Sequence[Project], updates: Sequence[Update], known: Sequence[Project]
+) -> list[str]:
+    """The projects whose folder this scan reads another way, or has found in a new place."""
+    kept = {update.project.root for update in updates}
+    whole = {project.root for project in asked if not project.shallow}
+    emptied = {project.root for project in asked} - kept
+    new = [u.contents.runs for u in updates if u.contents and not u.project.name]
+    return [
+        old.name
+        for old in known
+        if old.root in emptied
+        or (old.workspace in whole and old.root not in kept and _is_inside(old, old.workspace))
+        or (new and not os.path.lexists(old.root) and _has_moved(store.runs(old.name), new))
+    ]
+
+
+def _is_inside(project: Project, folder: str) -> bool:
+    return os.path.dirname(project.root) == folder and os.path.isdir(project.root)
+
+
+def _has_moved(old: Sequence[Run], new_projects: Sequence[Sequence[Run]]) -> bool:
+    """Whether one of the new projects holds most of a vanished one's results."""
+    before = _results(old)
+    return bool(before) and any(2 * len(before & _results(n)) > len(before) for n in new_projects)
+
+
+def _results(runs: Sequence[Run]) -> set[bytes]:
+    return {
+        msgspec.msgpack.encode((run.source_path, [(m.name, m.value) for m in run.metrics]))
+        for run in runs
+        if run.metrics
+    }

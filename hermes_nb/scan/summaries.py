@@ -1,0 +1,90 @@
+"""What is said of a project and its families without loading their runs."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from hermes_nb.errors import listing
+from hermes_nb.metrics.choice import default_metric
+from hermes_nb.model import Direction, Metric, Remark, Run, fold_name, replace
+from hermes_nb.scan.packing import printable
+from hermes_nb.store.records import FamilySummary, Project
+
+
+def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    """Runs by their family's folded name."""
+    spelled: dict[str, list[Run]] = {}
+    for run in runs:
+        spelled.setdefault(run.family or "", []).append(run)
+    families: dict[str, list[Run]] = {}
+    for name, members in spelled.items():
+        families.setdefault(fold_name(name), []).extend(members)
+    return families
+
+
+def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -> FamilySummary:
+    arms: dict[str, list[Metric]] = {}
+    seeds: dict[str | None, set[str | None]] = {}
+    for run in runs:
+        arms.setdefault(run.arm or "", []).extend(run.metrics)
+        seeds.setdefault(run.arm, set()).add(run.seed)
+    conditions = {metric.condition for metrics in arms.values() for metric in metrics}
+    return FamilySummary(
+        name=runs[0].family or "",
+        runs=len(runs),
+        seeds=max(len(found - {None}) for found in seeds.values()),
+        arms=tuple(sorted(arms)),
+        conditions=tuple(sorted(filter(None, conditions))),
+        metrics=tuple(sorted({metric.name for metrics in arms.values() for metric in metrics})),
+        settings=tuple(sorted(set().union(*(run.config for run in runs)))),
+        default_metric=default_metric(arms.values(), directions),
+        rule=runs[0].rule,
+    )
+
+
+def summarise_project(
+    project: Project,
+    runs: Sequence[Run],
+    remarks: Sequence[Remark],
+    folders: Mapping[str, list[str]],
+) -> Project:
+    # An absolute path is that of a declaration which other projects share, and may well match.
+    problems = [r for r in remarks if r.is_problem and not os.path.isabs(r.path)]
+    stale = sum(run.stale is not None for run in runs)
+    notes = [
+        "" if runs else f"no results among {_seen(folders)}",
+        "configs only, no results yet" if {run.status for run in runs} == {"planned"} else "",
+        _problems(problems),
+        f"{_count(stale, 'run')} may be out of date" if stale else "",
+    ]
+    return replace(
+        project,
+        status="unsupported" if not runs else "partial" if problems or stale else "ok",
+        note="; ".join(filter(None, notes)),
+        runs=len(runs),
+        families=len({fold_name(name or "") for name in {run.family for run in runs}}),
+        skipped=len({remark.path for remark in problems}),
+    )
+
+
+def _problems(problems: Sequence[Remark]) -> str:
+    if len(problems) == 1:
+        return ": ".join(filter(None, (problems[0].path, problems[0].reason)))
+    return f"{len(problems):,} problems: see %runs problems" if problems else ""
+
+
+def _seen(folders: Mapping[str, list[str]]) -> str:
+    kinds = Counter(
+        printable(os.path.splitext(name)[1].lower()) or "without a suffix"
+        for names in folders.values()
+        for name in names
+    )
+    common = sorted(kinds.items(), key=lambda item: (-item[1], item[0]))
+    found = listing((f"{count:,} {kind}" for kind, count in common), 6)
+    return _count(kinds.total(), "file") + (f" ({found})" if found else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

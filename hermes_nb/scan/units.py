@@ -1,0 +1,147 @@
+"""Offering the tree to the adapters, and reading the units that they claim."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from hermes_nb.adapters import registry
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.errors import LedgerError
+from hermes_nb.limits import LIMITS, METRICS, ROWS
+from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
+from hermes_nb.scan.packing import pack, printable
+
+_LFS_POINTER = b"version https://git-lfs"
+_BATCHES_PER_WORKER = 8
+
+
+class Claim(Struct, frozen=True, gc=False):
+    id: str  # `adapter:key`, unique in the project
+    adapter: Adapter
+    unit: Unit
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    packed: bytes
+    settled: bool  # False when the same bytes might be read better next time
+
+
+def claim_units(
+    root: str, folders: Mapping[str, list[str]], taken: set[str]
+) -> tuple[list[Claim], list[Remark]]:
+    """Each adapter's units, in turn. The `taken` files, a plug-in's, are offered to none."""
+    claims: list[Claim] = []
+    remarks: list[Remark] = []
+    tree = _without(Tree(root, folders), taken)
+    for adapter in registry.ADAPTERS:
+        try:
+            units = list(adapter.claim(tree))
+        except Exception as error:
+            remarks.append(Remark("", failure(adapter.name, error)))
+            continue
+        claims += (Claim(f"{adapter.name}:{printable(u.key)}", adapter, u) for u in units)
+        if adapter is not registry.ADAPTERS[-1]:
+            tree = _without(tree, {path for u in units for path in (*u.files, *u.covers)})
+    return claims, remarks
+
+
+def _without(tree: Tree, paths: set[str]) -> Tree:
+    if not paths:
+        return tree
+    folders = dict(tree.folders)
+    for folder in {path.rpartition("/")[0] for path in paths} & folders.keys():
+        prefix = join(folder, "")
+        folders[folder] = [name for name in folders[folder] if prefix + name not in paths]
+    return Tree(tree.root, folders)
+
+
+def failure(reader: str, error: Exception) -> str:
+    """An exception as the reason of a problem row."""
+    if isinstance(error, LedgerError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"cannot be read: {error.strerror}"
+    return " ".join(f"the {reader} reader failed: {type(error).__name__}: {error}".split())[:500]
+
+
+def read_in_full(claim: Claim, wanted: Container[str] = ()) -> Reading:
+    """The unit's runs as the adapter gives them, within the limits."""
+    reading = claim.adapter.read(claim.unit, wanted)
+    if len(reading.runs) > 1:
+        ROWS.check(len(reading.runs))
+    if reading.runs:
+        METRICS.check(max(len(run.metrics) for run in reading.runs))
+    return reading
+
+
+def summarised(run: Run, unit_id: str, adapter: str, final: str) -> Run:
+    """The run as it is stored: each curve and set of samples gives way to its origin."""
+    metrics = [
+        _with_origin(metric, unit_id, run.name)
+        if metric.points or metric.curve or metric.samples or metric.basis in ("curve", "samples")
+        else metric
+        for metric in run.metrics
+    ]
+    return replace(
+        run, metrics=tuple(metrics), adapter=run.adapter or adapter, final=run.final or final
+    )
+
+
+def paths_of(run: Run) -> set[str]:
+    """Every file or folder that a run was read from."""
+    return {run.source_path, *run.files, *(m.source for m in run.metrics if m.source)}
+
+
+def _with_origin(metric: Metric, unit_id: str, run: str) -> Metric:
+    origin = Origin(unit_id, run, metric.name, metric.condition)
+    return replace(metric, origin=origin, curve=None, samples=None)
+
+
+def read_unit(claim: Claim) -> Outcome:
+    """Whatever goes wrong becomes a remark on the unit."""
+    adapter, unit = claim.adapter, claim.unit
+    try:
+        reading = read_in_full(claim)
+        runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
+        return Outcome(pack(Reading(runs, reading.remarks)), True)
+    except Exception as error:
+        remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(adapter.name, error))]
+        return Outcome(pack(Reading((), remarks)), isinstance(error, LedgerError))
+
+
+def _lfs_pointers(unit: Unit) -> list[Remark]:
+    found = []
+    for path in unit.files:
+        try:
+            with open(unit.path(path), "rb") as file:
+                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                    found.append(Remark(path, "a Git LFS pointer; `git lfs pull` fetches the file"))
+        except OSError:
+            continue  # the reader's own error says so
+    return found
+
+
+def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
+    """The outcomes in the order of the claims, from this process or from joblib's workers."""
+    if n_jobs == 1 or len(claims) < 2:
+        yield from map(read_unit, claims)
+        return
+    import joblib
+
+    limits = {limit.variable: limit.value for limit in LIMITS}
+    size = max(1, len(claims) // (joblib.effective_n_jobs(n_jobs) * _BATCHES_PER_WORKER))
+    batches = (claims[start : start + size] for start in range(0, len(claims), size))
+    parallel = joblib.Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")
+    for outcomes in parallel(joblib.delayed(_read_batch)(batch, limits) for batch in batches):
+        yield from outcomes
+
+
+def _read_batch(claims: Sequence[Claim], limits: Mapping[str, int]) -> list[Outcome]:
+    # A worker has an environment of its own, and must apply the limits of the scan.
+    for limit in LIMITS:
+        if limit.value != limits[limit.variable]:
+            os.environ[limit.variable] = str(limits[limit.variable])
+    return [read_unit(claim) for claim in claims]

@@ -1,0 +1,73 @@
+"""What a scan hands to the store, and gets back from it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from hermes_nb.model import Remark, Run
+
+
+class Project(Struct, frozen=True):
+    """One row of `projects`, less its id."""
+
+    name: str
+    root: str  # absolute, with links resolved
+    workspace: str = ""  # the folder of projects that it was found in, if any
+    shallow: bool = False  # only the files directly in `root` belong to it
+    status: Literal["ok", "partial", "unsupported"] = "unsupported"
+    note: str = ""
+    runs: int = 0
+    families: int = 0
+    skipped: int = 0
+    folder_id: str = ""  # device and inode: tells an emptied folder from a bare mount point
+    context: str = ""  # digest of the code, limits and declarations that made its rows
+    signature: str = ""  # digest of its files; empty when one of them is worth another try
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Where its declarations are looked for, the winning folder first."""
+        return (self.root, self.workspace) if self.workspace else (self.root,)
+
+    def relative(self, path: str) -> str | None:
+        """An absolute path as the project's runs spell it, or None if it lies outside."""
+        prefix = os.path.join(self.root, "")
+        if os.path.join(path, "").startswith(prefix):
+            return path[len(prefix) :].replace(os.sep, "/")
+        return None
+
+
+class FamilySummary(Struct, frozen=True, omit_defaults=True):
+    """A family's names and counts, so that listing and completion load no runs."""
+
+    name: str
+    runs: int = 0
+    seeds: int = 0
+    arms: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    default_metric: str | None = None
+    rule: str = ""
+
+
+class CachedReading(Struct, frozen=True, gc=False):
+    """What a unit gave when it was last read. The store does not look inside."""
+
+    stamp: str
+    files: bytes
+    reading: bytes
+
+
+class Contents(Struct, frozen=True):
+    """Everything that replaces a project's rows."""
+
+    runs: Sequence[Run]  # sorted by name
+    remarks: Sequence[Remark]
+    families: Sequence[FamilySummary]
+    watches: Mapping[str, bytes]  # by folded family name
+    readings: Mapping[str, CachedReading]  # only those that changed
+    dropped_units: Sequence[str]

@@ -1,0 +1,108 @@
+"""Reading projects, runs and what a scan cached."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import force_setattr
+
+from hermes_nb.model import Remark, Run, fold_name
+from hermes_nb.store.database import Database
+from hermes_nb.store.records import CachedReading, FamilySummary, Project
+
+_RUN = msgspec.msgpack.Decoder(Run)
+_SUMMARY = msgspec.msgpack.Decoder(FamilySummary)
+
+
+def projects_in(connection: sqlite3.Connection) -> list[Project]:
+    columns = ", ".join(Project.__struct_fields__)
+    rows = connection.execute(f"SELECT {columns} FROM projects ORDER BY name")
+    return [Project(*row[:3], bool(row[3]), *row[4:]) for row in rows]  # type: ignore[call-arg]
+
+
+def _matching(**columns: str | None) -> tuple[str, list[str]]:
+    given = {column: value for column, value in columns.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
+
+
+def _key(family: str | None) -> str | None:
+    return None if family is None else fold_name(family)
+
+
+class Store(Database):
+    def projects(self) -> list[Project]:
+        with self.read() as connection:
+            return projects_in(connection)
+
+    def runs(
+        self, project: str | None = None, family: str | None = None, name: str | None = None
+    ) -> list[Run]:
+        """Runs by project and name, with their `project` and `root` filled."""
+        condition, values = _matching(family_key=_key(family), name=name)
+        query = f"SELECT record FROM runs WHERE project = ? AND {condition} ORDER BY id"
+        found: list[Run] = []
+        with self.read() as connection:
+            chosen, names = _matching(name=project)
+            for owner, root in connection.execute(
+                f"SELECT name, root FROM projects WHERE {chosen} ORDER BY name", names
+            ).fetchall():
+                for (record,) in connection.execute(query, [owner, *values]):
+                    try:
+                        run = _RUN.decode(record)
+                    except msgspec.DecodeError as error:
+                        raise self.damaged(error) from None
+                    # Nobody else holds the run yet, and a copy would double the cost.
+                    force_setattr(run, "project", owner)
+                    force_setattr(run, "root", root)
+                    found.append(run)
+        return found
+
+    def run_names(self, project: str, family: str | None = None) -> list[str]:
+        condition, values = _matching(project=project, family_key=_key(family))
+        with self.read() as connection:
+            rows = connection.execute(f"SELECT name FROM runs WHERE {condition}", values)
+            return [name for (name,) in rows]
+
+    def families(
+        self, projects: Iterable[str], family: str | None = None
+    ) -> list[tuple[str, FamilySummary]]:
+        """Each family of those projects, after its project's name."""
+        condition, values = _matching(family_key=_key(family))
+        query = (
+            f"SELECT summary FROM families WHERE project = ? AND {condition} ORDER BY family_key"
+        )
+        with self.read() as connection:
+            return [
+                (project, _SUMMARY.decode(summary))
+                for project in projects
+                for (summary,) in connection.execute(query, [project, *values])
+            ]
+
+    def remarks(self, project: str, only_problems: bool = False) -> list[Remark]:
+        query = "SELECT path, reason, is_problem FROM remarks WHERE project = ? AND is_problem >= ?"
+        with self.read() as connection:
+            rows = connection.execute(f"{query} ORDER BY rowid", [project, only_problems])
+            return [Remark(path, reason, bool(is_problem)) for path, reason, is_problem in rows]
+
+    def readings(
+        self, project: str, units: Iterable[str] | None = None, prefix: str = ""
+    ) -> dict[str, CachedReading]:
+        """The cached readings of those units, or else of all whose id has the prefix."""
+        query = "SELECT unit, stamp, files, reading FROM cached_readings WHERE project = ?"
+        with self.read() as connection:
+            if units is None:
+                query += " AND unit BETWEEN ? AND ?"
+                bounds = [project, prefix, f"{prefix}\U0010ffff"]
+                rows: Iterable[tuple[str, str, bytes, bytes]] = connection.execute(query, bounds)
+            else:
+                query += " AND unit = ?"
+                rows = (row for unit in units for row in connection.execute(query, [project, unit]))
+            return {unit: CachedReading(*cached) for unit, *cached in rows}  # type: ignore[arg-type]
+
+    def watches(self, project: str, family: str | None = None) -> list[bytes]:
+        condition, values = _matching(project=project, family_key=_key(family))
+        with self.read() as connection:
+            rows = connection.execute(f"SELECT watch FROM cached_watches WHERE {condition}", values)
+            return [watch for (watch,) in rows]
