@@ -111,8 +111,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     corpus_facts: tuple[CorpusFact, ...] = ()
     stale: str | None = None  # why these numbers may be older than their file
     undecided: dict[str, float] = {}  # numbers that only sibling runs can tell from settings
+    units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
 
+    slots: dict[str, str] = {}  # the parts of its name that grouping chose among
+    condition: str | None = None  # what grouping put before each metric's own condition
     rule: str = ""  # how its family, arm, seed and condition were found, in one line
     project: str = ""
     root: str = ""  # the project's absolute folder; empty for the rows of a plain DataFrame
@@ -136,6 +139,58 @@ class Reading(Struct, frozen=True):
 
     runs: Sequence[Run] = ()
     remarks: Sequence[Remark] = ()
+
+
+class DataFile(Struct, frozen=True, array_like=True, gc=False):
+    """One file of a measured corpus."""
+
+    path: str  # relative to the measured folder; empty when the file itself was measured
+    size: int
+    modified_ns: int
+    split: str
+    sha256: str | None = None
+
+
+class DataSplit(Struct, frozen=True):
+    """A part of a measured corpus. A count is None unless every file gave one."""
+
+    name: str
+    role: str | None  # train, val, test or eval
+    n_files: int
+    n_bytes: int
+    n_records: int | None = None
+    n_tokens: int | None = None
+    fingerprint: str = ""
+    formats: tuple[str, ...] = ()
+    detail: str = ""  # columns, classes, or shape and dtype
+
+
+class Overlap(Struct, frozen=True):
+    """How many records of one held-out split also occur in train."""
+
+    split: str
+    role: str | None
+    records: int
+    in_train: int
+    matched_on: str
+    skipped: int = 0  # blank or too short to tell anything
+    examples: tuple[str, ...] = ()  # `file:record`
+    is_partial: bool = False  # some of train could not be read
+
+
+class Measurement(Struct, frozen=True, kw_only=True):
+    """A data folder or file, as it was at one moment."""
+
+    name: str
+    path: str  # absolute
+    measured_at: float  # seconds since the epoch
+    fingerprint: str
+    kind: Literal["size_mtime", "file_sha256", "dir_sha256"]
+    files: tuple[DataFile, ...]
+    splits: tuple[DataSplit, ...]
+    is_named: bool = False  # the user gave the name
+    notes: tuple[str, ...] = ()
+    overlaps: tuple[Overlap, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def absorb(run: Run, other: Run) -> Run:
         goals=other.goals | run.goals,
         corpus_facts=tuple(dict.fromkeys(run.corpus_facts + other.corpus_facts)),
         undecided=other.undecided | run.undecided,
+        units=other.units | run.units,
         reasons=other.reasons | run.reasons,
         **{gap: getattr(other, gap) for gap in gaps if getattr(run, gap) is None},
     )

@@ -24,6 +24,12 @@ def find_metric(wanted: str, names: Iterable[str]) -> str:
         [name for name in names if joined(name) == joined(wanted)],
         [name for name in names if joined(leaf(name)) == joined(wanted)],
         [name for name in names if wanted.endswith(f".{name}") and wanted.startswith("metrics.")],
+        [
+            name
+            for name in names
+            if joined(name) in (f"mean{joined(wanted)}", f"{joined(wanted)}mean")
+        ],
+        [name for name in names if joined(wanted) == f"mean{joined(name)}"],
     ):
         if len(found) == 1:
             return found[0]

@@ -1,0 +1,130 @@
+"""Records or columns as one table, and what each column is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from hermes_nb.adapters.files import keys
+from hermes_nb.adapters.files.entries import as_measure
+from hermes_nb.limits import DEPTH
+from hermes_nb.metrics.words import WORDS, joined, leaf
+
+
+class Rows:
+    """A table, seen as records and as flat columns. Each view is made when first asked for."""
+
+    def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
+        self.records = records
+        self.size = len(records)
+        self.settings: set[str] = set()  # columns from a subtree of settings
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, list[Any]]) -> Rows:
+        rows = cls.__new__(cls)
+        rows.columns = dict(columns)
+        rows.size = len(next(iter(columns.values()), ()))
+        rows.settings = set()
+        return rows
+
+    @cached_property
+    def records(self) -> Sequence[Mapping[str, Any]]:
+        names = list(self.columns)
+        return [
+            {name: cell for name, cell in zip(names, row, strict=True) if cell is not None}
+            for row in zip(*self.columns.values(), strict=True)
+        ]
+
+    @cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {}
+        for place, record in enumerate(self.records):
+            self._fill(columns, place, record, "", False, 0)
+        return columns
+
+    def _fill(
+        self,
+        columns: dict[str, list[Any]],
+        place: int,
+        record: Mapping[str, Any],
+        prefix: str,
+        are_settings: bool,
+        depth: int,
+    ) -> None:
+        for key, value in record.items():
+            name = f"{prefix}{key}".strip()
+            if isinstance(value, dict):
+                DEPTH.check(depth)
+                key = str(key)
+                if keys.holds_settings(key, value):
+                    self._fill(
+                        columns, place, value, keys.settings_prefix(prefix, key), True, depth + 1
+                    )
+                else:
+                    inner = prefix if keys.is_wrapper(key) else f"{name}."
+                    self._fill(columns, place, value, inner, are_settings, depth + 1)
+            elif not isinstance(value, list):
+                if name not in columns:
+                    columns[name] = [None] * self.size
+                    if are_settings:
+                        self.settings.add(name)
+                columns[name][place] = value
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        """Columns that are mostly numbers."""
+        return [name for name, cells in self.columns.items() if _mostly_numbers(cells)]
+
+    @cached_property
+    def truths(self) -> list[str]:
+        return [name for name, cells in self.columns.items() if _all_truths(cells)]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        others = {*self.numeric, *self.truths}
+        return [n for n in self.columns if n not in others and self.distinct(n) > 0]
+
+    def distinct(self, name: str) -> int:
+        return self._distinct[name]
+
+    @cached_property
+    def _distinct(self) -> dict[str, int]:
+        return {
+            name: sum(cell is not None and cell == cell for cell in set(cells))
+            for name, cells in self.columns.items()
+        }
+
+    def named(self, kind: str) -> list[str]:
+        """The columns whose names are in one of the label lists, in that list's order."""
+        known = WORDS["label"][kind]
+        found = [name for name in self.columns if joined(leaf(name)) in known]
+        return sorted(found, key=lambda name: known[joined(leaf(name))])
+
+    def groups(self, names: Sequence[str]) -> dict[tuple[Any, ...], list[int]]:
+        """The places of the rows that share each combination of these columns."""
+        if not names:
+            return {(): list(range(self.size))}
+        found: dict[tuple[Any, ...], list[int]] = {}
+        for place, key in enumerate(zip(*(self.columns[name] for name in names), strict=True)):
+            found.setdefault(tuple(None if cell != cell else cell for cell in key), []).append(
+                place
+            )
+        return found
+
+
+def _present(cells: list[Any]) -> list[Any]:
+    present = [cell for cell in cells if cell is not None]
+    return present[:: max(1, len(present) // 40)]
+
+
+def _mostly_numbers(cells: list[Any]) -> bool:
+    present = _present(cells)
+    return bool(present) and 2 * sum(as_measure(cell) is not None for cell in present) > len(
+        present
+    )
+
+
+def _all_truths(cells: list[Any]) -> bool:
+    present = _present(cells)
+    return bool(present) and all(isinstance(cell, bool) for cell in present)

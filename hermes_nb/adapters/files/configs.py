@@ -1,0 +1,117 @@
+"""Config files, joined to their results. One that has none is a planned run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.merging import absorb
+from hermes_nb.metrics.labels import is_generic, label_kind, take_fold, take_seed
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import joined, leaf, words
+from hermes_nb.model import Reading, Remark, Run, replace
+
+_NAME_KEYS = ("run_name", "experiment_name", "exp_name", "name", "experiment")
+
+
+def join_configs(runs: Sequence[Run]) -> Reading:
+    configs = [run for run in runs if run.status == "planned"]
+    if not configs:
+        return Reading(runs)
+    by_key: dict[str, list[Run]] = defaultdict(list)
+    for config in configs:
+        for key in set(_keys(config)):
+            by_key[key].append(config)
+    by_folder = {config.name: config for config in configs if _speaks_for_folder(config)}
+    used: set[str] = set()
+    results = []
+    for run in runs:
+        if run.status == "planned":
+            continue
+        for found in (_by_name(run, by_key), _by_folder(run, by_folder)):
+            if found:
+                used.add(found.source_path)
+                run = absorb(run, _without_seed(found, run))
+        results.append(run)
+    left = [config for config in configs if config.source_path not in used]
+    reason = "it holds no scores, and no result has its name"
+    return Reading(
+        results + [config for config in left if _is_experiment(config)],
+        [Remark(c.source_path, reason, is_problem=False) for c in left if not _is_experiment(c)],
+    )
+
+
+def _keys(run: Run) -> Iterator[str]:
+    """The names that a config and its result could share, the most exact first."""
+    segments = run.name.split("/")
+    stated = [str(run.config[key]) for key in _NAME_KEYS if run.config.get(key)]
+    names = (
+        ["_".join(segments[-2:]), segments[-1], *stated]
+        if not run.labels
+        else [value for _, value in run.labels]
+    )
+    if run.status != "planned":
+        names += [take_fold(take_seed(name)[0])[0] for name in names]
+    return ("_".join(words(name)) for name in names if not is_generic(name))
+
+
+def _by_name(run: Run, by_key: dict[str, list[Run]]) -> Run | None:
+    for key in _keys(run):
+        candidates = [c for c in by_key.get(key, ()) if not _contradicts(c, run)]
+        if len(candidates) > 1:
+            shared = [len(set(words(c.name)) & set(words(run.name))) for c in candidates]
+            candidates = [c for c, n in zip(candidates, shared, strict=True) if n == max(shared)]
+        if len(candidates) == 1:
+            return candidates[0]
+    return None
+
+
+def _contradicts(config: Run, run: Run) -> bool:
+    """A run's own folder holds its config. That of another run's folder is never this one's."""
+    if not _speaks_for_folder(config) or config.name == naming.folder_of(run.source_path):
+        return False
+    return (
+        config.name.rpartition("/")[2] == run.name.rpartition("/")[2]
+        and config.name.count("/") == run.name.count("/") > 1
+    )
+
+
+def _speaks_for_folder(config: Run) -> bool:
+    return config.name == naming.folder_of(config.source_path)
+
+
+def _by_folder(run: Run, by_folder: dict[str, Run]) -> Run | None:
+    """The config beside a run's file, or above its seed's folder. One at the top is a default."""
+    folder = naming.folder_of(run.source_path)
+    if folder not in by_folder and not take_seed(folder.rpartition("/")[2])[0]:
+        folder = naming.folder_of(folder)
+    return by_folder.get(folder)
+
+
+def _without_seed(config: Run, run: Run) -> Run:
+    """A config that several seeds share does not say which seed a run had."""
+    if take_seed(run.name)[1] is None:
+        return config
+    return replace(config, config={k: v for k, v in config.config.items() if role_of(k) != "seed"})
+
+
+def _is_experiment(config: Run) -> bool:
+    """Whether settings describe a run, and not a tool, an environment or a dataset."""
+    if naming.suffix_of(config.source_path) == ".json" and not naming.is_named_as_config(
+        config.source_path
+    ):
+        if "run_name" not in config.config:
+            return False
+    if "transformers_version" in config.config:
+        return False
+    telling = [
+        key
+        for key in config.config
+        if (label_kind(key) in ("tuned", "conditions") and len(leaf(key)) > 1)
+        or role_of(key) == "seed"
+        or joined(leaf(key)) in ("runname", "model", "experimentname")
+    ]
+    return len(telling) >= (
+        1 if naming.is_named_as_config(config.source_path) or config.notes else 2
+    )

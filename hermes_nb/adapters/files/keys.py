@@ -1,0 +1,209 @@
+"""What the keys of a nested object say about what they hold."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from hermes_nb.adapters.files.entries import Labels, as_measure
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    is_generic,
+    is_method,
+    label_kind,
+    mostly,
+    take_step,
+)
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, joined, words
+
+_KNOWN = WORDS["known"]
+_CENTRES = ("mean", "avg", "average", "value", "score", "median")
+_STATISTICS = {
+    *_CENTRES,
+    "means",
+    "stds",
+    "stderrs",
+    "min",
+    "max",
+    "best",
+    "final",
+    "last",
+    "first",
+}
+_AVERAGES = {"macro", "micro", "weighted"}
+
+
+def is_wrapper(key: str) -> bool:
+    return not key or joined(key) in _KNOWN["wrappers"]
+
+
+def holds_results(key: str) -> bool:
+    return any(word in ("metrics", "scores") for word in words(key)) or role_of(key) == "score"
+
+
+def names_split(key: str) -> bool:
+    return split_in(key) is not None and is_generic(key)
+
+
+def holds_settings(key: str, child: Mapping[Any, Any]) -> bool:
+    parts = words(key)
+    if not parts or (parts[-1] not in _KNOWN["config_roles"] and parts[-1] != "info"):
+        if not parts or parts[-1] not in _KNOWN["descriptions"]:
+            return False
+    elif parts[-1] == "info" and parts[0] not in ("meta", "system", "env", "package", "dataset"):
+        return False
+    # `best_config` can hold its own score.
+    return not any(
+        built_in_name(str(name)) and role_of(str(name)) == "score" and _is_measured(value)
+        for name, value in child.items()
+    )
+
+
+def _is_measured(value: object) -> bool:
+    return isinstance(value, float) and not is_round(value)
+
+
+def settings_prefix(prefix: str, key: str) -> str:
+    """`args.lr` is just `lr`, as it would be in a config file of its own."""
+    return prefix if joined(key) in _KNOWN["config_roles"] else f"{prefix}{key}."
+
+
+def is_breakdown(key: str, members: Mapping[str, Any]) -> bool:
+    """Scores by class or by layer are parts of one run, and never arms."""
+    parts = words(key)
+    if parts and (parts[-1] in _KNOWN["breakdowns"] or parts[0] in ("class", "classwise")):
+        return True
+    return any(words(name)[:1] in (("macro",), ("weighted",)) for name in members)
+
+
+def centre_of(child: Mapping[Any, Any]) -> str | None:
+    """The key of the central value, when an object is the statistics of one number."""
+    centre = next((key for key in _CENTRES if as_measure(child.get(key))), None)
+    others = (str(key) for key in child if key != centre)
+    return None if any(built_in_name(key) for key in others) else centre
+
+
+def number_names(child: Any, depth: int = 0) -> set[str]:
+    """The keys under which numbers lie, at any depth."""
+    if isinstance(child, list):
+        return number_names(child[0], depth + 1) if child else set()
+    if not isinstance(child, dict) or depth > 6:
+        return set()
+    found: set[str] = set()
+    for key, value in child.items():
+        first = value[0] if isinstance(value, list) and value else value
+        if isinstance(first, dict):
+            if not holds_settings(str(key), first):
+                found |= {str(key)} if centre_of(first) else number_names(first, depth + 1)
+        elif as_measure(first):
+            found.add(str(key))
+    return found
+
+
+def _could_be_member(key: str, child: Any) -> bool:
+    if isinstance(child, list) and not (child and isinstance(child[0], dict)):
+        return False
+    if is_generic(key) or is_wrapper(key) or joined(key) in _STATISTICS | _AVERAGES:
+        return False
+    if holds_settings(key, child if isinstance(child, dict) else {}):
+        return False
+    # A key such as `f1` names a number. One such as `focal_loss` over `acc` names an arm.
+    if role_of(key) in METRIC_ROLES:
+        return any(map(built_in_name, number_names(child))) and not built_in_name(key)
+    return True
+
+
+def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
+    """The children that report the same numbers as one another."""
+    names = {
+        key: {name for name in number_names(child) if role_of(name) != "setting"}
+        for key, child in nested.items()
+        if _could_be_member(key, child)
+    }
+    if len(names) == 1 and is_dataset(key := next(iter(names))) and names[key]:
+        return {key: nested[key]}
+    counts = Counter(name for found in names.values() for name in found)
+    shared = {name for name, count in counts.items() if count > 1}
+    members = {key: nested[key] for key, found in names.items() if not shared.isdisjoint(found)}
+    if members:  # an arm that only says that it failed is still an arm
+        members |= {
+            key: nested[key]
+            for key in names
+            if isinstance(nested[key], dict) and {"error", "status"} & set(nested[key])
+        }
+    return members
+
+
+def member_kind(parent: str, members: Mapping[str, Any]) -> str:
+    """The name that the keys would have as a column, or "" when nothing says."""
+    parts = [word for word in words(parent) if word not in ("per", "by") and not is_generic(word)]
+    noun = parts[-1].removesuffix("s") if parts else ""
+    if all(take_step(key)[1] is not None and not take_step(key)[0] for key in members):
+        return "step"
+    if role_of(noun) in ("seed", "fold", "step") and all(key.isdecimal() for key in members):
+        return role_of(noun)
+    if label_kind(noun):
+        return noun
+    if mostly(is_dataset, members) and not mostly(is_method, members):
+        return "task"
+    return ""
+
+
+def is_plain(key: str) -> bool:
+    return "|" not in key and "=" not in key
+
+
+def number_in(key: str) -> float:
+    return take_step(key)[1] or (int(key) if key.isdecimal() else 0)
+
+
+def labels_of(key: str, kind: str) -> Labels:
+    """A key as labels. Each part of `2|0.1|dimer` or `(8, 'rk4')` is a label of its own."""
+    if re.fullmatch(r"\(.*,.*\)", key):
+        parts = [part.strip(" '\"") for part in key[1:-1].split(",")]
+    else:
+        parts = [part.strip() for part in key.split("," if "=" in key and "|" not in key else "|")]
+    if len(parts) == 1 and "=" not in key:
+        return ((kind, key),)
+    named = [re.fullmatch(r"([^=]+?) ?= ?([^=]+)", part) for part in parts]
+    return tuple(
+        (found[1], found[2]) if found else (f"key{place}" if len(parts) > 1 else kind, part)
+        for place, (part, found) in enumerate(zip(parts, named, strict=True), 1)
+    )
+
+
+def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
+    """Records from a score's name over plain numbers by step, or by method."""
+    if role_of(key) not in METRIC_ROLES or len(child) < 2 or is_breakdown(key, {}):
+        return None
+    if not all(as_measure(value) for value in child.values()):
+        return None
+    names = [str(name) for name in child]
+    if re.search("epoch|step|hist|loss", key.lower()) and all(n.isdecimal() for n in names):
+        return [{"step": int(name), key: value} for name, value in child.items()]
+    if mostly(is_method, names) and not any(map(built_in_name, names)):
+        return [{"method": str(name), key: value} for name, value in child.items()]
+    return None
+
+
+def column_oriented(nested: Mapping[str, Any]) -> dict[str, list[Any]] | None:
+    """Columns from `{column: {row: value}}`, as pandas writes a table by default."""
+    children = list(nested.values())
+    if len(children) < 2 or not all(isinstance(child, dict) and child for child in children):
+        return None
+    index = [str(key) for key in children[0]]
+    if any(list(child) != list(children[0]) for child in children):
+        return None
+    if any(isinstance(value, dict | list) for child in children for value in child.values()):
+        return None
+    if not any(map(built_in_name, nested)):
+        return None
+    columns = {key: list(child.values()) for key, child in nested.items()}
+    if index == [str(row) for row in range(len(index))]:
+        return columns if any(role_of(key) != "score" for key in nested) else None
+    return {"method": index, **columns} if mostly(is_method, index) else None

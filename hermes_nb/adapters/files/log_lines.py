@@ -1,0 +1,124 @@
+"""One line of a text log, as the numbers and labels that it states."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
+from hermes_nb.formats.numbers import Measure, typed
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.values import is_round, whole
+from hermes_nb.metrics.words import WORDS, joined, words
+from hermes_nb.model import Config
+
+_LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?::|\||-+>|=>| - ))")
+_FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
+_STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
+
+
+@dataclass
+class Line:
+    steps: dict[str, float] = field(default_factory=dict)
+    measures: dict[str, Measure] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)  # whose numbers these, or the next, are
+    settings: Config = field(default_factory=dict)
+    count: int | None = None
+    split: str | None = None  # of a heading, for the lines below it
+    is_summary: bool = False
+
+
+def read_line(text: str) -> Line:
+    line = Line()
+    pairs = list(number_pairs(text))
+    for pair in pairs:
+        _read_pair(line, pair)
+    for name, value in text_pairs(text):
+        if label_kind(name) in ("arms", "conditions") and joined(name) not in (
+            "name",
+            "data",
+            "config",
+        ):
+            line.labels[name.lower()] = value
+        elif not line.steps and (label_kind(name) or role_of(name) == "setting" or "token" in name):
+            line.settings[name] = typed(value)
+    if not any(role_of(name) in METRIC_ROLES for name in line.measures):
+        line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
+    if line.measures:
+        _read_lead(line, text, pairs[0].start)
+    elif not line.steps and not line.labels and (heading := banner(text)):
+        if is_generic(heading.replace(" set", "")) or split_in(heading):
+            line.split = split_in(heading) or ""
+        elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
+            line.labels["section"] = heading
+    return line
+
+
+def _read_pair(line: Line, pair: Pair) -> None:
+    parts = pair.name.split(" ")
+    last, value = parts[-1], pair.measure.value
+    if joined(last) in _STEP_WORDS and role_of(" ".join(parts[-2:])) != "position":
+        if joined(last).endswith("s") and len(parts) == 1 and pair.sign and pair.out_of is None:
+            line.settings[last] = whole(value)
+        elif "size" not in pair.name:
+            line.steps.setdefault("epoch" if joined(last) == "ep" else joined(last), value)
+        return
+    if role_of(last) in ("seed", "fold") or (joined(last) in ("run", "trial") and not pair.sign):
+        line.labels[last.lower()] = str(whole(value))
+        return
+    name = _name_of(parts, pair.sign)
+    role = role_of(name)
+    if not pair.sign and not (
+        built_in_name(name) and role == "score" and "." in repr(whole(value))
+    ):
+        if not pair.sign and not (line.steps and role in METRIC_ROLES):
+            return
+    if role == "count":
+        line.count = int(value) if 0 < value < 1e15 else None
+    elif role == "setting" or (role == "unknown" and is_round(value) and not line.steps):
+        line.settings[name] = whole(value)
+    elif role != "unknown" or " " not in name:
+        share = value / pair.out_of if pair.out_of and role == "score" else None
+        line.measures.setdefault(name, pair.measure if share is None else Measure(share))
+        line.is_summary |= not {"mean", "final", "overall"}.isdisjoint(words(pair.name))
+
+
+def _name_of(parts: list[str], sign: str) -> str:
+    """The words before a value that are its name, and not the end of a sentence."""
+    if sign in ("=", ""):
+        start = len(parts) - 1 - parts[-1].startswith(("(", "@"))
+        while start > 0 and (split_in(parts[start - 1]) or _continues(parts[start - 1 :], sign)):
+            start -= 1
+        return " ".join(parts[start:])
+    ends = [i + 1 for i, part in enumerate(parts[:-1]) if part.endswith(".")]
+    parts = parts[max(ends, default=0) :]
+    while len(parts) > 1 and parts[0].lower() in _FILLERS:
+        parts = parts[1:]
+    return " ".join(parts)
+
+
+def _continues(parts: list[str], sign: str) -> bool:
+    is_mean = sign == "=" and parts[0].lower() == "mean"
+    return not is_mean and built_in_name(" ".join(parts)) is not None
+
+
+def _read_lead(line: Line, text: str, first_pair: int) -> None:
+    """Words before the numbers give their split (`Test set:`) or their arm (`resnet:`)."""
+    found = _LEAD.match(text)
+    if found and found.end() <= first_pair + 1:
+        lead = (found[1] or found[2]).strip()
+    else:
+        lead = text[:first_pair].strip(" \t*->#=|:,")
+    if not lead or (not found and not re.fullmatch(r"[^\W\d][\w.+/-]*", lead)):
+        return
+    if split := split_in(lead):
+        word = next(word for word in words(lead) if split_in(word) == split)
+        line.measures = {
+            name if split_in(name) else f"{word}.{name}": measure
+            for name, measure in line.measures.items()
+        }
+    elif not line.labels and not is_generic(lead) and (is_method(lead) or not line.steps):
+        if role_of(lead) not in ("step", "position") and len(lead.split()) <= 4:
+            line.labels["line"] = lead

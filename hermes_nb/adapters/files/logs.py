@@ -1,0 +1,215 @@
+"""A text log as runs: its lines become curves, and its headings part one run from the next."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+
+from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.entries import Entry, Labels
+from hermes_nb.adapters.files.log_lines import Line, read_line
+from hermes_nb.adapters.files.objects import read_table
+from hermes_nb.formats.logs import clean_line, printed_table
+from hermes_nb.formats.numbers import Measure
+from hermes_nb.limits import METRICS, ROWS
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.model import Config, Curve, replace
+
+_CODE = re.compile(
+    r"\s*(def \w+\(|class \w+[(:]|import [\w.]+$|import \w+ as |from [\w.]+ import )"
+)
+_DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
+_LONGEST_TABLE = 400
+
+
+class _Stretch:
+    """The lines that belong to one run."""
+
+    def __init__(self, labels: dict[str, str], settings: Config) -> None:
+        self.labels, self.settings = labels, dict(settings)
+        self.values: dict[str, array[float]] = {}
+        self.steps: dict[str, dict[str, array[float]]] = {}  # by metric, then by kind of step
+        self.last: dict[str, Measure] = {}
+        self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
+        self.now: dict[str, float] = {}
+        self.tables: list[Entry] = []
+
+    def add(self, line: Line, split: str) -> None:
+        for name, measure in line.measures.items():
+            name = f"{split}.{name}" if split and not split_in(name) and not line.steps else name
+            if name not in self.values:
+                METRICS.check(len(self.values))
+                self.values[name] = array("d")
+                self.steps[name] = {kind: array("d") for kind in self.now}
+            self.values[name].append(measure.value)
+            for kind, steps in self.steps[name].items():
+                steps.append(self.now[kind])
+            self.last[name] = measure
+            if not self.now and (line.count or line.is_summary):
+                self.summaries[name] = line.count
+
+    def entry(self, labels: Labels) -> Entry:
+        entry = Entry(labels, config=dict(self.settings))
+        for key, value in self.labels.items():
+            if key not in ("section", "line", "part"):
+                entry.add(key, value)
+        for name, values in self.values.items():
+            steps = self._axis(name)
+            is_curve = len(values) > 1 and name not in self.summaries and role_of(name) != "spread"
+            entry.add(name, self.last[name], among_results=bool(self.now))
+            if (stated := entry.metrics.get((name, None))) is None:
+                continue
+            if is_curve:
+                curve = Curve(steps or range(len(values)), values)
+                entry.metrics[name, None] = from_curve(name, curve)
+            else:
+                step = steps[-1] if steps else None
+                entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
+        for table in self.tables:
+            entry.metrics |= table.metrics
+        entry.settle()
+        return entry
+
+    def _axis(self, name: str) -> array[float] | None:
+        """The kind of step that never goes back: the epoch, when batches restart in each."""
+        kinds = sorted(self.steps[name], key=lambda kind: WORDS["role"]["steps"].get(kind, 0))
+        rising = (k for k in kinds if all(a <= b for a, b in pairwise(self.steps[name][k])))
+        kind = next(rising, kinds[0] if kinds else None)
+        return self.steps[name][kind] if kind else None
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.stretches = {(): _Stretch({}, {})}
+        self.current = self.stretches[()]
+        self.labels: dict[str, str] = {}
+        self.settings: Config = {}
+        self.split = ""
+        self.tabled: list[Entry] = []
+        self.in_code = self.crashed = False
+
+    def read(self, text: str) -> None:
+        if text.startswith("Traceback (most recent call last)"):
+            self.crashed = True
+        self.in_code = self.in_code or _CODE.match(text) is not None
+        if self.in_code and (text[:1] in " \t#" or " = " in text or "(" in text.partition(":")[0]):
+            return
+        line = read_line(text)
+        if self.in_code and not line.measures:
+            return
+        self.in_code = False
+        if line.split is not None or line.steps:
+            self.split = line.split or ""
+        self._move_to(line)
+        self.current.now |= line.steps
+        self.current.add(line, self.split)
+        self.crashed = self.crashed and not (line.measures and line.steps)
+
+    def _move_to(self, line: Line) -> None:
+        """Find the run that a line belongs to."""
+        if not line.steps:
+            self.settings |= line.settings
+        lasting = {key: value for key, value in line.labels.items() if key != "line"}
+        if any(self.labels.get(key) != value for key, value in lasting.items()):
+            self.labels.pop("part", None)
+        self.labels |= lasting
+        if self._restarts(line) and self.current.labels == self.labels:
+            self.labels["part"] = str(int(self.labels.get("part", 1)) + 1)
+        labels = self.labels | line.labels
+        if line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
+            labels |= {key: str(value) for key, value in line.settings.items()}
+        if labels != self.current.labels and (line.measures or line.steps or not line.settings):
+            key = tuple(labels.items())
+            if key not in self.stretches:
+                ROWS.check(len(self.stretches))
+                self.stretches[key] = _Stretch(labels, self.settings)
+            self.current = self.stretches[key]
+        if not self.current.values:
+            self.current.settings = dict(self.settings)
+
+    def _restarts(self, line: Line) -> bool:
+        epoch = line.steps.get("epoch")
+        return epoch is not None and epoch <= 1 and epoch + 1 < self.current.now.get("epoch", 0)
+
+    def add_table(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            if entry.labels:
+                entry.labels = tuple(self.labels.items()) + entry.labels
+                self.tabled.append(entry)
+            else:
+                self.current.tables.append(entry)
+
+    def entries(self) -> list[Entry]:
+        stretches = [
+            s for s in self.stretches.values() if s.tables or any(map(_is_metric, s.values))
+        ]
+        names = [name for stretch in stretches for name in stretch.entry(()).metrics]
+        if len(names) == len(set(names)) and len(stretches) > 1:  # headings of one run's parts
+            whole = Entry()
+            for stretch in stretches:
+                whole.take(stretch.entry(()))
+            own = [whole]
+        else:
+            labels = _without_constants([tuple(s.labels.items()) for s in stretches])
+            own = [stretch.entry(label) for stretch, label in zip(stretches, labels, strict=True)]
+        if own and self.crashed:
+            own[-1].config["status"] = "crashed"
+        for entry, label in zip(
+            self.tabled, _without_constants([e.labels for e in self.tabled]), strict=True
+        ):
+            entry.labels = label
+        # A table that is printed again and again ends with its last rows.
+        return own + list({entry.labels: entry for entry in self.tabled}.values())
+
+
+def _is_metric(name: str) -> bool:
+    return role_of(name) in METRIC_ROLES
+
+
+def _without_constants(all_labels: list[Labels]) -> list[Labels]:
+    constant = set.intersection(*map(set, all_labels)) if all_labels else set()
+    if any(key == "part" for labels in all_labels for key, _ in labels):
+        all_labels = [ls if "part" in dict(ls) else (*ls, ("part", "1")) for ls in all_labels]
+    return [
+        tuple(
+            ("" if k in ("section", "line") else k, v) for k, v in labels if (k, v) not in constant
+        )
+        for labels in all_labels
+    ]
+
+
+def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:
+    """`patience` is how many lines may pass without a number before the text is given up."""
+    log = _Log()
+    source = map(clean_line, lines)
+    ahead: deque[str] = deque()
+    for number, text in enumerate(_with_lookahead(source, ahead)):
+        if number == patience and not any(s.values for s in log.stretches.values()):
+            return []
+        if not log.in_code and _could_head_table(text):
+            ahead.extend(islice(source, _LONGEST_TABLE - len(ahead)))
+            if found := printed_table([text, *ahead]):
+                log.add_table(read_table(Rows.from_columns(found[0].columns)))
+                for _ in range(found[1] - 1):
+                    ahead.popleft()
+                continue
+        if text and (len(text) < 100 or _DIGIT.search(text)):
+            log.read(text)
+    return log.entries()
+
+
+def _with_lookahead(source: Iterator[str], ahead: deque[str]) -> Iterator[str]:
+    while (text := ahead.popleft() if ahead else next(source, None)) is not None:
+        yield text
+
+
+def _could_head_table(text: str) -> bool:
+    if "=" in text or ":" in text or re.search(r"(?<![\w@.])\d*\.\d", text):
+        return False
+    return any(built_in_name(word) or word == "metric" for word in words(text)) or "|" in text

@@ -1,0 +1,112 @@
+"""A run's name from the path of its file, and what else the path says."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from hermes_nb.metrics.labels import is_generic, take_step
+from hermes_nb.metrics.words import WORDS, joined, words
+
+_KNOWN = WORDS["known"]
+_ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
+# At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
+_OPENING = re.compile(rf"^(?:(?:{_ROLE_WORDS})[_\-. ]+)+", re.IGNORECASE)
+_CLOSING = re.compile(
+    rf"(?:[_\-. ]+(?!(?:all|out|res|output)\b)(?:{_ROLE_WORDS}))+$", re.IGNORECASE
+)
+
+
+class Place(NamedTuple):
+    name: str  # shared by the files of one run
+    part: str  # what sets this file apart among them, such as `test` or `history`
+    step: int | None
+
+
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def suffix_of(path: str) -> str:
+    return path[path.rfind(".") :].lower() if "." in path else ""
+
+
+@lru_cache(maxsize=1 << 12)
+def place_of(path: str) -> Place:
+    """`runs/wide/eval/metrics.json` and `runs/wide_log.json` are both the run `runs/wide`."""
+    segments, step = [], None
+    for segment in [*filter(None, folder_of(path).split("/")), stem_of(path)]:
+        rest, found = take_step(segment)
+        step = step if found is None else found
+        segments.append(rest)
+    *folders, stem = segments
+    folders = [folder for folder in folders if folder]
+    if not is_generic(stem):
+        bare = _CLOSING.sub("", _OPENING.sub("", stem)) or stem
+        if folders and not is_generic(folders[-1]) and joined(bare) == joined(folders[-1]):
+            return Place("/".join(folders), stem.replace(bare, "").strip("_-. "), step)
+        return Place("/".join([*folders, bare]), stem.replace(bare, "", 1).strip("_-. "), step)
+    named = [place for place, folder in enumerate(folders) if not is_generic(folder)]
+    if named:
+        kept, dropped = folders[: named[-1] + 1], folders[named[-1] + 1 :]
+        return Place("/".join(kept), "_".join([*dropped, stem]).strip("_"), step)
+    name = "/".join([*folders, stem] if step is not None or not folders else folders)
+    return Place(name.strip("/") or stem_of(path), stem, step)
+
+
+def is_named_as_config(path: str) -> bool:
+    parts = words(stem_of(path))
+    roles = _KNOWN["config_roles"]
+    if any(word in ("results", "result", "metrics", "scores", "summary") for word in parts):
+        return False
+    in_config_folder = any(
+        joined(folder) in ("config", "configs", "conf", "cfg", "cfgs")
+        for folder in folder_of(path).split("/")
+    )
+    return (
+        bool(parts)
+        and (
+            parts[-1] in roles
+            or (parts[0] in roles and suffix_of(path) != ".json" and is_generic(stem_of(path)))
+        )
+        or in_config_folder
+    )
+
+
+def looks_like_results(path: str) -> bool:
+    hints = (
+        "result",
+        "eval",
+        "metric",
+        "score",
+        "bench",
+        "experiment",
+        "ablation",
+        "sweep",
+        "summar",
+        "output",
+        "perf",
+    )
+    return any(
+        word.startswith(hints) or word in ("runs", "log", "logs", "out", "res", "exp")
+        for word in words(path)
+    )
+
+
+def why_not_results(path: str) -> str | None:
+    """The reason, when a file's name alone shows that it holds no results."""
+    stem = stem_of(path)
+    parts = words(stem)
+    if joined(stem) in _KNOWN["not_results"] or parts[:1] in (("requirements",), ("license",)):
+        return "files of this name are not results"
+    if word := next((word for word in parts if word in _KNOWN["not_result_words"]), None):
+        if not any(
+            part in ("results", "metrics", "scores", "ablation") for part in parts
+        ) and word in (parts[-1], parts[0]):
+            return f"its name says that it holds {word}, not results"
+    return None

@@ -1,0 +1,131 @@
+"""Lists of plain values in an object: curves, a table by columns, or numbers with no names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from hermes_nb.adapters.files import keys
+from hermes_nb.adapters.files.entries import Entry, subject
+from hermes_nb.formats.documents import as_setting
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.summary import from_curve, from_samples
+from hermes_nb.metrics.values import agree
+from hermes_nb.metrics.words import joined, words
+from hermes_nb.model import Curve, Samples
+
+_REPLICATES = re.compile(r"seed|fold|(?<![a-z])(cv|runs|trials|repeats)(?![a-z])", re.IGNORECASE)
+_ITEMS = re.compile(r"per[_ ]?(sample|item|example|image|query|question)", re.IGNORECASE)
+_SHORTEST_DATA = 12
+
+
+def read_number_lists(
+    entry: Entry, lists: Mapping[str, list[Any]], prefix: str, parent: str
+) -> dict[str, list[Any]] | None:
+    """Add the lists to the entry. Those that are the columns of a table of runs are returned."""
+    series = {key: v for key, v in lists.items() if _is_series(prefix + key, v, parent)}
+    axis = _axis_of_runs(lists, series)
+    table = {k: v for k, v in lists.items() if axis and len(v) == len(lists[axis])}
+    for key, values in lists.items():
+        name = prefix + key
+        if key in table or not values:
+            continue
+        if key in series:
+            _read_series(entry, name, values, _steps_for(key, lists), parent)
+        elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
+            entry.add(f"{name}_low", values[0])
+            entry.add(f"{name}_high", values[1])
+        elif role_of(name) in ("unknown", "score") and _holds_measurements(values):
+            entry.unnamed.append(name)
+        elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
+            entry.config[name] = as_setting(values)
+    return table or None
+
+
+def _holds_measurements(values: list[Any]) -> bool:
+    first = values[0][0] if isinstance(values[0], list) and values[0] else values[0]
+    return isinstance(first, float) and float(f"{first:.3g}") != first
+
+
+def _is_series(name: str, values: list[Any], parent: str) -> bool:
+    is_history = re.search("hist|curve", parent.lower()) and role_of(name) == "unknown"
+    if role_of(name) not in METRIC_ROLES and not is_history:
+        return False
+    if keys.is_breakdown(name, {}) or keys.is_breakdown(parent, {}) or _is_threshold_curve(name):
+        return False
+    present = [value for value in values if value is not None]
+    return bool(present) and all(as_number(v) is not None or _is_point(v) for v in present)
+
+
+def _is_threshold_curve(name: str) -> bool:
+    return words(name)[-1] in ("fpr", "tpr") or bool(re.search(r"(roc|pr)_curve", name.lower()))
+
+
+def _is_point(value: Any) -> bool:
+    """A `[step, value]` pair."""
+    is_pair = isinstance(value, list) and len(value) == 2
+    return is_pair and isinstance(value[0], int) and isinstance(value[1], float)
+
+
+def _axis_of_runs(lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]]) -> str | None:
+    """A list as long as the scores that says whose each is: seeds, arms or a swept setting."""
+    lengths = {len(values) for values in series.values() if len(values) > 1}
+    beside = {k: v for k, v in lists.items() if k not in series and len(v) in lengths}
+    if any(role_of(key) == "step" for key in beside):
+        return None
+    for key, values in beside.items():
+        single = key.removesuffix("s").removesuffix("_value")
+        if any(isinstance(value, dict | list) for value in values):
+            continue
+        if role_of(single) in ("seed", "fold") or label_kind(single) in ("arms", "conditions"):
+            return key
+        is_swept = role_of(single) == "setting" and len(set(values)) == len(values) <= 30
+        if is_swept and not any(split_in(name) == "train" for name in series):
+            return key
+    return None
+
+
+def _steps_for(key: str, lists: Mapping[str, list[Any]]) -> list[float] | None:
+    for name, values in lists.items():
+        is_step = role_of(name) == "step" or (words(name) or ("",))[-1] in ("steps", "epochs")
+        if is_step and len(values) == len(lists[key]):
+            steps = [step for value in values if (step := as_number(value)) is not None]
+            if len(steps) == len(values) and all(a <= b for a, b in pairwise(steps)):
+                return steps
+    return None
+
+
+def _read_series(
+    entry: Entry, name: str, values: list[Any], steps: list[float] | None, parent: str
+) -> None:
+    points = [
+        (float(value[0]), value[1]) if isinstance(value, list) else (step, as_number(value))
+        for step, value in zip(steps or range(len(values)), values, strict=True)
+    ]
+    curve = Curve(*zip(*[(s, v) for s, v in points if v is not None], strict=True))
+    if not steps and _is_summarised(entry, name, curve):
+        entry.reasons[name] = "its mean is stated beside it"
+    elif not steps and (_REPLICATES.search(f"{parent} {name}") or _ITEMS.search(name)):
+        entry.add_metric(from_samples(name, Samples(None, curve.values)))
+        entry.reasons[name] = "the mean of a list by seed, fold or item"
+    elif len(values) == 1:
+        entry.add(name, curve.values[0], among_results=True)
+    else:
+        entry.add_metric(from_curve(name, curve))
+
+
+def _is_summarised(entry: Entry, name: str, curve: Curve) -> bool:
+    """A list whose mean is stated as the same score is its replicates, not its history."""
+    if len(curve.values) < 2 or len(set(curve.values)) == 1 and not entry.spreads:
+        return False
+    score = built_in_name(name) or subject(name)[-1:]
+    stated = (m for m in entry.metrics.values() if m.basis == "stated")
+    alike = [m.value for m in stated if (built_in_name(m.name) or subject(m.name)[-1:]) == score]
+    finite = all(abs(value) < 1e300 for value in curve.values)
+    return finite and any(agree(value, fmean(curve.values)) for value in alike)

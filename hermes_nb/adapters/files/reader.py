@@ -1,0 +1,222 @@
+"""One plain file to runs: its content decides how it is read, whatever its suffix."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from hermes_nb.adapters.base import Tree, Unit
+from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.logs import read_log
+from hermes_nb.adapters.files.objects import read_document, read_table
+from hermes_nb.adapters.files.runs import config_run, result_runs
+from hermes_nb.adapters.files.tables import read_delimited
+from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
+from hermes_nb.errors import Unreadable, listing
+from hermes_nb.formats import documents, sheets
+from hermes_nb.formats.tables import parse_table
+from hermes_nb.limits import FILE_MB
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.model import Reading, Remark
+from hermes_nb.text import read_text, stream_lines
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_CONFIGS = (".yaml", ".yml", ".toml")
+_TABLES = (".csv", ".tsv")
+_TEXTS = (".log", ".txt", ".out", ".stdout")
+SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
+_PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
+_LFS_POINTER = "version https://git-lfs"
+
+
+def passed_over(path: str) -> str:
+    """Why a file is not opened; empty when it is."""
+    if naming.suffix_of(path) not in SUFFIXES:
+        return f"only files ending in {', '.join(SUFFIXES)} are opened as plain results"
+    if path.rpartition("/")[2].startswith((".", "~$")):
+        return "it is a hidden or temporary file"
+    return naming.why_not_results(path) or ""
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    return (Unit(tree.root, path, (path,)) for path in tree.files() if not passed_over(path))
+
+
+def read(unit: Unit, detailed: Container[str]) -> Reading:
+    path, suffix = unit.key, naming.suffix_of(unit.key)
+    location = unit.path(path)
+    if suffix == ".parquet":
+        return _reading(path, *read_delimited(sheets.read_parquet(location), path))
+    if suffix == ".xlsx":
+        return _read_workbook(location, path)
+    if suffix in (*_TEXTS, ".jsonl", ".ndjson"):
+        return _read_lines(location, path)
+    text = _checked(read_text(location))
+    if suffix in _TABLES:
+        return _reading(path, *read_delimited(parse_table(text), path))
+    if suffix == ".json":
+        return _read_json(text, path)
+    parse = documents.parse_toml if suffix == ".toml" else documents.parse_yaml
+    return _read_document(parse(text), path, documents.comment_header(text))
+
+
+def _checked(text: str) -> str:
+    if text.startswith(_LFS_POINTER):
+        raise Unreadable("it is a Git LFS pointer, not the file; run git lfs pull")
+    if not text or text.isspace():
+        raise Unreadable("it is empty")
+    return text
+
+
+def _read_json(text: str, path: str) -> Reading:
+    try:
+        document = documents.parse_json(text)
+    except Unreadable:
+        lines = text.splitlines()
+        if not _is_json_lines(lines[:20]):
+            raise
+        return _read_json_lines(iter(lines), path)
+    return _read_document(document, path)
+
+
+def _is_json_lines(head: list[str]) -> bool:
+    bad: list[int] = []
+    values = list(documents.parse_json_lines(head, bad))
+    return len(values) >= max(len(bad), 1) and all(isinstance(value, dict) for value in values)
+
+
+def _read_json_lines(lines: Iterator[str], path: str) -> Reading:
+    bad: list[int] = []
+    values = documents.parse_json_lines(lines, bad)
+    head = [value for value in islice(values, 200) if isinstance(value, dict)]
+    if len(head) == 200 and not any(entry.metrics for entry in read_table(Rows(head))):
+        return _reading(path, [], [])  # a dataset or a dump of predictions, of any size
+    records = head + [_shortened(value) for value in values if isinstance(value, dict)]
+    faults = [f"not JSON, and left out: line {listing(map(str, bad), 5)}"] if bad else []
+    if len(records) == 1 and not faults:
+        return _read_document(records[0], path)
+    return _reading(path, read_table(Rows(records)), faults)
+
+
+def _shortened(record: dict[str, Any]) -> dict[str, Any]:
+    """Long texts are neither scores nor labels, and would fill the memory."""
+    return {k: v for k, v in record.items() if not isinstance(v, str) or len(v) < 1000}
+
+
+def _read_lines(location: str, path: str) -> Reading:
+    lines = stream_lines(location)
+    head = list(islice(lines, 20))
+    opening = "".join(head).lstrip()
+    if not opening and naming.suffix_of(path) in _TEXTS:
+        return Reading(remarks=[Remark(path, "it is empty", is_problem=False)])
+    _checked(opening)
+    if _is_json_lines(head):
+        return _read_json_lines(chain(head, lines), path)
+    is_small = os.path.getsize(location) <= FILE_MB.value * 1e6
+    if naming.suffix_of(path) not in _TEXTS:
+        return _read_json(read_text(location), path)
+    if is_small and opening.startswith(("{", "[")):
+        try:
+            return _read_document(documents.parse_json(read_text(location)), path)
+        except Unreadable:
+            pass  # a log's lines can open with a bracket too
+    if is_small and _is_delimited(head):
+        reading = _reading(path, *read_delimited(parse_table(read_text(location)), path))
+        if reading.runs:
+            return reading
+    is_log = naming.suffix_of(path) != ".txt" or naming.looks_like_results(path)
+    entries = read_log(chain(head, lines), None if is_log else _PATIENCE)
+    if not is_log and not any(built_in_name(name) for e in entries for name, _ in e.metrics):
+        entries = []
+    return _reading(path, [entry for entry in entries if entry.metrics], [])
+
+
+def _is_delimited(head: list[str]) -> bool:
+    rows = [line for line in head if line.strip()]
+    if len(rows) < 2 or any(mark in rows[-1] for mark in (": ", "=")):
+        return False
+    return any(
+        rows[0].count(d) > 0 and {row.count(d) for row in rows} == {rows[0].count(d)}
+        for d in ",\t;"
+    )
+
+
+def _read_workbook(location: str, path: str) -> Reading:
+    entries, faults = [], []
+    tables = {name: table for name, table in sheets.read_workbook(location).items() if len(table)}
+    for sheet, table in tables.items():
+        found, left_out = read_delimited(table, path)
+        for entry in found if len(tables) > 1 else ():
+            entry.labels = (("sheet", sheet), *entry.labels)
+        entries += found
+        faults += [f"sheet {sheet}: {fault}" for fault in left_out]
+    return _reading(path, entries, faults)
+
+
+def _read_document(document: Any, path: str, header: str | None = None) -> Reading:
+    if is_lm_eval(document):
+        return Reading([read_lm_eval(document, naming.place_of(path).name, path)])
+    is_config = isinstance(document, dict) and naming.is_named_as_config(path)
+    entries = [] if is_config and naming.suffix_of(path) in _CONFIGS else read_document(document)
+    if is_config or naming.suffix_of(path) in _CONFIGS:
+        # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
+        entries = entries if any(map(_has_measured_score, entries)) else []
+    reading = _reading(path, entries, [], header)
+    if reading.runs or not isinstance(document, dict) or any(r.is_problem for r in reading.remarks):
+        return reading
+    return Reading([config_run(path, documents.flatten(document), header)])
+
+
+def _has_measured_score(entry: Entry) -> bool:
+    return any(
+        built_in_name(metric.name)
+        and role_of(metric.name) == "score"
+        and not is_round(metric.value)
+        for metric in entry.metrics.values()
+    )
+
+
+def _reading(
+    path: str, entries: list[Entry], faults: list[str], notes: str | None = None
+) -> Reading:
+    unnamed = list(dict.fromkeys(key or "the top level" for e in entries for key in e.unnamed))
+    holds_results = _holds_results(path, entries)
+    if unnamed and naming.looks_like_results(path):
+        faults = [
+            *faults,
+            (
+                f"the numbers under {listing(unnamed, 3)} have no names, so they were not read; "
+                "save them as name: value, or register an adapter"
+            ),
+        ]
+    remarks = [Remark(path, fault) for fault in faults]
+    if holds_results:
+        return Reading(result_runs(path, entries, notes), remarks)
+    is_dump = not set(WORDS["known"]["prediction_words"]).isdisjoint(words(naming.stem_of(path)))
+    reason = (
+        "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"
+    )
+    return Reading(remarks=remarks or [Remark(path, reason, is_problem=False)])
+
+
+def _holds_results(path: str, entries: list[Entry]) -> bool:
+    """A known score is enough. Any other number needs a path or a shape that says "results"."""
+    names = {name for entry in entries for name, _ in entry.metrics}
+    if any(built_in_name(name) and role_of(name) == "score" for name in names):
+        return True
+    if not set(WORDS["known"]["prediction_words"]).isdisjoint(words(naming.stem_of(path))):
+        return False
+    measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
+    if naming.looks_like_results(path):
+        return bool(names or measured)
+    if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
+        return False
+    is_small = len(entries) <= 500
+    return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))

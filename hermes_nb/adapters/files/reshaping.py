@@ -1,0 +1,131 @@
+"""Tables that name their metrics in cells, turned so that each metric is a column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.words import joined, words
+from hermes_nb.model import setting_text
+
+
+def with_metrics_as_columns(rows: Rows) -> Rows:
+    for reshape in (_from_report, _from_metric_column, _from_split_column):
+        rows = reshape(rows) or rows
+    return rows
+
+
+def _cells(rows: Rows, name: str) -> set[str]:
+    return {str(cell) for cell in rows.columns[name] if cell is not None}
+
+
+def _is_metric(name: str) -> bool:
+    return role_of(name) in METRIC_ROLES
+
+
+def _from_report(rows: Rows) -> Rows | None:
+    """A row for each class, with averages below, is one run."""
+    first = next(iter(rows.columns), None)
+    if first is None or not (
+        joined(first) in ("class", "classname", "classid")
+        or any(
+            words(cell) in (("macro", "avg"), ("weighted", "avg")) for cell in _cells(rows, first)
+        )
+    ):
+        return None
+    if rows.distinct(first) < rows.size:
+        return None
+    record: dict[str, Any] = {}
+    for place, label in enumerate(rows.columns[first]):
+        for name in rows.numeric:
+            if name != first and (label != "accuracy" or label not in record):
+                key = label if label == "accuracy" else f"{setting_text(label)}.{name}"
+                record[key] = rows.columns[name][place]
+    return Rows([record])
+
+
+def _from_metric_column(rows: Rows) -> Rows | None:
+    """A column of metric names, beside one column of values or one column for each arm."""
+    if any(built_in_name(name) and role_of(name) == "score" for name in rows.numeric):
+        return None
+    naming = next((name for name in rows.texts if _names_metrics(rows, name)), None)
+    if naming is None:
+        return None
+    values = [name for name in rows.named("values") if name != naming][:1]
+    free = [n for n in rows.numeric if role_of(n) in ("unknown", "score", "cost") and n != naming]
+    if values or len(free) == 1:
+        value = (values or free)[0]
+        spreads = [name for name in rows.numeric if role_of(name) == "spread"]
+        return _pivot(rows, naming, {value: "", **{name: f"_{name}" for name in spreads}})
+    if not free or rows.distinct(naming) < rows.size:
+        return None
+    names = [str(cell) for cell in rows.columns[naming]]
+    if all(map(split_in, free)):
+        return Rows(
+            [{f"{c}.{n}": v for c in free for n, v in zip(names, rows.columns[c], strict=True)}]
+        )
+    heading = "dataset" if mostly(is_dataset, free) and not mostly(is_method, free) else "arm"
+    return Rows([{heading: c, **dict(zip(names, rows.columns[c], strict=True))} for c in free])
+
+
+def _names_metrics(rows: Rows, name: str) -> bool:
+    cells = _cells(rows, name)
+    if joined(name) in ("metric", "metrics", "metricname", "measure"):
+        return True
+    is_label = label_kind(name) is not None and joined(name) not in ("name", "tag")
+    return (
+        not is_label
+        and len(cells) < 500
+        and any(map(built_in_name, cells))
+        and (3 * sum(map(_is_metric, cells)) >= len(cells))
+    )
+
+
+def _from_split_column(rows: Rows) -> Rows | None:
+    """A column that says train, val or test makes `val.loss` of `loss`."""
+    for name in rows.named("splits"):
+        cells = _cells(rows, name)
+        scores = [
+            column
+            for column in rows.numeric
+            if _is_metric(column) or role_of(column) in ("spread", "count")
+        ]
+        if len(cells) > 1 and all(map(split_in, cells)) and not any(map(split_in, scores)):
+            return _pivot(rows, name, {score: f".{score}" for score in scores}) if scores else None
+    return None
+
+
+def _pivot(rows: Rows, naming: str, suffixes: dict[str, str]) -> Rows:
+    """One record for the rows that differ only in `naming`. A repeat starts another record."""
+    others = [name for name in rows.columns if name != naming and name not in suffixes]
+    identity = [
+        name
+        for name in others
+        if role_of(name) in ("step", "seed", "fold")
+        or label_kind(name)
+        or (name in rows.texts and _could_group(rows, name, naming))
+        or (role_of(name) == "setting" and rows.distinct(name) * 2 <= rows.size)
+    ]
+    records: list[dict[str, Any]] = []
+    for places in rows.groups(identity).values():
+        record: dict[str, Any] = {}
+        for place in places:
+            label = rows.columns[naming][place]
+            cells = {f"{label}{end}": rows.columns[name][place] for name, end in suffixes.items()}
+            if label is None:
+                continue
+            if not record or not record.keys().isdisjoint(cells):
+                record = {name: rows.columns[name][place] for name in identity}
+                records.append(record)
+            record |= cells
+    return Rows(records)
+
+
+def _could_group(rows: Rows, name: str, naming: str) -> bool:
+    """Not a time stamp, which is new in each row, nor a unit, which follows the metric."""
+    return rows.distinct(name) < rows.size and len(rows.groups([name, naming])) > rows.distinct(
+        naming
+    )

@@ -1,0 +1,84 @@
+"""Files that only repeat runs recorded elsewhere. Counting them would invent replicates."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hermes_nb.adapters.files import naming
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import leaf, words
+from hermes_nb.model import Reading, Remark, Run
+
+_Print = frozenset[tuple[str, float]]
+
+
+def drop_rollups(runs: Sequence[Run]) -> Reading:
+    """Leave out each table whose every row is also a file of its own, or a row of another table."""
+    tables: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.labels and run.metrics:
+            tables[run.source_path].append(run)
+    if not tables:
+        return Reading(runs)
+    holders: dict[_Print, list[Run]] = defaultdict(list)
+    for run in runs:
+        holders[_fingerprint(run)].append(run)
+    dropped: dict[str, str] = {}
+    # Of two twins, the one that sorts last goes. Of a part and its whole, the whole stays.
+    for path in sorted(tables, key=lambda path: (-len(tables[path]), path), reverse=True):
+        if any(label_kind(key) == "families" for key, _ in tables[path][0].labels):
+            continue
+        originals = []
+        for row in tables[path]:
+            others = holders[_fingerprint(row)]
+            original = next(
+                (r for r in others if r.source_path not in dropped and _repeats(row, r)), None
+            )
+            if original is None:
+                break
+            originals.append(original.source_path)
+        else:
+            dropped[path] = originals[0]
+    return Reading(
+        [run for run in runs if run.source_path not in dropped or not run.labels],
+        [
+            Remark(
+                path,
+                f"each of its rows repeats a run recorded elsewhere, such as in {first}",
+                False,
+            )
+            for path, first in dropped.items()
+        ],
+    )
+
+
+def _fingerprint(run: Run) -> _Print:
+    scores = [m for m in run.metrics if role_of(m.name) != "cost"] or run.metrics
+    return frozenset(
+        (leaf(m.name), round(m.value, 9) if m.value == m.value else -1.0) for m in scores
+    )
+
+
+def _repeats(row: Run, other: Run) -> bool:
+    """Equal scores are not enough: what the row calls itself must be true of the other too."""
+    if other.source_path == row.source_path:
+        return False
+    if not naming.folder_of(other.source_path).startswith(naming.folder_of(row.source_path)):
+        return False
+    if any(other.config.get(key, value) != value for key, value in row.config.items()):
+        return False
+    if other.labels and not naming.stem_of(row.source_path).startswith(
+        ("all", naming.stem_of(other.source_path))
+    ):
+        return (
+            other.labels == row.labels
+            and len(row.metrics) > 1
+            and naming.folder_of(other.source_path) == naming.folder_of(row.source_path)
+        )
+    known = set(words(other.name))
+    return all(
+        key in other.config or key == "row" or known.issuperset(words(value))
+        for key, value in row.labels
+    )

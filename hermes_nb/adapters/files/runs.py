@@ -1,0 +1,130 @@
+"""A file's entries as runs."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.formats.numbers import typed
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_method, mostly, take_step
+from hermes_nb.metrics.words import WORDS, joined, leaf, words
+from hermes_nb.model import Config, Metric, Run, Setting, Status, replace
+
+_STATUSES: dict[str, Status] = {
+    **dict.fromkeys(WORDS["status"]["finished"], "finished"),
+    **dict.fromkeys(WORDS["status"]["failed"], "failed"),
+    **dict.fromkeys(WORDS["status"]["unfinished"], "unfinished"),
+}
+
+
+def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]:
+    place = naming.place_of(path)
+    entries = _methods_as_arms(path, entries)
+    labelled = any(entry.labels for entry in entries)
+    runs = []
+    for entry in entries:
+        if not (entry.metrics or entry.labels or (entry.undecided and not labelled)):
+            continue
+        if not entry.metrics and not entry.undecided and entry.unnamed:
+            continue
+        name = place.name
+        if entry.labels:
+            name = "/".join([_table_name(path), *map(_label_text, entry.labels)])
+        metrics = tuple(entry.metrics.values())
+        if place.step is not None:
+            metrics = tuple(m if m.points else replace(m, step=place.step) for m in metrics)
+        labels = {
+            key: typed(value) for key, value in entry.labels if key not in ("", "row", "part")
+        }
+        run = Run(
+            name=name,
+            source_path=path,
+            metrics=metrics,
+            config=labels | entry.config,
+            labels=entry.labels,
+            notes=notes,
+            undecided=entry.undecided,
+            units=entry.units,
+            reasons=entry.reasons,
+        )
+        runs.append(_with_bookkeeping(run))
+    return runs
+
+
+def _table_name(path: str) -> str:
+    name = path.rpartition(".")[0]
+    return take_step(name)[0] or name
+
+
+def _label_text(label: tuple[str, str]) -> str:
+    key, value = label
+    return (
+        value
+        if not key or key.startswith("key") or isinstance(typed(value), str)
+        else f"{key}={value}"
+    )
+
+
+def _methods_as_arms(path: str, entries: list[Entry]) -> list[Entry]:
+    """`{"resnet": 0.91, "vit": 0.93}` is two arms, of the score that the file is named for."""
+    if len(entries) != 1 or entries[0].metrics:
+        return entries
+    entry = entries[0]
+    if len(entry.undecided) < 2 or not mostly(is_method, entry.undecided):
+        return entries
+    named = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
+    name = named[0] if len(named) == 1 else "value"
+    return [
+        Entry((("", arm),), dict(entry.config), {(name, None): Metric(name, value)})
+        for arm, value in entry.undecided.items()
+    ]
+
+
+def config_run(path: str, config: Config, header: str | None) -> Run:
+    """Settings with no result yet. They are joined to their results, or stay `planned`."""
+    run = Run(name=naming.place_of(path).name, source_path=path, config=config, notes=header)
+    return replace(_with_bookkeeping(run), status=_stated_status(config) or "planned")
+
+
+def _stated_status(config: Config) -> Status | None:
+    """A file that has no scores because its run failed, or is still going, says so."""
+    status = _with_bookkeeping(Run(name="", source_path="", config=config)).status
+    return status if status in ("failed", "unfinished") else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _bookkeeping_kind(key: str) -> str | None:
+    last = joined(leaf(key))
+    if key.count(".") > 1:
+        return None
+    if last in ("error", "exception", "diverged", "failed") and "." not in key:
+        return "error"
+    return next((k for k in ("statuses", "starts", "commits") if last in WORDS["label"][k]), None)
+
+
+def _with_bookkeeping(run: Run) -> Run:
+    """Take the status, start time and commit out of the settings."""
+    for key, value in run.config.items():
+        kind = _bookkeeping_kind(key)
+        if kind == "statuses" and (status := _STATUSES.get(next(iter(words(str(value))), ""))):
+            config = {name: setting for name, setting in run.config.items() if name != key}
+            run = replace(run, status=status, config=config)
+        elif kind == "error" and (value is True or (isinstance(value, str) and " " in value)):
+            run = replace(run, status="failed")
+        elif kind == "starts" and not run.started:
+            run = replace(run, started=_moment(value))
+        elif kind == "commits" and value:
+            run = replace(run, commit=str(value))
+    return run
+
+
+def _moment(value: Setting) -> str | None:
+    if isinstance(value, int | float) and 1e9 < value < 4e9:
+        return datetime.fromtimestamp(value, UTC).isoformat(timespec="seconds")
+    try:
+        return datetime.fromisoformat(value).isoformat() if isinstance(value, str) else None
+    except ValueError:
+        return None

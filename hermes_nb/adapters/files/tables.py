@@ -1,0 +1,89 @@
+"""A table from a CSV file, a sheet or a Parquet file, with what could not be used in it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.entries import Entry, as_measure
+from hermes_nb.adapters.files.objects import read_table
+from hermes_nb.errors import listing
+from hermes_nb.formats.numbers import Measure
+from hermes_nb.formats.tables import Table
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of
+from hermes_nb.metrics.words import words
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
+_BYTES = {"KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+
+
+def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
+    """The entries in a table, and the faults to report."""
+    if not len(table):
+        has_scores = any(role_of(name) in METRIC_ROLES for name in table.columns)
+        return [], table.faults or (["it has a header and no rows"] if has_scores else [])
+    columns = table.columns if table.has_header else _name_columns(table, path)
+    if columns is None:
+        fault = "its columns have no names, so they were not read; add a header row"
+        return [], [fault] if naming.looks_like_results(path) else []
+    columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
+    rows = Rows.from_columns(columns)
+    entries = read_table(rows)
+    if not any(entry.metrics or entry.undecided for entry in entries):
+        return [], table.faults if any(map(built_in_name, columns)) else []
+    return entries, [*table.faults, *_words_among_scores(rows)]
+
+
+def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
+    """Names for a headerless table that ends in its only number: arm, then task, then value."""
+    rows = Rows.from_columns(table.columns)
+    *labels, last = table.columns
+    if rows.numeric != [last] or not 1 <= len(labels) <= 2 or rows.size > 5000:
+        return None
+    if len(rows.groups(labels)) * 2 < rows.size:
+        return None
+    names = ["arm", "task"][: len(labels)]
+    if any(built_in_name(str(cell)) for cell in table.columns[labels[-1]]):
+        names[-1] = "metric"
+    elif not naming.looks_like_results(path):
+        return None
+    stated = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
+    value = stated[0] if len(stated) == 1 and names[-1] != "metric" else "value"
+    return dict(zip([*names, value], table.columns.values(), strict=True))
+
+
+def _without_row_numbers(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    first, cells = next(iter(columns.items()))
+    is_index = first in ("column 1", "Unnamed: 0") and all(type(c) in (int, float) for c in cells)
+    return {name: cells for name, cells in columns.items() if name != first or not is_index}
+
+
+def _in_one_unit(cells: list[Any]) -> list[Any]:
+    """`900 ms` beside `1.2 s` becomes `1200 ms`."""
+    units = {cell.unit for cell in cells if type(cell) is Measure}
+    for sizes in (_SECONDS, _BYTES):
+        if len(units) > 1 and units <= sizes.keys():
+            unit = min(units, key=lambda name: sizes[name])
+            scales = {name: sizes[name] / sizes[unit] for name in units}
+            return [
+                Measure(c.value * scales[c.unit], c.spread and c.spread * scales[c.unit], unit)
+                if type(c) is Measure
+                else c
+                for c in cells
+            ]
+    return cells
+
+
+def _words_among_scores(rows: Rows) -> list[str]:
+    faults = []
+    for name, cells in rows.columns.items():
+        if role_of(name) == "score" and (name in rows.numeric or built_in_name(name)):
+            texts = {cell for cell in cells if isinstance(cell, str) and not as_measure(cell)}
+            if texts and (name in rows.numeric or any(text[0].isdigit() for text in texts)):
+                found = listing(map(repr, sorted(texts)), 3)
+                faults.append(
+                    f"column {name} holds {found}, which is not a number and was left out"
+                )
+    return faults

@@ -1,0 +1,45 @@
+"""The built-in adapters, and the joining of what each of them read alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from hermes_nb.adapters.files import FILES
+from hermes_nb.adapters.files.configs import join_configs
+from hermes_nb.adapters.files.joining import join_files, join_homes
+from hermes_nb.adapters.files.rollups import drop_rollups
+from hermes_nb.adapters.trackers import TRACKERS, join_twins
+from hermes_nb.metrics.siblings import decide_roles, name_units
+from hermes_nb.model import Reading, Run, replace
+
+ADAPTERS = (*TRACKERS, FILES)
+
+_PLAIN = {FILES.name, "lm-eval"}
+_TRACKED = {adapter.name for adapter in TRACKERS}
+
+
+def assemble(runs: Sequence[Run]) -> Reading:
+    """One project's runs, each execution once and under a name of its own."""
+    plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
+    tracked = join_twins([run for run in runs if run.adapter in _TRACKED])
+    plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
+    tracked, plain = join_homes(tracked, join_files(decide_roles(plain)))
+    configured = join_configs(name_units(plain))
+    kept = drop_rollups(configured.runs)
+    return Reading(
+        _uniquely_named([*plugged, *tracked, *kept.runs]), [*configured.remarks, *kept.remarks]
+    )
+
+
+def _uniquely_named(runs: list[Run]) -> list[Run]:
+    seen: Counter[str] = Counter()
+    named = []
+    for run in runs:
+        name = run.name
+        while seen[name]:
+            seen[run.name] += 1
+            name = f"{run.name}~{seen[run.name]}"
+        seen[name] += 1
+        named.append(run if name == run.name else replace(run, name=name))
+    return named

@@ -1,0 +1,106 @@
+"""The `name: value` pairs and the printed tables in lines of a text log."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
+from hermes_nb.formats.tables import Table, table_from_cells
+
+_LONGEST_LINE = 4000
+_NOISE = re.compile(
+    r"\x1b\[[\d;?]*[A-Za-z]|\x08+"
+    r"|\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
+    r"|(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?|\[?\b(?:INFO|DEBUG|WARNING)\b(?::root:)?\]?:?"
+    r"|(?<!\d)\d{1,3}%\|[^|]*\||np\.float\d\d\(|tensor\("
+)
+_VALUE = (
+    rf"(?P<value>(?:\d{{1,3}}(?:,\d{{3}})+(?![\d.])|{NUMBER}|[-+]?(?i:nan|inf)\b)"
+    r"(?: ?%|[mµn]?s\b| m?s\b|[kKM]\b| ?[KMG]i?B\b| ?dB\b)?"
+    rf"(?: ?\(?(?:±|\+/?-) ?{NUMBER}%?\)?)?)"
+    r"(?: ?/ ?(?P<of>\d+)\]?(?: ?\((?P<share>[\d.]+%)\))?)?(?![\w]|\.\d|-\d)"
+)
+_WORD = r"[^\W\d][\w@/.²%-]{0,60}(?:\([\w%/ ]{1,12}\))?"
+_PAIR = re.compile(
+    rf"(?<![\w@/.])(?P<name>{_WORD}(?: (?:{_WORD}|\([\w%/@. -]{{1,16}}\)|@ ?\d+)){{0,5}})['\"]?"
+    rf"(?P<sign> {{0,40}}[:=|]\s{{0,40}}|\s{{1,40}})['\"\[]?\s{{0,8}}{_VALUE}"
+)
+_TEXT_PAIR = re.compile(
+    r"(?<![\w/.])(?P<name>[A-Za-z][\w.]{0,40})['\"]? {0,20}[:=] {0,20}['\"]?"
+    r"(?P<text>[^\W\d][\w./+-]{0,80}(?: [\w.+-]{1,30}(?![\w.+-]| *[:=])){0,3})(?![\w./+-]| *[:=])"
+)
+_BANNER = re.compile(
+    r"[=#*\-]{2,} ?([^\W_].{0,78}?) ?[=#*\-]{2,}|#{1,4} (.{1,80})|([^\W\d][^:=]{0,50}):"
+)
+
+
+class Pair(NamedTuple):
+    name: str
+    measure: Measure
+    sign: str  # "=", ":", "|", " = ", or "" when only spaces come between
+    out_of: int | None  # the 50 in `3/50`
+    start: int
+
+
+def clean_line(line: str) -> str:
+    """A line without colours, time stamps, log levels and progress bars."""
+    return _NOISE.sub(" ", line[:_LONGEST_LINE]).rstrip()
+
+
+def number_pairs(line: str) -> Iterator[Pair]:
+    for found in _PAIR.finditer(line):
+        if measure := parse_measure(found["share"] or found["value"]):
+            sign = found["sign"] if found["sign"] == " = " else found["sign"].strip()
+            out_of = int(found["of"][:18]) if found["of"] and not found["share"] else None
+            yield Pair(found["name"].rstrip(".-"), measure, sign, out_of, found.start())
+
+
+def text_pairs(line: str) -> Iterator[tuple[str, str]]:
+    for found in _TEXT_PAIR.finditer(line):
+        yield found["name"], found["text"].rstrip(".")
+
+
+def banner(line: str) -> str | None:
+    """The words of a heading such as `=== resnet ===`, `## resnet` or `resnet:`."""
+    found = _BANNER.fullmatch(line.strip()) if len(line) < 200 else None
+    return next(filter(None, found.groups())).strip() if found else None
+
+
+def printed_table(lines: Sequence[str]) -> tuple[Table, int] | None:
+    """The table whose header is the first line, and how many lines it takes.
+
+    Its cells are set apart by bars, by tabs or runs of spaces, or by single spaces.
+    """
+    for gap in (r"\s*[|│┃]\s*", r"\s*\t\s*|\s{2,}", r"\s+"):
+        header = _cells(gap, lines[0])
+        if len(header) < 2 or any(map(parse_measure, header)):
+            continue
+        rows, used = _rows_below(header, gap, lines)
+        if rows:
+            width = max(map(len, rows))
+            return table_from_cells([[""] * (width - len(header)) + header, *rows]), used
+    return None
+
+
+def _cells(gap: str, line: str) -> list[str]:
+    return re.split(gap, line.strip().strip("|│┃").strip())
+
+
+def _rows_below(header: list[str], gap: str, lines: Sequence[str]) -> tuple[list[list[str]], int]:
+    rows: list[list[str]] = []
+    used = 1
+    for place, line in enumerate(lines[1:], 2):
+        if not any(map(str.isalnum, line)):
+            continue
+        cells = _cells(gap, line)
+        width = len(rows[0]) if rows else None
+        if width and cells[0] == "accuracy" and len(cells) == 3:
+            cells = [cells[0], *[cells[1]] * (width - 2), cells[2]]  # as scikit-learn prints it
+        fits = len(cells) == width if width else len(cells) - len(header) in (0, 1)
+        if not fits or not any(map(parse_measure, cells)) or any(c.endswith(":") for c in cells):
+            break
+        rows.append(cells)
+        used = place
+    return rows, used

@@ -1,0 +1,188 @@
+"""Delimited text to columns of values, however a spreadsheet or a script saved it."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from typing import Any
+
+from hermes_nb.errors import Unreadable
+from hermes_nb.formats.numbers import is_blank, parse_measure, typed
+
+_DELIMITERS = ("\t", ";", ",", "|")
+_SNIFFED_ROWS = 60
+_COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
+_COMMA_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?![\deE])")
+_POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?![\d.])")
+_RULE = re.compile(r"[\s\-=+:|]*")
+
+
+@dataclass
+class Table:
+    """Columns of None, truth values, numbers, text and, for `0.9 ± 0.1` or `3 ms`, Measures."""
+
+    columns: dict[str, list[Any]]
+    has_header: bool = True
+    faults: list[str] = field(default_factory=list)  # what was left out, and why
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+
+def parse_table(text: str) -> Table:
+    rows = _split(text, delimiter := _sniff(text))
+    if not text.endswith(("\n", "\r")) and len(rows) > 2 and len(rows[-1]) < len(rows[-2]):
+        table = table_from_cells(rows[:-1], delimiter)
+        table.faults.append("its last row is cut short, and was left out")
+        return table
+    return table_from_cells(rows, delimiter)
+
+
+def _split(text: str, delimiter: str, most: int | None = None) -> list[list[str]]:
+    lines = io.StringIO(text, newline="")
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        return list(islice((row for row in rows if "".join(row).strip()), most))
+    except csv.Error as error:
+        raise Unreadable(f"not a table: {error}, near line {rows.line_num}") from None
+
+
+def _sniff(text: str) -> str:
+    """The delimiter that gives the most rows one width. A tie goes to the rarer in prose."""
+    if declared := re.match(r"sep=([^\r\n\"])\s", text):
+        return declared[1]
+
+    def agreement(delimiter: str) -> int:
+        widths = Counter(map(len, _split(text[:100_000], delimiter, _SNIFFED_ROWS)))
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    best = max(_DELIMITERS, key=agreement)
+    # One column of decimal commas under a one-word header is not two columns.
+    rows = _split(text[:100_000], best, _SNIFFED_ROWS)
+    if best == "," and len(rows) > 1 and len(rows[0]) == 1:
+        return ";" if all(_COMMA_NUMBER.fullmatch(",".join(row)) for row in rows[1:]) else best
+    return best
+
+
+def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Table:
+    """Find the header among titles and comments, and give the cells below it their types."""
+    rows = [row for row in rows if not _is_decoration(row)]
+    if not rows:
+        return Table({})
+    start, has_header = _find_header(rows)
+    header = [cell.strip().lstrip("#").strip() for cell in rows[start]] if has_header else []
+    body, faults = _body(rows[start + has_header :], rows[start] if has_header else None)
+    cells = list(zip_longest(*body, fillvalue="")) or [() for _ in header]
+    decimal_comma = _has_decimal_commas(cells, delimiter)
+    columns: dict[str, list[Any]] = {}
+    for place, column in enumerate(cells):
+        name = header[place] if place < len(header) else ""
+        if name or any(map(str.strip, column)):
+            name = name or f"column {place + 1}"
+            name = f"{name} ({place + 1})" if name in columns else name
+            columns[name] = _typed_column(column, decimal_comma)
+    return Table(columns, has_header, faults)
+
+
+def _is_decoration(row: Sequence[str]) -> bool:
+    first = row[0].lstrip() if row else ""
+    if first.startswith("#"):
+        return first.startswith("#{") or sum(1 for cell in row if cell.strip()) == 1
+    return first[:1] in "-=+:|" and _RULE.fullmatch("".join(row)) is not None
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _is_number(cell: str) -> bool:
+    return parse_measure(cell) is not None or parse_measure(cell, True) is not None
+
+
+def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
+    """The first row of the table, and whether it names the columns."""
+    head = rows[:_SNIFFED_ROWS]
+    widths = sorted(map(_filled, head))
+    usual = widths[len(widths) // 2]
+    start = next(i for i, row in enumerate(head) if _filled(row) * 2 > usual or usual < 2)
+    # A title can be as wide as the table. The header is the last row of words before the numbers.
+    while start + 2 < len(head) and _filled(head[start]) < _filled(head[start + 1]):
+        if any(map(_is_number, head[start + 1])):
+            break
+        start += 1
+    first = [cell for cell in head[start] if cell.strip()]
+    numbers = [cell for cell in first if _is_number(cell)]
+    # Whole numbers can name columns (years, sizes), unless the rows below look just the same.
+    below = [cell for row in head[start + 1 : start + 2] for cell in row if cell.strip()]
+    alike = [c.strip().isdigit() for c in first] == [c.strip().isdigit() for c in below]
+    is_data = bool(numbers) and (alike or not all(cell.strip().isdigit() for cell in numbers))
+    return start, not (is_data and len(numbers) >= sum(map(_is_number, below)))
+
+
+def _body(
+    rows: Sequence[Sequence[str]], header: Sequence[str] | None
+) -> tuple[list[Sequence[str]], list[str]]:
+    """The rows without repeats of the header, and without those too long to line up with it."""
+    if header is None:
+        return list(rows), []
+    width = len(header)
+    body = [row for row in rows if row != header]
+    long = [row for row in body if len(row) > width and _filled(row[width:])]
+    if not long:
+        return body, []
+    fault = (
+        f"{len(long)} of {len(body)} rows have more cells than the header's {width} and were left "
+        f"out, such as {','.join(long[0])[:60]!r}; quote cells that hold the delimiter"
+    )
+    return [row for row in body if not _filled(row[width:])], [fault]
+
+
+def _has_decimal_commas(columns: Sequence[Sequence[str]], delimiter: str) -> bool:
+    cells = [cell.strip() for column in columns for cell in column[:2000]]
+    commas = [c for c in cells if "," in c and _COMMA_NUMBER.match(c) and parse_measure(c, True)]
+    if not commas:
+        return False
+    certain = next((cell for cell in commas if not _COMMA_THOUSANDS.match(cell)), None)
+    point = next((cell for cell in cells if _POINT_NUMBER.match(cell) and _is_number(cell)), None)
+    if certain and point:
+        raise Unreadable(f"it mixes decimal commas ({certain}) with points ({point}); use one")
+    if not certain and not point and delimiter not in ";,":
+        raise Unreadable(
+            f"{commas[0]} could have a decimal comma or a thousands separator; "
+            "save it with decimal points and no separators"
+        )
+    return bool(certain) or (delimiter == ";" and not point)
+
+
+def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
+    if not decimal_comma and len(cells) > 50 and "_" not in "".join(cells):
+        try:
+            return [float(cell) if cell else None for cell in cells]
+        except ValueError:
+            pass  # not all plain numbers, so each cell is looked at
+    values = [typed_cell(cell, decimal_comma) for cell in cells]
+    texts = sum(isinstance(value, str) for value in values)
+    if texts * 2 < sum(value is not None for value in values):
+        return values
+    # Among words, `none` is a word and `7B` is a name.
+    return [
+        cell.strip() or None if texts and (value is None or isinstance(value, tuple)) else value
+        for cell, value in zip(cells, values, strict=True)
+    ]
+
+
+def typed_cell(cell: str, decimal_comma: bool = False) -> Any:
+    if is_blank(cell):
+        return None
+    value = typed(cell)
+    if isinstance(value, str) or (decimal_comma and isinstance(value, float)):
+        measure = parse_measure(cell, decimal_comma)
+        if measure is None or (isinstance(value, str) and value.isalnum() and not measure.unit):
+            return value
+        return measure if measure.spread is not None or measure.unit else measure.value
+    return value

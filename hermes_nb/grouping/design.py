@@ -1,0 +1,269 @@
+"""Which of a family's factors make its arms, its conditions and its seeds."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from hermes_nb.grouping import tokens
+from hermes_nb.grouping.factors import (
+    Factor,
+    determines,
+    partition,
+    parts_of,
+    setting_factor,
+    slot_factors,
+    spread_explained,
+    without,
+)
+from hermes_nb.grouping.members import Member
+from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.roles import is_incidental, role_of
+from hermes_nb.metrics.words import joined, leaf
+
+Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
+
+_COUNTER_KEYS = ("run", "runid", "trial", "id", "idx")
+_DOMINANT = 3  # times the variation that any other factor explains
+
+
+@dataclass
+class Design:
+    arms: list[Factor] = field(default_factory=list)
+    conditions: list[Factor] = field(default_factory=list)
+    seeds: list[Factor] = field(default_factory=list)
+    names: list[Factor] = field(default_factory=list)  # constant, and enough for a lone arm
+
+
+class Designer:
+    """Works out one family's design. `elsewhere` holds settings that are conditions next door."""
+
+    def __init__(
+        self, members: Sequence[Member], varying: Sequence[str], elsewhere: Container[str] = ()
+    ) -> None:
+        self.members = members
+        self.elsewhere = elsewhere
+        real = [
+            key
+            for key in varying
+            if not is_incidental(key) and role_of(key) not in ("count", "step")
+        ]
+        self.settings = [setting_factor(members, key) for key in sorted(real, key=_preference)]
+        self.spare = [
+            setting_factor(members, k) for k in varying if role_of(k) in ("count", "step")
+        ]
+        self.seed = Factor([f"{member.seed}|{member.fold}" for member in members])
+
+    def design(self, by: Sequence[Factor] = (), per: Sequence[Factor] = ()) -> Design:
+        slots = [factor for factor in slot_factors(self.members) if factor.key != "row"]
+        design = Design(conditions=list(per), names=slots)
+        held = [*per, *self._recorded_conditions(slots, [*by, *per])]
+        for condition in held:
+            slots = [without(slot, condition) for slot in slots if slot.key != condition.key]
+        named = [part for slot in slots for part in parts_of(slot) if len(part.levels) > 1]
+        named = [
+            f for f in named if not (held and determines(held, f)) and not self._is_evaluation(f)
+        ]
+        design.conditions = held
+        design.seeds = self._take_seeds(named)
+        factors = self._with_settings(named, design)
+        design.conditions += self._conditions_among(factors, bool(held))
+        if by:
+            design.conditions = [c for c in design.conditions if c in per or not determines(by, c)]
+            design.arms = list(by)
+        else:
+            design.arms = self._needed([f for f in factors if f not in design.conditions])
+        return design
+
+    def leaning(self, factor: Factor) -> Leaning:
+        """What a factor's name says, else that of a setting that mirrors it, else its values."""
+        levels = factor.levels - {""}
+        if (not factor.key or joined(factor.key) in _COUNTER_KEYS) and all(
+            map(tokens.is_opaque, levels)
+        ):
+            is_decimal = any("." in level or level.isdecimal() for level in levels)
+            if tokens.are_counters(levels):
+                return "counter"
+            if not is_decimal or factor.key or self.mirrors(factor):
+                return "opaque"
+        stated = {tokens.key_of(level) or "" for level in tokens.without_shared(levels).values()}
+        keys = (
+            [factor.key]
+            if factor.key
+            else [*(s.key for s in self.mirrors(factor)), *(stated if len(stated) == 1 else ())]
+        )
+        kinds = {label_kind(key) for key in keys if key}
+        if "conditions" in kinds or any(key in self.elsewhere for key in keys):
+            return "conditions"
+        if mostly(is_dataset, levels) and not mostly(is_method, levels):
+            return "conditions"
+        if "arms" in kinds or mostly(is_method, levels):
+            return "arms"
+        return "tuned" if "tuned" in kinds or mostly(tokens.is_tuned, levels) else "unknown"
+
+    def mirrors(self, factor: Factor) -> list[Factor]:
+        size = len(factor.levels)
+        return [s for s in self.settings if len(s.levels) == size == partition([s, factor])]
+
+    def _recorded_conditions(self, slots: list[Factor], given: list[Factor]) -> list[Factor]:
+        """Datasets and tasks in the settings, when the same arms recur across them."""
+        found: list[Factor] = []
+        for setting in self.settings:
+            if label_kind(setting.key) != "conditions" and setting.key not in self.elsewhere:
+                continue
+            if (
+                "" in setting.levels
+                and len(setting.levels) < 3
+                or determines([*given, *found], setting)
+            ):
+                continue
+            rest = [without(s, setting) for s in slots if s.key != setting.key]
+            rest = [
+                s
+                for s in rest
+                if len(s.levels) > 1 and self.leaning(s) not in ("opaque", "counter")
+            ]
+            others = [s for s in self.settings if not determines([setting], s)]
+            is_lone = not rest and not others and label_kind(setting.key) is None
+            if (
+                is_lone
+                or _recurs(rest, setting)
+                or (not rest and _recurs(others, setting))
+                or (
+                    rest
+                    and _recurs(others, setting)
+                    and partition([*others, setting]) == partition(rest)
+                )
+            ):
+                found.append(setting)
+        return found
+
+    def _is_evaluation(self, factor: Factor) -> bool:
+        """Whether each level has metrics of its own, so that its files add up to one arm."""
+        if factor.key or len(factor.levels) > 20:
+            return False
+        schemas: dict[str, set[str]] = defaultdict(set)
+        for member, level in zip(self.members[:2000], factor.values, strict=False):
+            schemas[level] |= member.scores
+        sizes = list(map(len, schemas.values()))
+        is_shared = len(self.members) >= 2 * len(schemas) and partition([factor, self.seed]) < len(
+            self.members
+        )
+        return is_shared and all(sizes) and sum(sizes) == len(set().union(*schemas.values()))
+
+    def _take_seeds(self, named: list[Factor]) -> list[Factor]:
+        """Remove from `named` the number that only counts repeats of the other factors."""
+        if len(self.seed.levels) > 1:
+            named[:] = [
+                f
+                for f in named
+                if self.leaning(f) not in ("counter", "opaque") or not determines([self.seed], f)
+            ]
+            return []
+        for factor in reversed(named):
+            others = [other for other in named if other is not factor]
+            if self.leaning(factor) != "counter" or not _recurs([factor], *others):
+                continue
+            has_arms = any(self.leaning(other) != "conditions" for other in others)
+            is_bare = all(level.isdecimal() for level in factor.levels)
+            is_inner = (
+                is_bare
+                or factor is named[-1]
+                or any(self.leaning(o) in ("arms", "tuned") for o in others)
+            )
+            if has_arms and is_inner and all(determines(others, s) for s in self.settings):
+                named.remove(factor)
+                return [factor]
+        return []
+
+    def _with_settings(self, named: list[Factor], design: Design) -> list[Factor]:
+        """Add settings where names say nothing, or leave runs that cannot be told apart."""
+        factors = [f for f in named if self.leaning(f) not in ("opaque", "counter")]
+        opaque = [factor for factor in named if factor not in factors]
+        fixed = [*design.conditions, *design.seeds]
+        if opaque or not factors or self._collide([*factors, *fixed]):
+            for setting in self.settings:
+                if not determines([*factors, *design.conditions], setting):
+                    factors.append(setting)
+        for factor in (*opaque, *self.spare):
+            # Reruns with no seed could differ in anything, so they are not taken for replicates.
+            if self._collide([*factors, *fixed], by_seed_alone=False) or (
+                factor in opaque
+                and self.leaning(factor) == "counter"
+                and not self.settings
+                and len(self.seed.levels) > 1
+            ):
+                if not determines([*factors, *fixed], factor):
+                    factors.append(factor)
+        return factors
+
+    def _collide(self, factors: list[Factor], by_seed_alone: bool = True) -> bool:
+        """Whether runs would share an arm with no seed to show that they are replicates."""
+        cells: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for seed, *cell in zip(self.seed.values, *(f.values for f in factors), strict=True):
+            cells[tuple(cell)].append(seed)
+        if by_seed_alone:
+            return any(len(set(seeds)) < len(seeds) for seeds in cells.values())
+        return any(len(set(seeds)) == 1 < len(seeds) for seeds in cells.values())
+
+    def _conditions_among(self, factors: list[Factor], has_conditions: bool) -> list[Factor]:
+        """Ranking within a factor is never wrong, so one of unknown kind that crosses is held."""
+        leanings = {factor: self.leaning(factor) for factor in factors}
+        free = [f for f in factors if leanings[f] != "conditions"]
+        found = [f for f in factors if leanings[f] == "conditions" and _recurs(free, f)]
+        unknown = [
+            f
+            for f in free
+            if leanings[f] == "unknown" and _crosses([o for o in free if o is not f], f)
+        ]
+        if any(leanings[f] in ("arms", "counter", "opaque") for f in free):
+            arms = [f for f in free if leanings[f] != "unknown" and leanings[f] != "tuned"]
+            return found + [f for f in unknown if _crosses(arms, f)]
+        if found or has_conditions or not unknown:
+            return found
+        shares = {factor: spread_explained(self.members, factor) for factor in free}
+        top = max(unknown, key=lambda factor: shares[factor])
+        texts = [
+            f
+            for f in unknown
+            if not any(tokens.key_of(level) or tokens.is_opaque(level) for level in f.levels)
+        ]
+        if len(texts) == 1 and len(unknown) > 1:
+            return [f for f in unknown if f not in texts]  # `pws_gain=0.1`: methods at each gain
+        if texts and all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top):
+            return [top]
+        return texts[:1] if len(texts) == len(free) else []
+
+    def _needed(self, factors: list[Factor]) -> list[Factor]:
+        """Without those that add nothing to the label, the least readable going first."""
+        order = ("opaque", "counter", "unknown", "conditions", "tuned", "arms")
+        kept = list(factors)
+        for factor in sorted(reversed(factors), key=lambda f: order.index(self.leaning(f))):
+            if len(kept) > 1 and determines(
+                [other for other in kept if other is not factor], factor
+            ):
+                kept.remove(factor)
+        return kept
+
+
+def _preference(key: str) -> tuple[int, int, str]:
+    order = {"arms": 0, "conditions": 1, "tuned": 2}
+    return order.get(label_kind(key) or "", 3), len(leaf(key)), key
+
+
+def _recurs(arms: Sequence[Factor], *others: Factor) -> bool:
+    """Whether there are several arms, and some arm appears under more than one level."""
+    return (
+        bool(others)
+        and 1 < partition(arms) < partition([*arms, *others])
+        and partition([*arms, *others]) > partition(others)
+    )
+
+
+def _crosses(arms: Sequence[Factor], factor: Factor) -> bool:
+    """Whether most arms appear under most of the factor's levels."""
+    return _recurs(arms, factor) and partition([*arms, factor]) >= 0.6 * partition(arms) * len(
+        factor.levels
+    )

@@ -1,0 +1,141 @@
+"""The things that differ within a family: parts of names, columns and settings."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from hermes_nb.formats.numbers import typed
+from hermes_nb.grouping import tokens
+from hermes_nb.grouping.members import STATED, UNNAMED, Member
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.words import leaf
+from hermes_nb.model import setting_text
+
+_SOURCES = {
+    "name": "name",
+    "stated": "recorded label",
+    "folder": "folder",
+    "file": "file name",
+    "key": "key",
+}
+
+
+@dataclass(eq=False)
+class Factor:
+    """One value for each member of a family; "" where a member has none."""
+
+    values: list[str]
+    key: str = ""  # the column or setting, when it is one
+    source: str = ""  # otherwise, where the values come from
+
+    @cached_property
+    def levels(self) -> set[str]:
+        return set(self.values)
+
+    def describe(self) -> str:
+        return self.key or f"the {self.source}"
+
+    def label(self, value: str, short: bool = True) -> str:
+        """A name speaks for itself. A number or a truth value needs its key."""
+        if (
+            not self.key
+            or not value
+            or (isinstance(typed(value), str) and label_kind(self.key) != None)
+        ):
+            return value
+        if isinstance(typed(value), str) and (not short or re.fullmatch(r"key\d", self.key)):
+            return value
+        return f"{leaf(self.key) if short else self.key}={value}"
+
+
+def partition(factors: Iterable[Factor]) -> int:
+    """How many different combinations of these factors' values there are."""
+    return len(set(zip(*(factor.values for factor in factors), strict=True))) or 1
+
+
+def determines(cause: Sequence[Factor], effect: Factor) -> bool:
+    return partition([*cause, effect]) == partition(cause)
+
+
+def varying_settings(members: Sequence[Member]) -> list[str]:
+    """The keys whose values differ. Runs that record nothing have no say."""
+    configs = [member.run.config for member in members if member.run.config]
+    if not configs:
+        return []
+    first = configs[0].items()
+    differing: set[str] = set()
+    for config in configs:
+        if config.items() != first:
+            differing.update(key for key, _ in config.items() ^ first)
+    return sorted(
+        key
+        for key in differing
+        if len({str(config.get(key)) for config in configs[:50]}) > 1 or len(configs) > 50
+    )
+
+
+def setting_factor(members: Sequence[Member], key: str) -> Factor:
+    configs = (member.run.config for member in members)
+    return Factor([setting_text(config[key]) if key in config else "" for config in configs], key)
+
+
+def slot_factors(members: Sequence[Member]) -> list[Factor]:
+    """A factor for each slot, in the order of the path."""
+    slots = list(dict.fromkeys(slot for member in members for slot in member.slots))
+    return [
+        Factor(
+            [member.slots.get(slot, "") for member in members],
+            key="" if slot.startswith(UNNAMED) else slot,
+            source=_SOURCES.get(slot.strip(UNNAMED + "0123456789"), ""),
+        )
+        for slot in slots
+    ]
+
+
+def without(factor: Factor, other: Factor) -> Factor:
+    """A name with the places cut out where it spells another factor's value."""
+    pairs = list(zip(factor.values, other.values, strict=True))
+    cut = {pair: tokens.without_value(*pair) for pair in set(pairs)}
+    return Factor([cut[pair] for pair in pairs], factor.key, factor.source)
+
+
+def parts_of(factor: Factor) -> Iterator[Factor]:
+    """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
+    if len(factor.levels) < 2 or factor.source == _SOURCES[STATED[1:]] or factor.key:
+        yield factor
+        return
+    datasets = {text: tokens.dataset_in(text) for text in factor.levels}
+    cuts = tokens.crossing(factor.levels)
+    if cuts:
+        for side in (0, 1):
+            yield from parts_of(
+                Factor([cuts[text][side] for text in factor.values], source=factor.source)
+            )
+    elif len(set(datasets.values()) - {""}) > 1 and any(
+        text != found for text, found in datasets.items()
+    ):
+        dataset = Factor([datasets[text] for text in factor.values], source=factor.source)
+        rest = without(factor, dataset)
+        is_repeated = 1 < len(rest.levels) < len(factor.levels)
+        yield from (dataset, *parts_of(rest)) if is_repeated else (factor,)
+    else:
+        yield factor
+
+
+def spread_explained(members: Sequence[Member], factor: Factor) -> float:
+    """The share of the variation in a score that lies between the factor's levels."""
+    name = min(next((member.scores for member in members if member.scores), {""}))
+    by_level: dict[str, list[float]] = defaultdict(list)
+    for member, level in zip(members, factor.values, strict=True):
+        by_level[level] += [
+            m.value for m in member.run.metrics if m.name == name and abs(m.value) < 1e100
+        ]
+    values = [value for group in by_level.values() for value in group]
+    mean = sum(values) / max(len(values), 1)
+    total = sum((value - mean) ** 2 for value in values)
+    between = sum(len(g) * (sum(g) / len(g) - mean) ** 2 for g in by_level.values() if g)
+    return between / total if total else 0.0

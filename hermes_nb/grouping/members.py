@@ -1,0 +1,92 @@
+"""A run as grouping sees it: where it lies, and its name less its seed and fold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hermes_nb.metrics.labels import take_fold, take_seed
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.model import Run, setting_text
+
+# Slots that come from a path or a key, and so have no column name, start with this mark.
+UNNAMED = "~"
+NAME, STATED = "~name", "~stated"
+
+
+@dataclass(slots=True)
+class Member:
+    run: Run
+    shelf: tuple[str, ...]  # its folder, or the file of which it is one row
+    slots: dict[str, str]
+    seed: str | None
+    fold: str | None
+
+    @property
+    def scores(self) -> frozenset[str]:
+        names = frozenset(metric.name for metric in self.run.metrics)
+        return frozenset(name for name in names if role_of(name) != "cost") or names
+
+
+def member_of(run: Run) -> Member:
+    member = Member(run, (), {}, run.seed, run.fold)
+    path = run.source_path.rpartition(".")[0] if run.labels and run.family is None else run.name
+    bare = [_bare(member, segment) for segment in path.split("/")] if run.family is None else []
+    segments = tuple(filter(None, bare))
+    if run.arm is not None:
+        member.slots[STATED] = run.arm
+    elif run.labels:
+        _add_labels(member)
+    elif run.title:
+        member.slots[NAME] = _bare(member, run.title)
+    else:
+        member.slots[NAME] = (
+            segments[-1] if segments else _bare(member, run.name.rpartition("/")[2])
+        )
+    member.shelf = segments if run.labels else segments[:-1]
+    return member
+
+
+def _add_labels(member: Member) -> None:
+    for place, (key, value) in enumerate(member.run.labels):
+        if role_of(key) == "seed":
+            member.seed = f"{member.seed}/{value}" if member.seed else value
+        elif role_of(key) == "fold":
+            member.fold = value
+        else:
+            is_new = key and key not in member.slots
+            member.slots[key if is_new else f"{UNNAMED}key{place}"] = _bare(member, value)
+
+
+def _bare(member: Member, text: str) -> str:
+    """A piece of a name without the seed and the fold in it, which go to the member."""
+    rest, seed = take_seed(text)
+    if seed is not None:
+        stated = recorded_seed(member.run)
+        # `_s8` is a seed only if the run does not record another.
+        if stated and seed not in stated.split("/") and not re.search("seed|rep", text.lower()):
+            rest = text
+        else:
+            member.seed = member.run.seed or (
+                f"{member.seed}/{seed}" if member.seed not in (None, seed) else seed
+            )
+    rest, fold = take_fold(rest)
+    member.fold = member.fold or fold
+    return rest
+
+
+def recorded_seed(run: Run, keys: Sequence[str] | None = None) -> str | None:
+    keys = [key for key in run.config if role_of(key) == "seed"] if keys is None else keys
+    values = (run.config.get(key) for key in keys)
+    return "/".join(dict.fromkeys(setting_text(v) for v in values if v is not None)) or None
+
+
+def fill_seeds(members: Sequence[Member], varying: Sequence[str], keys: Sequence[str]) -> None:
+    """Take the seeds and folds that names did not give from the settings."""
+    seeds = [key for key in varying if role_of(key) == "seed"]
+    seeds = seeds or sorted((key for key in keys if role_of(key) == "seed"), key=len)[:1]
+    folds = [key for key in keys if role_of(key) == "fold"][:1]
+    for member in members:
+        member.seed = member.seed or (recorded_seed(member.run, seeds) if seeds else None)
+        member.fold = member.fold or (recorded_seed(member.run, folds) if folds else None)

@@ -1,0 +1,88 @@
+"""Several studies in one folder, told apart by how their names begin."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hermes_nb.grouping.members import NAME, Member
+from hermes_nb.grouping.tokens import between, crossing, is_opaque, shared_start, tokens
+from hermes_nb.metrics.labels import is_method, label_kind, mostly
+from hermes_nb.metrics.words import WORDS, joined, words
+
+_REFERENCES = {"baseline", "base", "full", "default", "none", "ours", "vanilla", "control"}
+_TAGS = ("tag", "arm", "variant")
+
+
+def is_study(text: str) -> bool:
+    """Whether a name, such as `ablation`, `exp2` or `init`, says what is studied."""
+    return any(
+        re.sub(r"\d+[a-z]?$", "", word) in WORDS["known"]["studies"]
+        or (len(word) > 1 and word.isalpha() and label_kind(word) == "tuned")
+        for word in words(text)
+    )
+
+
+def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
+    """The families among the runs of one folder. Most folders hold one."""
+    names = {member.slots.get(NAME, "") for member in members}
+    start = shared_start(names)
+    by_word: dict[str, list[Member]] = defaultdict(list)
+    for member in members:
+        by_word["".join(tokens(member.slots.get(NAME, ""))[start : start + 1])].append(member)
+    several = {word: group for word, group in by_word.items() if len(_names(group)) > 1}
+    alone = [word for word in by_word if word not in several]
+    if len(several) < 2 or any(word.lower() in _REFERENCES or not word for word in alone):
+        return [list(members)]
+    studies = _studies(several, start)
+    is_crossed = crossing(names) is not None
+    if is_crossed and _have_own_metrics(several):
+        return [list(members)]  # `safety_x` and `quality_x`: two evaluations of the same arms
+    if not studies:
+        is_doubtful = is_crossed or len(alone) * 3 > len(several) or mostly(is_method, several)
+        if is_doubtful or start or mostly(is_opaque, several):
+            return [list(members)]
+    chosen = [w for w in several if w in studies or not (start or is_method(w))]
+    rest = [member for word in by_word if word not in chosen for member in by_word[word]]
+    families = [family for word in chosen for family in split_by_prefix(several[word])]
+    return [*families, rest] if rest else families
+
+
+def _names(members: Sequence[Member]) -> set[str]:
+    return {member.slots.get(NAME, "") for member in members}
+
+
+def _studies(groups: dict[str, list[Member]], start: int) -> set[str]:
+    """The openings that something beyond their being shared marks as a study's name."""
+    apart = _have_own_metrics(groups)
+    return {
+        word
+        for word, group in groups.items()
+        if apart
+        or is_study(word)
+        or is_study(between(min(_names(group)), start, shared_start(_names(group))))
+        or _is_varied_setting(word, group)
+        or (
+            not is_method(word)
+            and all(_ends_in_its_tag(member) for member in group)
+            and crossing(_names([m for g in groups.values() for m in g])) is None
+        )
+    }
+
+
+def _have_own_metrics(groups: dict[str, list[Member]]) -> bool:
+    schemas = [
+        frozenset().union(*(member.scores for member in group[:20])) for group in groups.values()
+    ]
+    return sum(map(len, schemas)) == len(frozenset().union(*schemas))
+
+
+def _is_varied_setting(word: str, group: list[Member]) -> bool:
+    keys = [key for key in group[0].run.config if joined(word) in words(key)]
+    return any(len({member.run.config.get(key) for member in group}) > 1 for key in keys)
+
+
+def _ends_in_its_tag(member: Member) -> bool:
+    name = member.slots.get(NAME, "")
+    return any(name.endswith(f"{gap}{member.run.config.get(key)}") for key in _TAGS for gap in "_-")

@@ -1,0 +1,168 @@
+"""Names cut at their separators, and what sibling names share."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from os.path import commonprefix
+
+from hermes_nb.metrics.labels import SEPARATORS, cut_out, is_dataset, label_kind
+
+# A date, a time, `1e-4` and `gain=-2` are each one token.
+_TOKEN = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[_T-]\d\d[-:]?\d\d(?:[-:]?\d\d)?)?|\d{8}[_-]\d{4,6}|\d\d-\d\d-\d\d"
+    r"|(?:(?<=\de)-(?=\d)|(?<==)-|[^_\- ,/])+"
+)
+_OPAQUE = re.compile(
+    r"(?:(?:version|run|exp|experiment|trial|job|train|v)[_\- ]?)?"
+    r"(?:[\d_\-:.T/ ]+|(?=[a-f-]*\d)[0-9a-f-]{6,}|[\d_-]{8,}-[a-z0-9]{8})",
+    re.IGNORECASE,
+)
+_COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
+_KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
+_MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
+_USUAL_SEEDS = {0, 1, 2, 3, 7, 13, 21, 42, 43, 44, 45, 46, 123, 456, 789, 1234, 1337, 3407}
+
+
+@lru_cache(maxsize=1 << 17)
+def spans(text: str) -> tuple[tuple[int, int], ...]:
+    if "=" in text and "," in text:  # `a_b=1,c_d=2`: the underscores are inside the keys
+        return tuple(found.span() for found in re.finditer(r"[^, ]+", text))
+    return tuple(found.span() for found in _TOKEN.finditer(text))
+
+
+@lru_cache(maxsize=1 << 17)
+def tokens(text: str) -> tuple[str, ...]:
+    return tuple(text[start:end] for start, end in spans(text))
+
+
+def between(text: str, start: int, end: int | None = None) -> str:
+    """The tokens from `start` to `end`, with the separators that the text has between them."""
+    chosen = spans(text)[start:end]
+    return text[chosen[0][0] : chosen[-1][1]] if chosen else ""
+
+
+def shared_start(texts: Collection[str]) -> int:
+    """How many tokens open every text. A closing `no` or `with` belongs to what follows it."""
+    shared = list(commonprefix([tokens(text) for text in texts])) if texts else []  # type: ignore[arg-type]
+    while shared and shared[-1].lower() in _MODIFIERS:
+        shared.pop()
+    return len(shared)
+
+
+def without_shared(texts: Collection[str]) -> dict[str, str]:
+    """Each text without the opening and closing that all have, while a readable label is left."""
+    named = [text for text in texts if text]
+    if len(named) < 2:
+        return {text: text for text in texts}
+    shortest = min(len(tokens(text)) for text in named)
+    start = max(0, min(shared_start(named), shortest - 1))
+    end = len(commonprefix([tokens(text)[::-1] for text in named]))  # type: ignore[arg-type]
+    end = max(0, min(end, shortest - start - 1))
+    if start and all(re.match(r"[\d.]+(e-?\d+)?($|[_\-])", between(t, start)) for t in named):
+        start -= 1
+    short = {text: between(text, start, len(tokens(text)) - end) or text for text in texts}
+    return short if len(set(short.values())) == len(texts) else {text: text for text in texts}
+
+
+def without_value(text: str, value: str) -> str:
+    """A name without the place where it spells a value, alone or as `key=value`."""
+    pieces = re.findall(r"[^\W\d_]+|\d+", value.rpartition("/")[2])
+    if not pieces:
+        return text
+    spelled = r"[_\-. ]?".join(map(re.escape, pieces))
+    key = r"[\w.]+=" if "," in text else r"[A-Za-z.]+=|[A-Za-z]+(?=\d)"
+    found = re.search(rf"(?<![^_\-, /])(?:{key})?{spelled}(?![^_\-, /])", text, re.IGNORECASE)
+    return cut_out(text, *found.span()) if found else text
+
+
+def dataset_in(text: str) -> str:
+    """The part of a name that is a well-known dataset, such as `cifar_10` or `CartPole-v1`."""
+    parts = tokens(text)
+    for place, part in enumerate(parts):
+        pair = "".join(parts[place : place + 2])
+        if is_dataset(part) or (is_dataset(pair) and not is_dataset(pair[len(part) :])):
+            after = parts[place + 1] if place + 1 < len(parts) else ""
+            is_longer = not is_dataset(part) or re.fullmatch(
+                r"v\d|10|100|103|easy|challenge", after
+            )
+            return between(text, place, place + 1 + bool(is_longer))
+    return ""
+
+
+def is_opaque(text: str) -> bool:
+    """Whether a name is only a number, a time or a hash."""
+    return _OPAQUE.fullmatch(text) is not None
+
+
+def are_counters(texts: Iterable[str]) -> bool:
+    """Whether names count repeats: 0 or 1 upwards, or the seeds that people like."""
+    found = [_COUNTER.fullmatch(text) for text in set(texts)]
+    numbers = sorted({int(match[1]) for match in found if match})
+    if len(numbers) < max(len(found), 2):
+        return False
+    is_range = numbers[0] in (0, 1, 42) and numbers[-1] - numbers[0] == len(numbers) - 1
+    return is_range or (_USUAL_SEEDS.issuperset(numbers) and numbers[-1] > 21)
+
+
+def key_of(text: str) -> str | None:
+    """The `lr` of `lr=0.1`, `lr_0.1` or `lr0.1`."""
+    found = _KEYED.fullmatch(text)
+    return (found[1] or found[3]) if found else None
+
+
+def is_tuned(text: str) -> bool:
+    return label_kind(key_of(text) or "") == "tuned"
+
+
+def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as a head and a tail, when heads and tails recur in all their combinations."""
+    if len(texts) < 4:
+        return None
+    cuts = {
+        text: [(between(text, 0, at), between(text, at)) for at in range(1, len(tokens(text)))]
+        for text in texts
+    }
+    tails: dict[str, int] = defaultdict(int)
+    heads: dict[str, int] = defaultdict(int)
+    for options in cuts.values():
+        for head, tail in options:
+            tails[head] += 1
+            heads[tail] += 1
+    chosen = {}
+    for text, options in cuts.items():
+        usable = [(head, tail) for head, tail in options if tails[head] > 1 and heads[tail] > 1]
+        if usable:
+            chosen[text] = max(
+                usable,
+                key=lambda cut: (tails[cut[0]] * heads[cut[1]], len(cut[0]) * _is_numeric(cut[1])),
+            )
+    known_heads = {head for head, _ in chosen.values()}
+    known_tails = {tail for _, tail in chosen.values()}
+    if len(chosen) < 0.6 * len(texts) or len(chosen) < 0.4 * len(known_heads) * len(known_tails):
+        return None
+    if len(known_heads) < 2 or len(known_tails) < 2 or _splits_a_pair(known_heads, known_tails):
+        return None
+    for text in texts:
+        known = (cut for cut in cuts[text] if cut[0] in known_heads or cut[1] in known_tails)
+        alone = ("", text) if text in known_tails else (text, "")
+        chosen.setdefault(text, alone if text in known_heads | known_tails else next(known, alone))
+    return chosen
+
+
+def _is_numeric(text: str) -> bool:
+    return text.strip(SEPARATORS).isdecimal()
+
+
+def _splits_a_pair(heads: set[str], tails: set[str]) -> bool:
+    """`no_norm` against `more_norm`, or `lr_0.1` against `wd_0.1`, is one factor and not two."""
+    last = [tokens(head)[-1].lower() for head in heads]
+    if all(word in _MODIFIERS for word in last):
+        return True
+    return (
+        all(label_kind(word) == "tuned" for word in last)
+        and all(t[0].isdigit() for t in tails)
+        and len(set(last)) > 1
+    )

@@ -1,0 +1,111 @@
+"""What the name of a column, or a piece of a run's name, says about the run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, TypeAlias
+
+from hermes_nb.metrics.words import WORDS, joined, leaf, words
+
+LabelKind: TypeAlias = Literal["families", "conditions", "arms", "tuned"]
+
+_KNOWN, _LABEL = WORDS["known"], WORDS["label"]
+_KINDS: tuple[LabelKind, ...] = ("families", "conditions", "arms", "tuned")
+_EDGE = r"(?<![A-Za-z0-9.])"
+_END = r"(?![A-Za-z0-9]|\.\d)"
+_SEED = re.compile(
+    rf"(?:{_EDGE}(?:(?:random[_-]?)?seeds?[_\-=: ]?|rep(?:eat|licate)?[_\-= ]?|(?<=[_\-/ ,])s=?)"
+    rf"|(?<=[a-z0-9])seed[_\-=]?)(\d+){_END}",
+    re.IGNORECASE,
+)
+_FOLD = re.compile(rf"{_EDGE}(?:fold|cv|split(?=[_\-=]?\d\b))[_\-=: ]?(\d+){_END}", re.IGNORECASE)
+_STEP = re.compile(
+    rf"{_EDGE}(?:global[_-]?step|step|epoch|iter|iteration|checkpoint|ckpt)[_\-= ]?(\d+)(k?){_END}",
+    re.IGNORECASE,
+)
+SEPARATORS = "_- ,/|"
+
+
+@lru_cache(maxsize=1 << 14)
+def label_kind(key: str) -> LabelKind | None:
+    """Whether a column or setting of this name tells families, conditions or arms apart."""
+    parts = words(key)
+    forms = [joined(key), joined(leaf(key))]
+    if len(parts) > 1 and parts[-1] in ("name", "id", "type", "label"):
+        forms.insert(1, parts[-2])
+    forms += [form.removesuffix("s") for form in forms]
+    for form in forms:
+        if kind := next((kind for kind in _KINDS if form in _LABEL[kind]), None):
+            return kind
+    if len(parts) > 1 and parts[-1] in ("condition", "scenario", "task", "env", "benchmark"):
+        return "conditions"
+    return "arms" if parts and parts[-1] in ("model", "method", "variant", "tag") else None
+
+
+def _unnumbered(word: str) -> str:
+    return re.sub(r"(?<=[a-z])\d\w*$", "", word)
+
+
+@lru_cache(maxsize=1 << 14)
+def is_dataset(text: str) -> bool:
+    parts = words(text)
+    forms = [*parts, *map("".join, pairwise(parts))]
+    known = _KNOWN["datasets"]
+    if text.lower().startswith(("dataset", "task")):
+        return True
+    return any(form in known or _unnumbered(form) in known for form in forms)
+
+
+@lru_cache(maxsize=1 << 14)
+def is_method(text: str) -> bool:
+    known = _KNOWN["methods"]
+    forms = (*words(text), joined(text))
+    return any(f in known or _unnumbered(f) in known or f.endswith("net") for f in forms)
+
+
+def mostly(test: Callable[[str], bool], texts: Iterable[str]) -> bool:
+    """Whether at least half of the distinct texts pass."""
+    distinct = set(texts)
+    return bool(distinct) and 2 * sum(map(test, distinct)) >= len(distinct)
+
+
+def cut_out(text: str, start: int, end: int) -> str:
+    """The text without one of its pieces, and without the separator that led to it."""
+    before, after = text[:start].rstrip(SEPARATORS), text[end:]
+    return before + after if before else after.lstrip(SEPARATORS)
+
+
+def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str | None]:
+    numbers = []
+    while found := pattern.search(text):
+        numbers.append(str(int(found[1])))
+        text = cut_out(text, *found.span())
+    return text, "/".join(numbers) or None
+
+
+def take_seed(text: str) -> tuple[str, str | None]:
+    """A name without its `seed42`, `_s42` or `rep=2`, and that number."""
+    if re.fullmatch(r"s\d+", text):
+        return "", str(int(text[1:]))
+    return _take(_SEED, text)
+
+
+def take_fold(text: str) -> tuple[str, str | None]:
+    return _take(_FOLD, text)
+
+
+def take_step(text: str) -> tuple[str, int | None]:
+    """A name without its `step_2000` or `checkpoint-500`, and that number."""
+    if not (found := _STEP.search(text)):
+        return text, None
+    return cut_out(text, *found.span()), int(found[1]) * (1000 if found[2] else 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def is_generic(segment: str) -> bool:
+    """Whether a file or folder name, such as `eval_results`, only says what is in it."""
+    roles = ("file_roles", "folder_roles", "config_roles")
+    return all(any(word in _KNOWN[role] for role in roles) for word in words(segment))

@@ -1,0 +1,98 @@
+"""What only the other runs can tell: whether a number is a score, and whether units agree."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hermes_nb.metrics.labels import take_seed
+from hermes_nb.metrics.values import is_round, whole
+from hermes_nb.model import Metric, Run, replace, setting_text
+
+
+def decide_roles(runs: Sequence[Run]) -> list[Run]:
+    """Make each undecided number a metric or a setting: the same in every run that has it."""
+    holders: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        for key in run.undecided:
+            holders[key].append(run)
+    if not holders:
+        return list(runs)
+    settings = {
+        key
+        for run in runs
+        for key in run.config
+        if key in holders and isinstance(run.config[key], int | float)
+    }
+    metrics = {metric.name for run in runs for metric in run.metrics}
+    decisions = {key: _decide(key, found, settings, metrics) for key, found in holders.items()}
+    return [_decided(run, decisions) if run.undecided else run for run in runs]
+
+
+def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) -> tuple[bool, str]:
+    """Whether a number is a metric, and why."""
+    values = [run.undecided[key] for run in runs]
+    if key in metrics:
+        return True, "other runs have it among their results"
+    if key in settings:
+        return False, "a config or a label has it too"
+    if all(f"={setting_text(value)}" in run.name for run, value in zip(runs, values, strict=True)):
+        return False, "its value is in the run's name"
+    is_whole = all(value == value // 1 for value in values)
+    if _varies_by_seed(key, runs):
+        return True, "it differs between the seeds of one arm"
+    if len(runs) > 1 and len(set(values)) == 1 and all(run.metrics for run in runs):
+        return False, "it is the same in every run"
+    if not any(run.metrics for run in runs) and all(len(run.undecided) == 1 for run in runs):
+        return True, "it is the run's only number"
+    if all(map(is_round, values)):
+        return False, "its values are round, as chosen ones are"
+    if is_whole and (len(runs) == 1 or len(set(values)) * 2 <= len(values)):
+        return False, "it takes a few whole values"
+    return True, "its values look measured"
+
+
+def _varies_by_seed(key: str, runs: list[Run]) -> bool:
+    by_arm: dict[str, set[float]] = defaultdict(set)
+    for run in runs:
+        name, seed = take_seed(run.name)
+        if seed is not None:
+            by_arm[name].add(run.undecided[key])
+    return 2 * sum(len(values) > 1 for values in by_arm.values()) > len(by_arm)
+
+
+def _decided(run: Run, decisions: dict[str, tuple[bool, str]]) -> Run:
+    numbers = run.undecided.items()
+    return replace(
+        run,
+        metrics=(
+            *run.metrics,
+            *(Metric(key, value) for key, value in numbers if decisions[key][0]),
+        ),
+        config=run.config | {key: whole(value) for key, value in numbers if not decisions[key][0]},
+        reasons=run.reasons | {key: decisions[key][1] for key in run.undecided},
+        undecided={},
+    )
+
+
+def name_units(runs: Sequence[Run]) -> list[Run]:
+    """A time in ms here and in s there is two metrics, each with its unit in its name."""
+    units: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        for name, unit in run.units.items():
+            units[name].add(unit)
+    mixed = {name for name, found in units.items() if len(found) > 1}
+    return [
+        replace(
+            run,
+            metrics=tuple(
+                replace(m, name=f"{m.name} ({run.units[m.name]})")
+                if m.name in mixed and m.name in run.units
+                else m
+                for m in run.metrics
+            ),
+        )
+        if not mixed.isdisjoint(run.units)
+        else run
+        for run in runs
+    ]
