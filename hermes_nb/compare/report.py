@@ -18,6 +18,10 @@ VerdictKind: TypeAlias = Literal[
     "not_comparable",
     "single_arm",
 ]
+# "stated_seeds" is a file's sd beside its count of seeds; "stated" is an sd over who knows what.
+EvidenceKind: TypeAlias = Literal[
+    "seeds", "folds", "samples", "stderr", "count", "stated_seeds", "stated", "none"
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Request:
     acknowledge: frozenset[str] = frozenset()
     varies: tuple[str, ...] = ()
     directions: Mapping[str, Direction] = field(default_factory=dict)  # the user's declarations
+    by: tuple[str, ...] = ()  # the settings that the user made the arms from: these are never split
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Verdict:
     caveats: tuple[Caveat, ...]  # most important first
     shown: tuple[Caveat, ...] = ()  # the caveats that earn a banner; the rest are folded
     checked: str = ""  # one quiet line: what was checked, and what was not recorded
+    evidence: EvidenceKind = "none"  # what the margin's interval rests on
+    more_seeds: int | None = None  # seeds per arm that would probably settle a close call
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,7 @@ class Row:
     values: tuple[float, ...] = ()  # one per counted replicate
     interval: tuple[float, float] | None = None  # about 95%, of `value`
     status: str = ""  # why the arm is not ranked, in a word or two
+    corpus_rate: float | None = None  # errors over reference length, where `value` is a mean rate
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ class Comparison:
     basis: str  # such as "final value, mean of 3 seeds"
     grouping: str  # the rule, in a line
     reader: str  # which reader, and its definition of "final"
-    summary: str  # who leads where; empty for one condition
+    summary: str  # who leads where, and which conditions lack the metric; may be empty
     rows: tuple[Row, ...]  # by condition, best first
     verdicts: tuple[Verdict, ...]
     runs: tuple[Run, ...]  # what it was made from, so that it can be made again

@@ -1,0 +1,209 @@
+"""From a condition's runs to its arms: mixed arms split, repeats counted once, best first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hermes_nb.compare import stats
+from hermes_nb.compare.differences import arm_settings, takes_effect, values_by_key
+from hermes_nb.compare.entries import Entry, natural_order
+from hermes_nb.compare.report import Request
+from hermes_nb.compare.sources import Sources
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
+
+
+@dataclass(slots=True)
+class Replicate:
+    """One independent result. `entry` stands for it when several runs repeat it."""
+
+    value: float
+    metric: Metric
+    entry: Entry
+    repeats: tuple[Entry, ...] = ()
+
+
+@dataclass(eq=False)
+class Arm:
+    name: str
+    replicates: list[Replicate] = field(default_factory=list)
+    left_out: list[tuple[Entry, str]] = field(default_factory=list)  # each with its reason
+    parent: str | None = None  # the arm that it was split from
+    mixed: tuple[str, ...] = ()  # the settings that varied within it, or within its parent
+
+    @cached_property
+    def values(self) -> list[float]:
+        return [replicate.value for replicate in self.replicates]
+
+    @cached_property
+    def value(self) -> float:
+        return stats.mean(self.values) if self.values else math.nan
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The entries behind its value or, when it has none, those that were left out."""
+        counted = [e for r in self.replicates for e in (r.entry, *r.repeats)]
+        return counted or [entry for entry, _ in self.left_out]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [entry.run for entry in self.entries]
+
+    @cached_property
+    def settings(self) -> Config:
+        return arm_settings(self.runs)
+
+    @cached_property
+    def items(self) -> int | None:
+        """How many items it was scored on. A small n beside a stated sd may count seeds."""
+        counts = [
+            r.metric.n
+            for r in self.replicates
+            if r.metric.n and not may_count_seeds(r.metric)
+        ]  # fmt: skip
+        return min(counts, default=None)
+
+    def reasons(self, *wanted: str) -> list[Entry]:
+        return [entry for entry, reason in self.left_out if reason in wanted]
+
+
+def may_count_seeds(metric: Metric) -> bool:
+    has_spread = metric.sd is not None or metric.stderr is not None
+    return metric.basis == "stated" and has_spread and (metric.n or 30) < 30
+
+
+def build_arms(entries: Sequence[Entry], request: Request, sources: Sources) -> list[Arm]:
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(entry.arm, []).append(entry)
+    statuses = RANKED_STATUSES | request.include
+    mixed = _mixed_settings(groups, statuses)
+    arms = []
+    for name, members in groups.items():
+        keys = mixed.get(name, ())
+        parts = _split(name, members, keys) if keys and not request.by else {name: members}
+        for label, part in parts.items():
+            arm = Arm(label, parent=name if label != name else None, mixed=keys)
+            _fill(arm, part, statuses, sources)
+            arms.append(arm)
+    return arms
+
+
+def best_first(arms: Sequence[Arm], sign: int) -> list[Arm]:
+    """The arms that have a value. Names settle the order within a tie."""
+    ranked = sorted((arm for arm in arms if arm.replicates), key=lambda a: natural_order(a.name))
+    return sorted(ranked, key=lambda arm: -sign * float(f"{arm.value:.13e}"))
+
+
+def _mixed_settings(
+    groups: dict[str, list[Entry]], statuses: Collection[Status]
+) -> dict[str, tuple[str, ...]]:
+    """The settings that vary within each arm, less those that merely follow the seed."""
+    varying: dict[str, list[str]] = {}
+    follows_seed: dict[str, bool] = {}
+    repeated = 0
+    for name, members in groups.items():
+        runs = [entry.run for entry in members if entry.metric and entry.run.status in statuses]
+        if len(runs) < 2:
+            continue
+        repeated += 1
+        draws = len({(run.seed, run.fold) for run in runs})
+        for key, values in values_by_key(run.config for run in runs).items():
+            if len(values) > 1 and takes_effect(key):
+                varying.setdefault(key, []).append(name)
+                each_its_own = len(values) == draws == len(runs)
+                follows_seed[key] = follows_seed.get(key, True) and each_its_own
+    mixed: dict[str, tuple[str, ...]] = {}
+    for key, arms in varying.items():
+        if not (follows_seed[key] and len(arms) == repeated > 1):
+            for name in arms:
+                mixed[name] = (*mixed.get(name, ()), key)
+    return mixed
+
+
+def _split(name: str, members: Sequence[Entry], keys: Sequence[str]) -> dict[str, list[Entry]]:
+    """One arm for each combination of values, named by the settings that it takes to tell."""
+    telling: list[str] = []
+    for key in keys:
+        before = {tuple(entry.run.config.get(k) for k in telling) for entry in members}
+        after = {tuple(entry.run.config.get(k) for k in (*telling, key)) for entry in members}
+        if len(after) > len(before):
+            telling.append(key)
+    parts: dict[str, list[Entry]] = {}
+    for entry in members:
+        told = ", ".join(f"{key}={setting_text(entry.run.config.get(key, '?'))}" for key in telling)
+        parts.setdefault(f"{name} ({told})", []).append(entry)
+    return parts
+
+
+def _fill(
+    arm: Arm, members: Sequence[Entry], statuses: Collection[Status], sources: Sources
+) -> None:
+    replicates = []
+    for entry in members:
+        if reason := entry.left_out(statuses):
+            arm.left_out.append((entry, reason))
+        elif entry.metric:
+            replicates.append(Replicate(entry.metric.value, entry.metric, entry))
+    arm.replicates = _without_repeats(replicates, arm, sources) if members[1:] else replicates
+    # A crashed attempt at a seed that later finished has lost nothing. A NaN is a result.
+    done = {_draw(r.entry.run) for r in replicates if r.entry.run.seed is not None}
+    arm.left_out = [
+        (entry, reason)
+        for entry, reason in arm.left_out
+        if reason in ("NaN", "infinite") or not done or _draw(entry.run) not in done
+    ]
+
+
+def _draw(run: Run) -> Hashable:
+    """What makes a run an independent draw: its seeds and its fold."""
+    seeds = {(k, v) for k, v in run.config.items() if role_of(k) in ("seed", "fold")}
+    return run.seed, run.fold, frozenset(seeds) if len(seeds) > 1 else None
+
+
+def _without_repeats(replicates: list[Replicate], arm: Arm, sources: Sources) -> list[Replicate]:
+    times: dict[float, int] = {}
+    for replicate in replicates:
+        times[replicate.value] = times.get(replicate.value, 0) + 1
+    groups: list[list[Replicate]] = []
+    seen: dict[Hashable, list[Replicate]] = {}
+    for replicate in replicates:
+        marks = list(_identities(replicate, arm, times[replicate.value] > 1, sources))
+        group = next((seen[mark] for mark in marks if mark in seen), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(replicate)
+        seen.update(dict.fromkeys(marks, group))
+    return [
+        Replicate(
+            stats.mean([first.value, *(other.value for other in rest)]),
+            first.metric,
+            first.entry,
+            tuple(other.entry for other in rest),
+        )
+        if rest
+        else first
+        for first, *rest in groups
+    ]
+
+
+def _identities(
+    replicate: Replicate, arm: Arm, has_equal: bool, sources: Sources
+) -> Iterator[Hashable]:
+    """Marks that a run shares only with a repeat of itself. An equal score alone is not one."""
+    run, metrics = replicate.entry.run, replicate.entry.metrics
+    if run.seed is not None:
+        yield _draw(run), tuple(run.config.get(key) for key in arm.mixed)
+    if not has_equal:
+        return
+    if samples := sources.samples(run, replicate.metric):
+        if len(set(samples.values)) > 1:
+            yield run.fold, tuple(samples.ids or ()), tuple(samples.values)
+    elif (len(metrics) > 1 or run.seed is None) and any(
+        stats.is_distinctive(metric.value) for metric in metrics.values()
+    ):
+        numbers = frozenset((name, metric.value) for name, metric in metrics.items())
+        yield numbers, frozenset(run.config.items())

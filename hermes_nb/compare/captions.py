@@ -1,0 +1,102 @@
+"""The lines that say what was ranked, and how it was found."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from hermes_nb.compare.arms import Replicate
+from hermes_nb.compare.checkpoints import is_best
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.entries import Entry
+from hermes_nb.compare.report import Request
+from hermes_nb.compare.target import Target
+from hermes_nb.compare.wording import agreeing, argument, names, step_text
+from hermes_nb.errors import listing
+from hermes_nb.metrics.choice import default_metric
+from hermes_nb.model import Run
+
+
+def basis(contests: Sequence[Contest]) -> str:
+    """Such as "final value, mean of 3 seeds"."""
+    arms = [arm for contest in contests for arm in contest.ranked]
+    replicates = [replicate for arm in arms for replicate in arm.replicates]
+    parts = [_which_value(contests[0], replicates)]
+    counts = sorted({len(arm.values) for arm in arms})
+    if counts == [1]:
+        stated = any(replicate.metric.sd is not None for replicate in replicates)
+        parts.append("one row each, sd as stated" if stated else "one run each")
+    elif counts:
+        span = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
+        parts.append(f"mean of {span} {_unit([r.entry.run for r in replicates])}")
+    ranked = {replicate.entry.run.status for replicate in replicates}
+    if included := sorted(ranked & contests[0].request.include - {"finished", "unknown"}):
+        parts.append(f"{names(included)} runs included")
+    return ", ".join(parts)
+
+
+def _which_value(contest: Contest, replicates: Sequence[Replicate]) -> str:
+    checkpoint, target = contest.checkpoint, contest.target
+    if checkpoint.step is not None:
+        return f"value at step {step_text(checkpoint.step)}"
+    if checkpoint.select:
+        own = checkpoint.select.metric == target.metric
+        return "best value" if own else f"value at the best {checkpoint.select.metric}"
+    bests = {is_best(replicate.metric, target) for replicate in replicates}
+    if True in bests:
+        return "best or final value" if False in bests else "best value as recorded"
+    if replicates and all(replicate.metric.basis == "samples" for replicate in replicates):
+        return f"mean per-item {target.metric}"
+    return "final value"
+
+
+def _unit(runs: Sequence[Run]) -> str:
+    folds, seeds = {run.fold for run in runs}, {run.seed for run in runs}
+    if len(folds) > 1:
+        return "folds" if len(seeds) == 1 and None not in folds else "runs"
+    return "runs" if None in seeds else "seeds"
+
+
+def grouping(runs: Sequence[Run]) -> str:
+    rules = Counter(run.rule for run in runs if run.rule)
+    return "; ".join(rule for rule, _ in rules.most_common(3))
+
+
+def reader(runs: Sequence[Run]) -> str:
+    readers = dict.fromkeys((run.adapter, run.final) for run in runs if run.adapter and run.metrics)
+    return "; ".join(f"{name} (final is {final})" if final else name for name, final in readers)
+
+
+def not_shown(
+    unscored: Mapping[str | None, Sequence[Entry]], target: Target, request: Request
+) -> str:
+    """The conditions that lack the metric, and a metric that would show the first of them."""
+    if not (conditions := [condition for condition in unscored if condition is not None]):
+        return ""
+    held = [entry.metrics.values() for entry in unscored[conditions[0]]]
+    other = default_metric(held, request.directions)
+    return (
+        f"{names(conditions)} {agreeing(conditions, 'has', 'have')} no {target.metric} and "
+        f"{agreeing(conditions, 'is', 'are')} not shown"
+        + (f"; try --metric {argument(other)}." if other else ".")
+    )
+
+
+def checked(contest: Contest) -> str:
+    """What the checks could see. An unknown is said here, once, and never as a warning."""
+    if len(contest.ranked) < 2:
+        return ""
+    firsts = [arm.replicates[0] for arm in contest.ranked]
+    recorded = {
+        "status": all(r.entry.run.status != "unknown" for r in firsts),
+        "steps": all(r.entry.last_step is not None for r in firsts),
+        "items scored": all(arm.items for arm in contest.ranked),
+        "settings": all(arm.settings for arm in contest.ranked),
+        "commit": all(r.entry.run.commit for r in firsts),
+    }
+    lines = [
+        f"{heading}: {listing(found)}."
+        for heading, wanted in (("Checked", True), ("Not recorded", False))
+        if (found := [what for what, known in recorded.items() if known == wanted])
+    ]
+    return " ".join(lines)

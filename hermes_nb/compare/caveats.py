@@ -1,0 +1,48 @@
+"""Running the checks, and choosing the few caveats that earn a banner."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from hermes_nb.compare.checks import CHECKS
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.report import Caveat
+from hermes_nb.errors import unknown_name
+
+_MOST_WARNINGS = 2
+_SEVERITIES = ("blocker", "warning", "note")
+
+
+def check_codes(acknowledged: Iterable[str]) -> None:
+    for code in sorted(acknowledged):
+        if code not in CHECKS:
+            raise unknown_name("caveat code", code, CHECKS, "Mend acknowledge in families.toml.")
+
+
+def find(contest: Contest, from_guard: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    """Every caveat, most important first. An acknowledged one stays, as a note."""
+    ours = [caveat for check in CHECKS.values() if check for caveat in check(contest)]
+    found = [*from_guard, *ours]
+    found = [
+        replace(caveat, severity="note", message=f"{caveat.message} (Acknowledged.)")
+        if caveat.code in contest.request.acknowledge
+        else caveat
+        for caveat in found
+    ]
+    order = {code: place for place, code in enumerate(CHECKS)}
+    found.sort(key=lambda c: (_SEVERITIES.index(c.severity), order.get(c.code, len(order))))
+    return tuple(found)
+
+
+def worth_a_banner(caveats: Sequence[Caveat], contest: Contest) -> tuple[Caveat, ...]:
+    """Every blocker, and the first warnings about arms that could change the answer."""
+    in_play = [*contest.ruling.contenders, *contest.ranked[:2], *contest.unranked]
+    names = {arm.name for arm in in_play} | {contest.baseline.name if contest.baseline else ""}
+    warnings = [
+        caveat
+        for caveat in caveats
+        if caveat.severity == "warning" and (not caveat.arms or not names.isdisjoint(caveat.arms))
+    ]
+    blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
+    return (*blockers, *warnings[:_MOST_WARNINGS])

@@ -1,0 +1,185 @@
+"""The final value, the best checkpoint or a given step: the same choice for every run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hermes_nb.compare.entries import Entry
+from hermes_nb.compare.kinds import names_a_best, quantity, stem
+from hermes_nb.compare.report import Request
+from hermes_nb.compare.sources import Sources
+from hermes_nb.compare.target import Target, undeclared
+from hermes_nb.compare.wording import argument, step_text
+from hermes_nb.errors import LedgerError, listing
+from hermes_nb.metrics.choice import find_metric
+from hermes_nb.metrics.directions import direction_of
+from hermes_nb.metrics.roles import split_of
+from hermes_nb.model import Curve, Metric, replace
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Which point of each run is ranked. With neither field, the final one."""
+
+    step: float | None = None
+    select: Target | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.step is None and self.select is None
+
+
+def choose_checkpoint(entries: Sequence[Entry], target: Target, request: Request) -> Checkpoint:
+    if request.at not in ("final", "best"):
+        if isinstance(request.at, str) or not math.isfinite(request.at):
+            raise LedgerError(f"--at takes final, best or a step, not {request.at!r}.")
+        if request.select:
+            raise LedgerError("--select chooses the best step, so it goes with --at best.")
+        return Checkpoint(step=float(request.at))
+    if request.at == "final" and not request.select:
+        return Checkpoint()
+    held = {name: metric for entry in entries for name, metric in entry.metrics.items()}
+    twin = _validation_twin(held[target.metric], held.values())
+    name = find_metric(request.select, held) if request.select else twin or target.metric
+    alike = name in (target.metric, twin)
+    direction = target.direction if alike else direction_of(name, request.directions)
+    if direction is None:
+        raise undeclared(name, (entry.run for entry in entries), "--select another metric")
+    return Checkpoint(select=Target(name, direction))
+
+
+def _validation_twin(metric: Metric, others: Iterable[Metric]) -> str | None:
+    twins = [
+        other.name
+        for other in others
+        if split_of(other) == "val"
+        and _has_curve(other)
+        and quantity(other.name) == quantity(metric.name)
+    ]
+    return min(twins, key=len, default=None) if split_of(metric) == "test" else None
+
+
+def _has_curve(metric: Metric) -> bool:
+    return (len(metric.curve.values) if metric.curve else metric.points or 0) > 1
+
+
+def move_to(
+    checkpoint: Checkpoint, entries: Sequence[Entry], target: Target, sources: Sources
+) -> list[Entry]:
+    """The entries with every metric read at the checkpoint."""
+    if checkpoint.is_final:
+        return _finals(entries, sources)
+    sources.load((e.run, m) for e in entries if e.metric for m in e.metrics.values() if m.points)
+    if checkpoint.step is not None:
+        moved = [at_step(entry, checkpoint.step, sources) for entry in entries]
+    else:
+        moved = [_at_best(entry, checkpoint.select or target, target, sources) for entry in entries]
+    return moved
+
+
+def _finals(entries: Sequence[Entry], sources: Sources) -> list[Entry]:
+    """Where a tracker kept the best value of only some runs, their curves give the last one."""
+    kept = [(e.run, e.metric) for e in entries if e.metric and e.metric.basis == "best"]
+    if len(kept) in (0, sum(entry.metric is not None for entry in entries)):
+        return list(entries)
+    sources.load(kept)
+    finals = []
+    for entry in entries:
+        metric = entry.metric
+        if metric and metric.basis == "best" and (curve := sources.curve(entry.run, metric)):
+            last = replace(metric, value=curve.values[-1], step=curve.steps[-1], basis="curve")
+            entry = Entry(entry.run, entry.metrics | {last.name: last}, last, last.step)
+        finals.append(entry)
+    return finals
+
+
+def _points(entry: Entry, metric: Metric, sources: Sources) -> dict[float, float]:
+    """Value by step. Where a resumed run logged a step twice, the later one counts."""
+    curve = sources.curve(entry.run, metric) if metric.points or metric.curve else None
+    if curve is None:
+        dated = metric.step is not None and metric.basis != "best"
+        curve = Curve([metric.step or 0], [metric.value]) if dated else Curve([], [])
+    return dict(zip(curve.steps, curve.values, strict=True))
+
+
+def _read_at(entry: Entry, step: float, sources: Sources) -> dict[str, Metric]:
+    """The metrics that were logged at exactly that step."""
+    found = {}
+    for name, metric in entry.metrics.items():
+        if metric.step == step and metric.basis != "best":
+            found[name] = metric
+        elif (value := _points(entry, metric, sources).get(step)) is not None:
+            # An error bar or a list of items describes the final value only.
+            found[name] = replace(
+                metric, value=value, step=step, stderr=None, sd=None, samples=None, basis="curve"
+            )
+    return found
+
+
+def at_step(entry: Entry, step: float, sources: Sources) -> Entry:
+    """The last evaluation up to a step, of a run that got that far."""
+    if entry.metric is None:
+        return entry
+    points = _points(entry, entry.metric, sources)
+    logged = max((logged for logged in points if logged <= step), default=None)
+    if not points:
+        lacks = "no curve"
+    elif max(points) < step:
+        lacks = f"ends at step {step_text(max(points))}"
+    elif logged is None:
+        lacks = f"first logged at step {step_text(min(points))}"
+    else:
+        metrics = _read_at(entry, logged, sources)
+        return Entry(entry.run, metrics, metrics[entry.metric.name], logged)
+    return Entry(entry.run, {}, last_step=entry.last_step, lacks=lacks)
+
+
+def _at_best(entry: Entry, select: Target, target: Target, sources: Sources) -> Entry:
+    if entry.metric is None:
+        return entry
+    chooser = entry.metrics.get(select.metric)
+    points = _points(entry, chooser, sources) if chooser else {}
+    finite = {step: value for step, value in points.items() if math.isfinite(value)}
+    if len(points) > 1 and finite:
+        step = max(finite, key=lambda step: select.sign * finite[step])
+        metrics = _read_at(entry, step, sources)
+        ranked = metrics.get(target.metric)
+        lacks = "" if ranked else f"not logged at its best step ({step_text(step)})"
+        return Entry(entry.run, metrics, ranked, max(points), lacks, len(finite))
+    if select.metric == target.metric:
+        if stated := stated_best(entry, target):
+            best = replace(stated, basis="best", step=None)
+            return Entry(entry.run, {target.metric: best}, best, entry.last_step)
+        if not math.isfinite(entry.metric.value):
+            return entry
+    lacks = "no curve" if select.metric == target.metric else f"no {select.metric} curve"
+    return Entry(entry.run, {}, last_step=entry.last_step, lacks=lacks)
+
+
+def stated_best(entry: Entry, target: Target) -> Metric | None:
+    """The run's own record of the metric's best value, such as `best_val_acc` for `val_acc`."""
+    if entry.metric and is_best(entry.metric, target):
+        return entry.metric
+    wanted = stem(target.metric)
+    bests = (m for name, m in entry.metrics.items() if names_a_best(name, target.direction))
+    return next((metric for metric in bests if stem(metric.name) == wanted), None)
+
+
+def is_best(metric: Metric, target: Target) -> bool:
+    return metric.basis == "best" or names_a_best(metric.name, target.direction)
+
+
+def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target) -> LedgerError:
+    """The error for a checkpoint that no run has."""
+    reasons = listing(dict.fromkeys(entry.lacks for entry in entries if entry.lacks), 3)
+    ends = [entry.last_step for entry in entries if entry.last_step is not None]
+    if checkpoint.step is not None:
+        advice = f"Try --at {min(ends):.12g}." if ends else "Leave out --at."
+        where = f"step {step_text(checkpoint.step)}"
+    else:
+        selected = checkpoint.select.metric if checkpoint.select else target.metric
+        other = f", or rank --metric {argument(selected)}" if selected != target.metric else ""
+        where, advice = "a best step", f"Leave out --at{other}."
+    return LedgerError(f"No run has {target.metric} at {where}: {reasons}. {advice}")

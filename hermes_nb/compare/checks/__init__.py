@@ -1,0 +1,35 @@
+"""The ways in which a ranking misleads. A check takes a `Contest` and yields caveats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from hermes_nb.compare.checks import agreement, design, runs, scoring
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.report import Caveat
+
+# By code, the most harmful first. None marks a code that the corpus guard raises.
+CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
+    "failed_runs": runs.failed_runs,
+    "corpus_differs": None,
+    "split_differs": scoring.split_differs,
+    "scale_mismatch": scoring.scale_mismatch,
+    "mixed_checkpoints": scoring.mixed_checkpoints,
+    "stale_source": runs.stale_source,
+    "steps_differ": design.steps_differ,
+    "picked_on_test": scoring.picked_on_test,
+    "confounded": design.confounded,
+    "eval_size_differs": scoring.eval_size_differs,
+    "train_metric": scoring.train_metric,
+    "metrics_disagree": agreement.metrics_disagree,
+    "mixed_arm": runs.mixed_arm,
+    "identical_arms": agreement.identical_arms,
+    "code_differs": design.code_differs,
+    "best_differs": agreement.best_differs,
+    "train_test_overlap": None,
+    "small_sample": scoring.small_sample,
+    "missing_metric": runs.missing_metric,
+    "duplicate_runs": runs.duplicate_runs,
+    "edge_of_sweep": design.edge_of_sweep,
+    "unequal_search": design.unequal_search,
+}

@@ -1,0 +1,156 @@
+"""Checks on whether the runs' other numbers tell the same story."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from hermes_nb.compare import stats
+from hermes_nb.compare.arms import Arm, Replicate
+from hermes_nb.compare.checkpoints import is_best, stated_best
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.evidence import Evidence
+from hermes_nb.compare.report import Caveat, Severity
+from hermes_nb.compare.target import Target
+from hermes_nb.compare.wording import argument, names, score, scores
+from hermes_nb.metrics.directions import direction_of
+from hermes_nb.metrics.roles import role_of, split_of
+
+_RIVALS_ASKED = 20
+
+
+def _is_score(name: str) -> bool:
+    return role_of(name) not in ("cost", "position")
+
+
+def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
+    if len(contest.ranked) < 2 or not _is_score(contest.target.metric):
+        return
+    yield from _corpus_rate_disagrees(contest)
+    leader, better = contest.leader, {}
+    for name, metric in leader.replicates[0].entry.metrics.items():
+        direction = direction_of(name, contest.request.directions)
+        is_other = name != contest.target.metric and _is_score(name)
+        held_out = is_other and split_of(metric) != "train"
+        if held_out and direction and (found := _better_on(contest, Target(name, direction))):
+            better[name] = found
+    if not better:
+        return
+    name, (rival, ours) = next(iter(better.items()))
+    theirs_text, ours_text = scores(rival.value, ours.value)
+    also = f", and it is also behind on {names(list(better)[1:])}" if len(better) > 1 else ""
+    message = (
+        f"{leader.name} leads on {contest.target.metric}, but {rival.name} is better on {name} "
+        f"({theirs_text} against {ours_text}){also}. Try --metric {argument(name)}."
+    )
+    arms = dict.fromkeys([leader.name, *(rival.name for rival, _ in better.values())])
+    yield Caveat("metrics_disagree", "warning", tuple(arms), message)
+
+
+def _better_on(contest: Contest, target: Target) -> tuple[Arm, Arm] | None:
+    """The best of the top rivals that beats the leader on another metric, and the leader."""
+    arms = [_rescored(arm, target.metric) for arm in contest.ranked[: _RIVALS_ASKED + 1]]
+    leader, arms = arms[0], [arm for arm in arms if arm.values]
+    ahead = [arm for arm in arms if target.sign * (arm.value - leader.value) > 0]
+    if not ahead:
+        return None
+    evidence = Evidence(arms, target, contest.sources)
+    shown = [arm for arm in ahead if evidence.lead(arm, leader).is_shown()]
+    return (max(shown, key=lambda arm: target.sign * arm.value), leader) if shown else None
+
+
+def _rescored(arm: Arm, name: str) -> Arm:
+    found = ((r.entry.metrics.get(name), r.entry) for r in arm.replicates)
+    return Arm(
+        arm.name, [Replicate(m.value, m, e) for m, e in found if m and math.isfinite(m.value)]
+    )
+
+
+def _corpus_rate_disagrees(contest: Contest) -> Iterator[Caveat]:
+    leader, sign = contest.leader, contest.target.sign
+    rates = {
+        a: rate for a in contest.ranked if (rate := contest.evidence.corpus_rate(a)) is not None
+    }
+    best = max(rates, key=lambda arm: sign * rates[arm], default=leader)
+    if leader in rates and not stats.same_value(rates[best], rates[leader]):
+        theirs, ours = scores(rates[best], rates[leader])
+        message = (
+            f"{leader.name} leads on mean per-item {contest.target.metric}, but {best.name} leads "
+            f"over the whole corpus ({theirs} against {ours}). Say which one you report."
+        )
+        yield Caveat("metrics_disagree", "warning", (leader.name, best.name), message)
+
+
+def identical_arms(contest: Contest) -> Iterator[Caveat]:
+    alike = _groups(contest.ranked, lambda arm: tuple(sorted(arm.values)))
+    twins = [same for group in alike for same in _groups(group, lambda arm: _results(contest, arm))]
+    if twins:
+        first, *rest = (names(arm.name for arm in group) for group in twins[:2])
+        message = (
+            f"{first} gave identical results{'; so did ' + rest[0] if rest else ''}. "
+            "Check that the setting took effect, and that these are not copies of one run."
+        )
+        arms = tuple(arm.name for group in twins for arm in group)
+        yield Caveat("identical_arms", "warning", arms, message)
+
+
+def _groups(arms: Sequence[Arm], mark: Callable[[Arm], Hashable]) -> list[list[Arm]]:
+    found: dict[Hashable, list[Arm]] = {}
+    for arm in arms:
+        found.setdefault(mark(arm), []).append(arm)
+    return [group for key, group in found.items() if key is not None and len(group) > 1]
+
+
+def _results(contest: Contest, arm: Arm) -> Hashable:
+    """All that an arm scored; None when that is so little that a tie could be chance."""
+    first = arm.replicates[0]
+    if len(arm.values) == 1 and (samples := contest.sources.samples(first.entry.run, first.metric)):
+        items = frozenset(
+            zip(samples.ids or range(len(samples.values)), samples.values, strict=True)
+        )
+        return items if len(set(samples.values)) > 1 else None
+    results = frozenset(
+        (r.entry.run.seed, r.entry.run.fold, name, metric.value)
+        for r in arm.replicates
+        for name, metric in r.entry.metrics.items()
+        if metric is r.metric or (_is_score(name) and metric.value == metric.value)
+    )
+    values = {value for *_, value in results}
+    telling = len(values - {0.0, 1.0, 100.0}) > 1 or any(map(stats.is_distinctive, values))
+    return results if telling else None
+
+
+def best_differs(contest: Contest) -> Iterator[Caveat]:
+    target = contest.target
+    if len(contest.ranked) < 2 or not contest.checkpoint.is_final or not _is_score(target.metric):
+        return
+    leader = contest.leader
+    peaks = {arm: peak for arm in contest.ranked if (peak := _peak(arm, target)) is not None}
+    best = max(peaks, key=lambda arm: target.sign * peaks[arm], default=leader)
+    if leader not in peaks or stats.same_value(peaks[best], peaks[leader]):
+        return
+    peak, ours = scores(peaks[best], peaks[leader])
+    message = (
+        f"{best.name} leads at its best step ({peak}, against {ours} for {leader.name}) but ends "
+        f"at {score(best.value)}. Try --at best."
+    )
+    # Two arms that the verdict already cannot tell apart will trade places by chance.
+    expected = contest.ruling.kind == "too_close" and best in contest.ruling.contenders
+    slight = abs(peaks[best] - best.value) <= 0.1 * abs(peaks[best])
+    severity: Severity = "note" if expected and slight else "warning"
+    yield Caveat("best_differs", severity, (leader.name, best.name), message)
+
+
+def _peak(arm: Arm, target: Target) -> float | None:
+    """The mean of its runs' best values, when every run has one."""
+    peaks = []
+    for replicate in arm.replicates:
+        metric = replicate.metric
+        peak = metric.max if target.direction == "higher" else metric.min
+        if not metric.points:
+            stated = stated_best(replicate.entry, target)
+            peak = stated.value if stated else None
+        if peak is None or not math.isfinite(peak) or is_best(metric, target):
+            return None
+        peaks.append(peak)
+    return stats.mean(peaks)

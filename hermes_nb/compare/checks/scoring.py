@@ -1,0 +1,191 @@
+"""Checks on how the scores were measured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from hermes_nb.compare.arms import Arm, Replicate
+from hermes_nb.compare.checkpoints import is_best
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.evidence import folds_of
+from hermes_nb.compare.kinds import is_bounded
+from hermes_nb.compare.report import Caveat, Severity
+from hermes_nb.compare.wording import agreeing, argument, counted, names, score
+from hermes_nb.metrics.choice import default_metric
+from hermes_nb.metrics.roles import role_of, split_of
+from hermes_nb.metrics.words import words
+
+_TOLERATED_SIZE_GAP = 0.1
+_SMALL_SAMPLE = 30
+# With one of these, `best` in a name is about the checkpoint, and not about the test score.
+_CHECKPOINT_WORDS = {"model", "epoch", "step", "checkpoint", "ckpt", "at"}
+
+
+def _all_of(groups: Mapping[str, Mapping[str, None]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(arm for arms in groups.values() for arm in arms))
+
+
+def split_differs(contest: Contest) -> Iterator[Caveat]:
+    splits: dict[str, dict[str, None]] = {}
+    for arm in contest.ranked:
+        for replicate in arm.replicates:
+            if split := split_of(replicate.metric):
+                splits.setdefault(split, {})[arm.name] = None
+    if len(splits) > 1:
+        told = "; ".join(f"{names(arms)} on {split}" for split, arms in splits.items())
+        message = f"The arms were scored on different splits: {told}. Score them all on one."
+        yield Caveat("split_differs", "blocker", _all_of(splits), message)
+
+
+def scale_mismatch(contest: Contest) -> Iterator[Caveat]:
+    if not is_bounded(contest.target.metric):
+        return
+    # Each arm's own runs are looked at too: a mean of 91.2 and 0.90 looks like neither.
+    fractions = {arm.name: max(arm.values) for arm in contest.ranked if max(arm.values) <= 1}
+    percents = {arm.name: max(arm.values) for arm in contest.ranked if 1 < max(arm.values) <= 100}
+    fractions |= {
+        arm.name: min(arm.values)
+        for arm in contest.ranked
+        if min(arm.values) <= 1 < max(arm.values)
+    }
+    if not fractions or not percents:
+        return
+    low, high = max(fractions, key=fractions.__getitem__), min(percents, key=percents.__getitem__)
+    if fractions[low] > 0 and 30 <= percents[high] / fractions[low] <= 300:
+        other = low if low != high else "another of its runs"
+        message = (
+            f"{high} looks like a percentage ({score(percents[high])}) and {other} like a fraction "
+            f"({score(fractions[low])}). Write them on one scale, or acknowledge scale_mismatch."
+        )
+        yield Caveat("scale_mismatch", "blocker", tuple(percents | fractions), message)
+
+
+def mixed_checkpoints(contest: Contest) -> Iterator[Caveat]:
+    kinds: dict[str, dict[str, None]] = {"best": {}, "other": {}}
+    for arm in contest.ranked:
+        for replicate in arm.replicates:
+            kinds["best" if is_best(replicate.metric, contest.target) else "other"][arm.name] = None
+    if not all(kinds.values()):
+        return
+    kept, others = (names(arms) for arms in kinds.values())
+    if contest.checkpoint.select:
+        message = (
+            f"For {kept} the best value is the one recorded; for {others} it is from the curve."
+        )
+        yield Caveat("mixed_checkpoints", "note", tuple(kinds["best"]), message)
+    else:
+        message = (
+            f"Only the best value was kept for {kept}, against the final one for {others}. "
+            "Try --at best."
+        )
+        yield Caveat("mixed_checkpoints", "blocker", _all_of(kinds), message)
+
+
+def picked_on_test(contest: Contest) -> Iterator[Caveat]:
+    select = contest.checkpoint.select
+
+    def is_picked(replicate: Replicate) -> bool:
+        metric, entry = replicate.metric, replicate.entry
+        if select and entry.looks:
+            chooser = entry.metrics[select.metric]
+            return entry.looks > 1 and split_of(chooser) == "test"
+        about_score = _CHECKPOINT_WORDS.isdisjoint(words(metric.name))
+        return split_of(metric) == "test" and is_best(metric, contest.target) and about_score
+
+    arms = [arm for arm in contest.ranked if any(map(is_picked, arm.replicates))]
+    if not arms:
+        return
+    looks = max(replicate.entry.looks for replicate in arms[0].replicates)
+    whose = "Each arm's score" if len(arms) == len(contest.ranked) > 1 else None
+    how = f"the best of {looks:,} looks" if looks else "the best of its looks"
+    advice = "Rank the final value, or choose the step on validation with --select."
+    message = (
+        f"{whose or 'The score of ' + names(arm.name for arm in arms)} is {how} at the test set, "
+        f"which flatters it. {advice}"
+    )
+    yield Caveat("picked_on_test", "warning", tuple(arm.name for arm in arms), message)
+
+
+def eval_size_differs(contest: Contest) -> Iterator[Caveat]:
+    """One caveat, for the worst mismatch between the leader and a rival."""
+    found = {
+        rival: mismatch
+        for rival in contest.ranked[1:]
+        if (mismatch := _other_folds(contest, rival) or _other_items(contest, rival))
+    }
+    if found:
+        order: Sequence[Severity] = ("blocker", "warning", "note")
+        worst = min(found, key=lambda rival: order.index(found[rival][0]))
+        severity, message = found[worst]
+        others = [rival.name for rival in found if rival is not worst]
+        also = f" {names(others)} {agreeing(others, 'differs', 'differ')} too." if others else ""
+        arms = (contest.leader.name, *(rival.name for rival in found))
+        yield Caveat("eval_size_differs", severity, arms, message + also)
+
+
+def _other_folds(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
+    leader = contest.leader
+    ours, theirs = folds_of(leader), folds_of(rival)
+    if not ours or not theirs or ours.keys() == theirs.keys():
+        return None
+    told = f"{leader.name} ran on {_folds(ours)} and {rival.name} on {_folds(theirs)}"
+    lead = contest.evidence.lead(leader, rival)
+    if lead.kind == "folds":
+        return "warning", f"{told}; the gap is over the {lead.pairs} they share. Run the rest."
+    return "blocker", f"{told}. Run both on the same folds."
+
+
+def _folds(folds: Mapping[str, float]) -> str:
+    return f"{agreeing(list(folds), 'fold', 'folds')} {names(sorted(folds), 5)}"
+
+
+def _other_items(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
+    leader, evidence = contest.leader, contest.evidence
+    ours, theirs = ({}, {}) if evidence.replicated else map(evidence.items, (leader, rival))
+    sizes = (len(ours), len(theirs)) if ours and theirs else (leader.items, rival.items)
+    if not sizes[0] or not sizes[1]:
+        return None
+    most, shared = max(sizes[0], sizes[1]), min(sizes[0], sizes[1])
+    if ours and theirs:
+        shared = len(ours.keys() & theirs.keys())
+    if shared == most:
+        return None
+    told = (
+        f"{leader.name} was scored on {counted(sizes[0], 'item')} and {rival.name} on {sizes[1]:,}"
+    )
+    advice = "Score both on the same items."
+    large = 1 - shared / most > _TOLERATED_SIZE_GAP
+    lead = evidence.lead(leader, rival)
+    if lead.kind != "samples":
+        matched = f", with {shared or 'no'} ids in common" if ours and theirs else ""
+        return "blocker" if large else "warning", f"{told}{matched}. {advice}"
+    if lead.value < 0 and large:
+        return "blocker", f"{told}; on the {shared:,} they share, {rival.name} leads. {advice}"
+    dropped = sizes[0] + sizes[1] - 2 * shared
+    used = f"the gap is over the {shared:,} they share, leaving out {dropped:,}"
+    return "warning" if large else "note", f"{told}; {used}. {advice}"
+
+
+def train_metric(contest: Contest) -> Iterator[Caveat]:
+    metric = contest.target.metric
+    replicates = [replicate for arm in contest.ranked for replicate in arm.replicates]
+    if len(contest.ranked) < 2 or role_of(metric) in ("cost", "position"):
+        return
+    if all(split_of(replicate.metric) == "train" for replicate in replicates):
+        held_out = [
+            m for m in replicates[0].entry.metrics.values() if split_of(m) in ("val", "test")
+        ]
+        other = default_metric([held_out], contest.request.directions)
+        advice = f"Try --metric {argument(other)}." if other else "Record a held-out score."
+        message = f"{metric} is from training, so it shows fit, not results on new data. {advice}"
+        yield Caveat("train_metric", "warning", tuple(a.name for a in contest.ranked), message)
+
+
+def small_sample(contest: Contest) -> Iterator[Caveat]:
+    small = [arm for arm in contest.ranked if arm.items and arm.items < _SMALL_SAMPLE]
+    if small and small[0] is contest.leader:
+        message = (
+            f"{contest.leader.name} was scored on only {counted(contest.leader.items or 0, 'item')}. "
+            f"Score on {_SMALL_SAMPLE} or more before relying on it."
+        )
+        yield Caveat("small_sample", "warning", tuple(arm.name for arm in small), message)

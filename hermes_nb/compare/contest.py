@@ -1,0 +1,40 @@
+"""One condition's arms and ruling: all that a check or a sentence may look at."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hermes_nb.compare.arms import Arm
+from hermes_nb.compare.checkpoints import Checkpoint
+from hermes_nb.compare.evidence import Evidence
+from hermes_nb.compare.report import Request
+from hermes_nb.compare.ruling import Ruling
+from hermes_nb.compare.sources import Sources
+from hermes_nb.compare.target import Target
+
+
+@dataclass(frozen=True)
+class Contest:
+    condition: str | None
+    request: Request
+    target: Target
+    checkpoint: Checkpoint
+    ranked: Sequence[Arm]  # best first
+    unranked: Sequence[Arm]
+    baseline: Arm | None  # None too where the named baseline has no value
+    evidence: Evidence
+    ruling: Ruling
+    sources: Sources
+
+    @property
+    def arms(self) -> list[Arm]:
+        return [*self.ranked, *self.unranked]
+
+    @property
+    def leader(self) -> Arm:
+        return self.ranked[0]
+
+    @property
+    def runner_up(self) -> Arm:
+        return self.ranked[1]

@@ -1,0 +1,72 @@
+"""The settings that tell runs and arms apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from hermes_nb.compare.kinds import WORDS
+from hermes_nb.compare.wording import names
+from hermes_nb.metrics.roles import is_incidental
+from hermes_nb.metrics.words import joined, leaf
+from hermes_nb.model import Config, Run, Setting, setting_text
+
+
+def is_a(key: str, kind: str) -> bool:
+    """Whether a setting is in one of the lists under `[setting]` in words.toml."""
+    return joined(leaf(key)) in WORDS["setting"][kind]
+
+
+@lru_cache(maxsize=1 << 16)
+def takes_effect(key: str) -> bool:
+    """Whether a setting could change a result, unlike a path or a tag."""
+    return not is_incidental(key) and not is_a(key, "labels")
+
+
+def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:
+    """The values that each setting takes, in order of appearance, less seeds, paths and ids."""
+    found: dict[str, dict[Setting, None]] = {}
+    for config in configs:
+        for key, value in config.items():
+            found.setdefault(key, {})[value if value == value else None] = None
+    return {key: values for key, values in found.items() if not is_incidental(key)}
+
+
+def arm_settings(runs: Iterable[Run]) -> Config:
+    """An arm's settings. One that varies among its runs lists its values."""
+    return {
+        key: names(map(setting_text, values), last="or") if len(values) > 1 else next(iter(values))
+        for key, values in values_by_key(run.config for run in runs).items()
+    }
+
+
+def only_differing(settings: Mapping[str, Config]) -> dict[str, Config]:
+    """Each arm's settings, less those that all share. An arm that records none has no say."""
+    configs = [config for config in settings.values() if config]
+    differing = {
+        key
+        for key, values in values_by_key(configs).items()
+        if len(values) > 1 or any(key not in config for config in configs)
+    }
+    return {
+        arm: {key: value for key, value in config.items() if key in differing}
+        for arm, config in settings.items()
+    }
+
+
+def differing_settings(runs: Sequence[Run]) -> dict[str, Config]:
+    """For each arm, the settings that are not the same in every arm."""
+    arms: dict[str, list[Run]] = {}
+    for run in runs:
+        arms.setdefault(run.arm or run.name, []).append(run)
+    return only_differing({arm: arm_settings(members) for arm, members in arms.items()})
+
+
+def changed_between(first: Config, second: Config) -> list[str]:
+    """The settings that both record, with different values. Two spellings of one count once."""
+    changes: dict[tuple[object, ...], str] = {}
+    for key, value in first.items():
+        if key in second and value != second[key] and takes_effect(key):
+            spelling = "" if isinstance(value, str) else leaf(key)
+            changes.setdefault((spelling, value, second[key]), key)
+    return list(changes.values())

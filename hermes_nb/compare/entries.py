@@ -1,0 +1,83 @@
+"""Each run's part in each condition."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from hermes_nb.compare.target import Target
+from hermes_nb.model import Metric, Run, Status, setting_text
+
+
+@dataclass(slots=True)
+class Entry:
+    """One run within one condition."""
+
+    run: Run
+    metrics: dict[str, Metric]  # all from one checkpoint
+    metric: Metric | None = None  # the ranked one
+    last_step: float | None = None  # how far the run had got, which a best checkpoint hides
+    lacks: str = ""  # why the requested checkpoint has no value
+    looks: int = 0  # evaluations that the checkpoint was the best of
+
+    @property
+    def arm(self) -> str:
+        return self.run.arm or self.run.name
+
+    def left_out(self, statuses: Collection[Status]) -> str:
+        """Why it does not count, in a word or two; empty when it does."""
+        if self.run.status not in statuses:
+            return self.run.status
+        if self.metric is None:
+            stopped = self.run.status in ("failed", "unfinished", "planned")
+            return self.lacks or (self.run.status if stopped else "missing")
+        if not math.isfinite(self.metric.value):
+            return "NaN" if math.isnan(self.metric.value) else "infinite"
+        return ""
+
+
+def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[Entry]]:
+    """Every condition's entries, whether or not it has the metric, in natural order."""
+    found: dict[str | None, list[Entry]] = {}
+    empty: list[Run] = []
+    spanning = False
+    for run in runs:
+        held: dict[str | None, dict[str, Metric]] = {}
+        for metric in run.metrics:
+            held.setdefault(metric.condition, {})[metric.name] = metric
+        if not held:
+            empty.append(run)
+        spanning = spanning or len(held.keys() - {None}) > 1
+        for condition, metrics in held.items():
+            ranked = metrics.get(target.metric)
+            entry = Entry(run, metrics, ranked, ranked.step if ranked else None)
+            found.setdefault(condition, []).append(entry)
+    found = {condition: found[condition] for condition in sorted(found, key=natural_order)}
+    scored = [c for c, entries in found.items() if any(entry.metric for entry in entries)]
+    for run in empty:
+        for condition in scored if spanning else _meant_for(run, scored):
+            found[condition].append(Entry(run, {}))
+    return found
+
+
+def _meant_for(run: Run, conditions: Sequence[str | None]) -> Iterable[str | None]:
+    """The conditions that a run with no metrics names in its settings or its name, else all."""
+    if len(conditions) == 1:
+        return conditions
+    values = {*map(setting_text, run.config.values()), *(value for _, value in run.labels)}
+    stated = [condition for condition in conditions if condition in values]
+    named = [c for c in conditions if c and has_token(run.name, c)]
+    return stated or sorted(named, key=lambda c: len(c or ""))[-1:] or conditions
+
+
+def has_token(text: str, token: str) -> bool:
+    edge = r"\d" if token[:1].isdigit() else r"[^\W_]"
+    return token in text and bool(re.search(rf"(?<!{edge}){re.escape(token)}(?!{edge})", text))
+
+
+def natural_order(name: str | None) -> list[tuple[str, int]]:
+    """A sort key under which `task2` comes before `task10`."""
+    parts = re.findall(r"([^0-9]*)([0-9]{0,18})", name or "")
+    return [(text.casefold(), int(digits or -1)) for text, digits in parts]

@@ -1,0 +1,42 @@
+"""What a metric's name says about the numbers that it can take."""
+
+from __future__ import annotations
+
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import split_in
+from hermes_nb.metrics.words import load_words, words
+from hermes_nb.model import Direction
+
+WORDS = load_words("hermes_nb.compare")
+_SUMMARY_WORDS = {"best", "final", "last", "max", "min"}
+
+
+def is_share(name: str) -> bool:
+    """Whether it is a plain mean of right-or-wrong outcomes."""
+    reweighted = not WORDS["metric"]["reweighted"].keys().isdisjoint(words(name))
+    return built_in_name(name) in WORDS["metric"]["shares"] and not reweighted
+
+
+def is_bounded(name: str) -> bool:
+    """Whether people write it both as a fraction and as a percentage."""
+    entry = built_in_name(name)
+    return entry in WORDS["metric"]["shares"] or entry in WORDS["metric"]["bounded"]
+
+
+def names_a_best(name: str, direction: Direction) -> bool:
+    """`best_acc`, `max_acc` and `min_loss` do. `max_error` is a worst case."""
+    return not {"best", "max" if direction == "higher" else "min"}.isdisjoint(words(name))
+
+
+def stem(name: str) -> tuple[str, ...]:
+    """The words that `best_val_acc`, `final_val_acc` and `val_accs` have in common."""
+    return tuple(
+        word.replace("losses", "loss").removesuffix("s")
+        for word in words(name)
+        if word not in _SUMMARY_WORDS
+    )
+
+
+def quantity(name: str) -> tuple[str, ...]:
+    """The words that `val_acc` and `best_test_acc` have in common."""
+    return tuple(word for word in stem(name) if split_in(word) is None)

@@ -1,0 +1,54 @@
+"""The rule: a winner must be shown to lead every other arm."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hermes_nb.compare.arms import Arm
+from hermes_nb.compare.evidence import Evidence, Lead
+from hermes_nb.compare.report import VerdictKind
+from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, seeds_to_show
+
+MOST_SEEDS_ADVISED = 20
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the numbers alone support, before any check has blocked it."""
+
+    kind: VerdictKind
+    contenders: Sequence[Arm]  # the leader first
+    lead: Lead | None = None  # over the runner-up
+    unbeaten: Sequence[Arm] = ()
+    more_seeds: int | None = None  # None when it would take more than MOST_SEEDS_ADVISED
+
+
+def rule(ranked: Sequence[Arm], evidence: Evidence) -> Ruling:
+    if len(ranked) < 2:
+        return Ruling("single_arm" if ranked else "not_comparable", ranked)
+    leader, *rivals = ranked
+    leads = {rival: evidence.lead(leader, rival) for rival in rivals}
+    margin = leads[rivals[0]]
+    unbeaten = [rival for rival in rivals if not leads[rival].is_shown()]
+    if not unbeaten:
+        return Ruling(_kind_of_win(ranked, list(leads.values()), evidence), [leader], margin)
+    # The set must hold the best arm whichever it is, so this level does shrink with the field.
+    level = min(ONE_SIDED_LEVEL, 2 * ONE_SIDED_LEVEL / len(rivals))
+    contenders = [leader, *(rival for rival in rivals if not leads[rival].is_shown(level))]
+    if margin.estimate is None or all(leads[rival].estimate is None for rival in unbeaten):
+        return Ruling("unreplicated", contenders, margin, unbeaten)
+    needed = math.inf
+    if evidence.replicated:
+        now = min(len(arm.values) for arm in (leader, *unbeaten))
+        wanted = (seeds_to_show(leads[rival].value, leads[rival].spread) for rival in unbeaten)
+        needed = max(now + 1, *wanted)
+    more_seeds = int(needed) if needed <= MOST_SEEDS_ADVISED else None
+    return Ruling("too_close", contenders, margin, unbeaten, more_seeds)
+
+
+def _kind_of_win(ranked: Sequence[Arm], leads: Sequence[Lead], evidence: Evidence) -> VerdictKind:
+    if evidence.replicated:
+        return "clear" if all(len(arm.values) >= ENOUGH_SEEDS for arm in ranked) else "likely"
+    return "likely" if all(lead.kind == "stated_seeds" for lead in leads) else "ahead_on_test_set"

@@ -1,0 +1,257 @@
+"""The verdict in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from hermes_nb.compare import stats
+from hermes_nb.compare.arms import Arm
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.evidence import Lead, stated_seeds
+from hermes_nb.compare.report import Caveat, EvidenceKind, Verdict, VerdictKind
+from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED
+from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores
+
+_BLOCKED_BY = {
+    "failed_runs": "its failed runs are not in that score",
+    "corpus_differs": "the arms did not see the same data",
+    "split_differs": "the arms were not scored on the same split",
+    "scale_mismatch": "the scores seem to be on different scales",
+    "eval_size_differs": "the arms were not scored on the same items",
+    "mixed_checkpoints": "best and final values are mixed",
+}
+_ONE_RUN = "One run each: retraining could change this."
+_LIMITS: Mapping[EvidenceKind, str] = {
+    "samples": _ONE_RUN,
+    "stderr": _ONE_RUN,
+    "count": _ONE_RUN,
+    "stated": "The file does not say whether that spread is over seeds or items; "
+    "one row per seed would.",
+    "stated_seeds": "One row per seed would check that.",
+}
+_SHARPER: Mapping[EvidenceKind, str] = {
+    "samples": "One run each; more test items or three seeds each would say more.",
+    "stderr": "One run each; saved per-sample scores would give a sharper test.",
+    "count": "One run each; saved per-sample scores would give a sharper test.",
+}
+_OUTCOMES: Mapping[VerdictKind, str] = {
+    "clear": "{} wins on {}",
+    "likely": "{} is likely ahead on {}",
+    "ahead_on_test_set": "{} is ahead, with one run each, on {}",
+    "unreplicated": "{} has the best score, untested, on {}",
+    "too_close": "Too close to call on {1}",
+    "not_comparable": "Not comparable on {1}",
+    "single_arm": "Only one arm on {1}",
+}
+
+
+def verdict_text(contest: Contest, blockers: Sequence[Caveat]) -> str:
+    if not contest.ranked:
+        return _nothing_ranked(contest)
+    leader, lead = contest.leader, contest.ruling.lead
+    if lead is None:
+        runs = f", the mean of {_runs_each([leader])}" if len(leader.values) > 1 else ""
+        return (
+            f"{leader.name} is the only arm with a score ({score(leader.value)}{runs}), "
+            "so there is nothing to compare it with."
+        )
+    if blockers:
+        reasons = dict.fromkeys(_BLOCKED_BY.get(b.code, "a check failed") for b in blockers)
+        return f"No winner. {leader.name} has {_top_score(contest)}, but {names(reasons)}."
+    if contest.ruling.kind == "unreplicated":
+        text = _untested(contest, lead)
+    elif contest.ruling.kind == "too_close":
+        text = f"{_close_call(contest, lead)} {_what_would_settle(contest, lead)}"
+    else:
+        text = _win(contest, lead)
+    return " ".join(filter(None, (text, _against_baseline(contest), _at_corpus_level(contest))))
+
+
+def _nothing_ranked(contest: Contest) -> str:
+    reasons = Counter(reason for arm in contest.unranked for _, reason in arm.left_out)
+    tally = names(f"{count} {reason}" for reason, count in reasons.most_common())
+    held = (e.run.status for arm in contest.unranked for e in arm.entries if e.metric)
+    status = next((status for status in held if status in reasons), None)
+    advice = f" Add --include {status} to rank them anyway." if status else ""
+    return f"No arm can be ranked on {contest.target.metric} (runs: {tally}).{advice}"
+
+
+def _top_score(contest: Contest) -> str:
+    word = "highest" if contest.target.direction == "higher" else "lowest"
+    return f"the {word} {contest.target.metric}"
+
+
+def _runs_each(arms: Sequence[Arm]) -> str:
+    counts = [len(arm.values) for arm in arms]
+    runs = [replicate.entry.run for arm in arms for replicate in arm.replicates]
+    noun = "seed" if all(run.seed is not None and run.fold is None for run in runs) else "run"
+    if len(set(counts)) > 1:
+        return f"{counts[0]} and {counts[1]} {noun}s"
+    return counted(counts[0], noun) + (" each" if len(arms) > 1 else "")
+
+
+def _grounds(arm: Arm, other: Arm, lead: Lead) -> str:
+    """What an interval rests on."""
+    if lead.kind == "seeds":
+        return _runs_each([arm, other])
+    if lead.kind in ("folds", "samples"):
+        return f"paired on {counted(lead.pairs, 'fold' if lead.kind == 'folds' else 'item')}"
+    if lead.kind == "stderr":
+        return "from the standard errors"
+    count = stated_seeds if lead.kind == "stated_seeds" else lambda a: a.replicates[0].metric.n
+    sizes = names(dict.fromkeys(f"{size:,}" for size in map(count, (arm, other)) if size))
+    if lead.kind == "count":
+        return f"from the count of {sizes} items"
+    return "from the stated spread" + (
+        f" of {sizes} seeds" if lead.kind == "stated_seeds" else f" and n = {sizes}"
+    )
+
+
+def _by(lead: Lead, grounds: str = "") -> str:
+    """`1.2 (95% interval 0.4 to 1.9; 3 seeds each)`, or `1.2 (0.4 to 1.9)` with no grounds."""
+    if lead.estimate is None:
+        return amount(lead.value)
+    gap, low, high = amounts(lead.value, *lead.estimate.interval())
+    return (
+        f"{gap} (95% interval {low} to {high}; {grounds})"
+        if grounds
+        else f"{gap} ({low} to {high})"
+    )
+
+
+def _win(contest: Contest, lead: Lead) -> str:
+    leader, second, kind = contest.leader, contest.runner_up, contest.ruling.kind
+    grounds = _grounds(leader, second, lead)
+    if lead.over_best_run is not None:
+        verb = "wins" if kind == "clear" else "is likely ahead"
+        text = (
+            f"{leader.name} {verb}: one run of {second.name} collapsed, and even its best run is "
+            f"{amount(lead.over_best_run)} behind ({grounds})."
+        )
+    elif kind == "clear":
+        text = f"{leader.name} wins, ahead of {second.name} by {_by(lead, grounds)}."
+    elif kind == "likely":
+        text = f"{leader.name} is likely ahead of {second.name}, by {_by(lead, grounds)}."
+    else:
+        where = " on this test set" if lead.kind in _SHARPER else ""
+        text = f"{leader.name} is ahead of {second.name}{where} by {_by(lead, grounds)}."
+    if kind == "clear":
+        return text
+    if not contest.evidence.replicated:
+        return f"{text} {_LIMITS[lead.kind]}"
+    if lead.kind == "folds" and lead.pairs < stats.ENOUGH_SEEDS:
+        return f"{text} Three folds each would check that."
+    few = [arm.name for arm in contest.ranked if len(arm.values) < stats.ENOUGH_SEEDS]
+    whose = "each" if len(few) == len(contest.ranked) else f"of {names(few)}"
+    return f"{text} That assumes all arms are equally noisy; three seeds {whose} would check it."
+
+
+def _tied(contest: Contest) -> list[str]:
+    top = contest.leader.value
+    return [arm.name for arm in contest.ranked if stats.same_value(arm.value, top)]
+
+
+def _close_call(contest: Contest, lead: Lead) -> str:
+    leader, second = contest.leader, contest.runner_up
+    grounds = _grounds(leader, second, lead)
+    rivals = [arm.name for arm in contest.ruling.contenders[1:]]
+    if len(tied := _tied(contest)) > 1:
+        others = (
+            [name for name in rivals if name not in set(tied)] if rivals[len(tied) - 1 :] else []
+        )
+        also = f"; {names(others, last='or')} could also be best" if others else ""
+        return (
+            f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}: "
+            f"a gap of {_by(lead, grounds)}{also}."
+        )
+    if lead.value < 0:
+        return (
+            f"{leader.name} has {_top_score(contest)}, but like for like its lead over "
+            f"{second.name} is {_by(lead, grounds)}; {names(rivals, last='or')} could be best."
+        )
+    opening = f"{leader.name} leads {second.name} by {_by(lead, grounds)}"
+    if lead.is_shown():
+        open_rival = contest.ruling.unbeaten[0]
+        other = _by(contest.evidence.lead(leader, open_rival))
+        return f"{opening}, but {open_rival.name} could be best: the lead over it is {other}."
+    return f"{opening}; {names(rivals, last='or')} could be best."
+
+
+def _what_would_settle(contest: Contest, lead: Lead) -> str:
+    if not contest.evidence.replicated:
+        return _SHARPER.get(lead.kind) or _LIMITS[lead.kind]
+    unit = "folds" if lead.kind == "folds" else "seeds"
+    if needed := contest.ruling.more_seeds:
+        return f"If the gap is real, about {needed} {unit} each would show it."
+    now = min(len(arm.values) for arm in (contest.leader, *contest.ruling.unbeaten))
+    if now >= MOST_SEEDS_ADVISED:
+        return f"Even {now:,} {unit} each do not show a gap; choose on other grounds."
+    return f"A gap this small would take more than {MOST_SEEDS_ADVISED} {unit} each."
+
+
+def _untested(contest: Contest, lead: Lead) -> str:
+    leader, second = contest.leader, contest.runner_up
+    if lead.estimate is not None:
+        bare = [arm.name for arm in contest.ruling.unbeaten]
+        return (
+            f"{leader.name} leads {second.name} by {_by(lead, _grounds(leader, second, lead))}, "
+            f"but {names(bare)} {agreeing(bare, 'has', 'have')} no error bar to test against. "
+            "Three seeds each would give a first answer."
+        )
+    if len(tied := _tied(contest)) > 1:
+        opening = f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}."
+        luck, whose = "One run each cannot tell them apart.", "each"
+    else:
+        ours, theirs = scores(leader.value, second.value)
+        opening = (
+            f"{leader.name} has {_top_score(contest)}: {ours}, against {theirs} for {second.name}."
+        )
+        luck, whose = "With one run each there is no way to tell this from luck.", "of both"
+    spreads = [arm.replicates[0].metric.sd for arm in (leader, second)]
+    if None not in spreads:
+        stated = " and ".join(amounts(*(sd or 0.0 for sd in spreads)))
+        return (
+            f"{opening} The stated sds ({stated}) do not say what they are over, or of how many, "
+            "so luck cannot be ruled out. One row per seed would give an answer."
+        )
+    return f"{opening} {luck} Three seeds {whose} would give a first answer."
+
+
+def _against_baseline(contest: Contest) -> str:
+    baseline = contest.baseline
+    if baseline is None or baseline in contest.ranked[:2]:
+        return ""
+    lead = contest.evidence.lead(contest.leader, baseline)
+    return f"{contest.leader.name} leads the baseline, {baseline.name}, by {_by(lead)}."
+
+
+def _at_corpus_level(contest: Contest) -> str:
+    leader, second = contest.leader, contest.runner_up
+    ours, theirs = map(contest.evidence.corpus_rate, (leader, second))
+    if ours is None or theirs is None:
+        return ""
+    estimate = contest.evidence.corpus_lead(leader, second)
+    lead = f", a lead of {_by(Lead(estimate.value, estimate))}" if estimate else ""
+    return "Corpus-level {}: {} against {}{}.".format(
+        contest.target.metric, *scores(ours, theirs), lead
+    )
+
+
+def summary_text(verdicts: Sequence[Verdict]) -> str:
+    """Who leads where. Unlike tasks have no common scale, so nothing is added up across them."""
+    if len(verdicts) < 2:
+        return ""
+    places: dict[tuple[VerdictKind, str | None], list[str]] = {}
+    for verdict in verdicts:
+        kind = (
+            "too_close" if verdict.kind == "unreplicated" and not verdict.margin else verdict.kind
+        )
+        leader = verdict.leader if _OUTCOMES[kind].startswith("{}") else None
+        places.setdefault((kind, leader), []).append(verdict.condition or "(no condition)")
+    order = list(_OUTCOMES)
+    outcomes = sorted(places.items(), key=lambda pair: (order.index(pair[0][0]), -len(pair[1])))
+    parts = [_OUTCOMES[kind].format(leader, names(where)) for (kind, leader), where in outcomes[:6]]
+    if rest := sum(len(where) for _, where in outcomes[6:]):
+        parts.append(f"See below for the other {rest:,}")
+    return f"{len(verdicts):,} conditions, each ranked apart. {'. '.join(parts)}."
