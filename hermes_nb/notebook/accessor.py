@@ -72,7 +72,7 @@ class LedgerAccessor:
             runs, request = edits.remaining(frame, origin.comparison)
             if by or per or seed:
                 runs = grouping.regroup(runs, by=by, per=per, seed=seed)
-                request = dataclasses.replace(request, baseline=None)
+                request = dataclasses.replace(request, baseline=None, by=by or request.by)
             return runs, request, origin.again
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
@@ -82,7 +82,7 @@ class LedgerAccessor:
         declared = declared_directions(origin.roots)
         directions = {name: entry.direction for name, entry in declared.items()}
         families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
-        return runs, Request(families, metric, directions=directions), engine.compare
+        return runs, Request(families, metric, directions=directions, by=by), engine.compare
 
     def _ranked(self) -> tuple[pd.DataFrame, Comparison]:
         frame = self._frame
@@ -133,10 +133,10 @@ class LedgerAccessor:
         self, x: str | None = None, *, condition: str | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draw the arms, their score against the setting `x`, or the curves in a frame of them."""
-        from hermes_nb.views import plots
+        from hermes_nb.views import curve_plots, plots
 
-        if plots.holds_curves(self._frame) and x in (None, "step"):
-            return plots.plot_curves(self._frame, condition, ax)
+        if frames.holds_curves(self._frame) and x in (None, "step"):
+            return curve_plots.plot_curves(self._frame, condition, ax)
         if x is None:
             return plots.plot_arms(self._ranked()[1], condition, ax)
         return plots.plot_sweep(self._ranked()[1], x, condition, ax)

@@ -19,6 +19,7 @@ from hermes_nb.views.wording import (
     digits_for,
     path_pattern,
     roots_of,
+    shared_start,
     short_cells,
     short_labels,
     without_roots,
@@ -92,6 +93,7 @@ def _score_columns(rows: Sequence[Row], verdict: Verdict, comparison: Comparison
                 _numbers("gap", (digits(row.gap, signed=True) if row else "" for row in gaps)),
                 Column("", _bars(gaps, comparison)),
                 _numbers("95% interval", (_interval(row, digits) for row in gaps), "quiet"),
+                _numbers("corpus-level", (digits(row.corpus_rate) for row in rows)),
                 _numbers("step", steps if shows_steps else ()),
                 _flags(rows, verdict),
             ]
@@ -235,7 +237,7 @@ def _source(paths: Sequence[Sequence[str]], spare: int) -> tuple[list[Column], l
     if len(set(patterns)) == 1 or spare < 22:
         return [], [overall]
     width = min(spare - 2, 56)
-    folder = os.path.commonprefix(patterns).rpartition(os.sep)[0]
+    folder = os.sep.join(shared_start(pattern.split(os.sep)[:-1] for pattern in patterns))
     if max(map(len, patterns)) <= width or not folder:
         return [Column("source", short_cells(patterns, width, "quiet"))], []
     inside = [pattern[len(folder) + 1 :] for pattern in patterns]

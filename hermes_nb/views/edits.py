@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import chain
 
 import pandas as pd
 
@@ -85,12 +86,10 @@ def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], R
     if len(set(names.values())) < len(names):
         raise LedgerError("Two arms have been given one name. To merge arms, compare with by=.")
     ranked = {verdict.condition for verdict in comparison.verdicts}
-    # The engine may have split an arm, so a row's own list of runs counts before a run's arm.
     known = {row.arm for row in comparison.rows}
-    listed = {name: row.arm for row in comparison.rows for name in row.runs}
     runs = []
     for run in comparison.runs:
-        arm = run.arm if run.arm in known else listed.get(run.name)
+        arm = run.arm if run.arm in known else _part_of(run, comparison)
         if arm is not None and arm in kept:
             dropped = ranked - kept[arm]
             metrics = tuple(metric for metric in run.metrics if metric.condition not in dropped)
@@ -99,3 +98,11 @@ def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], R
     request = comparison.request
     baseline = names.get(request.baseline) if request.baseline else None
     return runs, dataclasses.replace(request, metric=comparison.metric, baseline=baseline)
+
+
+def _part_of(run: Run, comparison: Comparison) -> str | None:
+    """A run's row, where its arm was split by a setting. A failed run is in no row's list."""
+    parts = [row for row in comparison.rows if row.arm.startswith(f"{run.arm} (")]
+    listing = (row for row in parts if run.name in row.runs)
+    fitting = (row for row in parts if row.config.items() <= run.config.items())
+    return next((row.arm for row in chain(listing, fitting)), None if run.arm else run.name)

@@ -38,17 +38,11 @@ _LATEX = {
     "°": r"$^\circ$",
     "†": r"$\dagger$",
     "ο": "o",
-    **dict(
-        zip("ßøØłŁæÆœŒı", (rf"{{\{x}}}" for x in ["ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE", "i"]), strict=True)
-    ),
 }
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+_LETTERS = {"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae", "œ": "oe", "ı": "i"}
+_LATEX |= {letter: f"{{\\{macro}}}" for letter, macro in _LETTERS.items()}
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -17,16 +17,16 @@ from hermes_nb.errors import unknown_name
 from hermes_nb.views.columns import plain_values
 from hermes_nb.views.escaping import for_spreadsheet
 from hermes_nb.views.html import to_html
-from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.paper import to_latex, to_markdown
 from hermes_nb.views.plain import to_text
-from hermes_nb.views.shown import CONSOLE, NOTEBOOK, view_of
-from hermes_nb.views.tether import provenance_of
+from hermes_nb.views.shown import CONSOLE, NOTEBOOK, blocks_of, view_of
 
 _DOCUMENT = """<!DOCTYPE html>
 <html lang="en">
-<head><meta charset="utf-8"><meta name="color-scheme" content="light dark"><title>Results</title></head>
+<head>
+<meta charset="utf-8"><meta name="color-scheme" content="light dark"><title>Results</title>
+</head>
 <body style="font-family:system-ui,sans-serif;margin:24px">
 {}
 </body>
@@ -62,8 +62,7 @@ def _strict(value: object) -> Any:
 
 def _blocks(frame: pd.DataFrame, width: int) -> list[Block]:
     """Every row: whoever reads a rendering has no frame in which to look for the rest."""
-    view = view_of(frame) or Listing(roots=provenance_of(frame).roots)
-    return view.blocks(frame, Room(width, rows=sys.maxsize // 4, is_final=True))
+    return blocks_of(frame, Room(width, rows=sys.maxsize // 4, is_final=True))
 
 
 def _text(frame: pd.DataFrame) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from hermes_nb import compare as engine
 from hermes_nb.compare.report import Comparison
+from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_in
@@ -24,7 +25,7 @@ from hermes_nb.views.ranking import Ranking
 from hermes_nb.views.run_views import Curves, Detail, run_facts, run_files
 from hermes_nb.views.shown import shown, view_of
 from hermes_nb.views.tether import Again, tie
-from hermes_nb.views.wording import counted, roots_of
+from hermes_nb.views.wording import roots_of
 
 _NO_RUNS = "No runs. `%runs scan DIR` reads a folder, and `%runs families` shows what was read."
 _CLAIM_COLUMNS = ("location", "run", "metric", "claimed", "recorded", "result")
@@ -175,6 +176,12 @@ def curves_frame(
     return tie(frame, title, roots=roots_of(runs), directions=known, compare=compare)
 
 
+def holds_curves(frame: pd.DataFrame) -> bool:
+    """Whether the rows are points of curves, and not, as in `metrics`, one summary of each."""
+    needed = {"name", "arm", "condition", "metric", "step", "value"}
+    return needed <= {*frame} and "points" not in frame
+
+
 def detail_frame(run: Run) -> pd.DataFrame:
     """One row for each thing known of a run. `value` is text, and `number` its number, if any."""
     files = [replace(run, source_path=path).path_of() for path in run_files(run)]
@@ -266,3 +273,26 @@ def diff_frame(comparison: Comparison) -> pd.DataFrame:
     ]
     columns = {"arm": texts(arms), **spread("config.", [settings[arm] for arm in arms])}
     return shown(columns, Differences(comparison.request.title, roots_of(comparison.runs)))
+
+
+def arm_frame(comparison: Comparison, arm: str) -> pd.DataFrame:
+    """The runs behind one arm, including those that its value leaves out."""
+    rows = [row for row in comparison.rows if row.arm == arm]
+    wanted = {(comparison.metric, row.condition) for row in rows}
+    listed = {name for row in rows for name in row.runs}
+    found: list[tuple[Run, Metric | None]] = []
+    for run in comparison.runs:
+        if run.arm == arm or run.name in listed:
+            scores = [each for each in run.metrics if (each.name, each.condition) in wanted]
+            found += [(run, score) for score in scores] or [(run, None)]
+    columns = {
+        "name": [run.name for run, _ in found],
+        "condition": [metric and metric.condition for _, metric in found],
+        "seed": [run.seed for run, _ in found],
+        "status": [run.status for run, _ in found],
+        "metric": [metric and metric.name for _, metric in found],
+        "value": [metric and metric.value for _, metric in found],
+        "source_path": [run.path_of(metric) for run, metric in found],
+    }
+    title = f"{arm}: the final value of each run"
+    return table(columns, list(columns), title=title, roots=roots_of(comparison.runs))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.model import setting_text
 from hermes_nb.views.columns import plain_values
@@ -26,7 +27,6 @@ from hermes_nb.views.page import (
 )
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.wording import (
-    counted,
     number_text,
     short_cells,
     short_labels,

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 import pandas as pd
 
 from hermes_nb.compare.report import Caveat, Comparison, Row, Verdict
+from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.views.arms import arm_blocks, row_digits
 from hermes_nb.views.listing import paged
@@ -26,7 +27,7 @@ from hermes_nb.views.page import (
     Verbatim,
 )
 from hermes_nb.views.verdicts import KINDS, condition_name, measure, rows_by_condition
-from hermes_nb.views.wording import counted, roots_of, short_cells, without_roots
+from hermes_nb.views.wording import roots_of, short_cells, without_roots
 
 _SEVERITY_TONES: dict[str, Tone] = {"blocker": "bad", "warning": "warn", "note": "quiet"}
 _CORPUS_TONES: dict[str, Tone] = {"same": "good", "differ": "bad", "unverified": "quiet"}
@@ -74,6 +75,7 @@ class _Layout:
             if first.condition is not None:
                 title = Title(f"{title.name} on {first.condition}", title.detail)
             body = [self._headline(first), *banners, *self._arms(first, self.room)]
+            body += [Quiet(found.summary)] if found.summary else []
         else:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
             body = [summary, *banners, *self._conditions()]

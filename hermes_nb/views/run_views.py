@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hermes_nb.compare.wording import counted
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run, setting_text
 from hermes_nb.views.columns import typed
 from hermes_nb.views.listing import Listing, paged
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Room, Title, Verbatim
-from hermes_nb.views.wording import counted, short_cells, without_roots
+from hermes_nb.views.wording import short_cells, without_roots
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 16

@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Protocol
 import pandas as pd
 
 from hermes_nb.views.html import to_html
+from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.plain import to_text
+from hermes_nb.views.tether import provenance_of
 
 NOTEBOOK = Room(width=150, rows=30, folded_rows=200)
 CONSOLE = Room()
@@ -51,3 +53,8 @@ def view_of(frame: pd.DataFrame) -> View | None:
     if isinstance(frame, ShownFrame) and frame._as_built is not None:
         return frame._ledger_view if frame._as_built.equals(frame) else None
     return None
+
+
+def blocks_of(frame: pd.DataFrame, room: Room) -> list[Block]:
+    """Any frame's blocks: its own view's or, if it has none, a plain listing's."""
+    return (view_of(frame) or Listing(roots=provenance_of(frame).roots)).blocks(frame, room)

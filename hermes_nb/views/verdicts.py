@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from hermes_nb.compare.report import Comparison, Row, Verdict, VerdictKind
+from hermes_nb.formats.numbers import typed
+from hermes_nb.model import Setting
 from hermes_nb.views.page import Tone
 from hermes_nb.views.wording import roots_of, without_roots
 
@@ -68,3 +70,17 @@ def _said_once(verdicts: Sequence[Verdict], lines: Callable[[Verdict], list[str]
         line if len(names) >= len(verdicts) else f"On {', '.join(names)}. {line}"
         for line, names in holders.items()
     ]
+
+
+def swept_settings(comparison: Comparison) -> list[str]:
+    """The settings that a score can be plotted against."""
+    return list(dict.fromkeys(key for row in comparison.rows for key in settings_of(row)))
+
+
+def settings_of(row: Row) -> dict[str, Setting]:
+    """An arm's settings, with those that only its name records, as `lr=0.1` does."""
+    named: dict[str, Setting] = {}
+    for key, equals, text in (part.partition("=") for part in row.arm.replace(",", " ").split()):
+        if equals and not row.config:
+            named[key] = typed(text)
+    return named | row.config

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from hermes_nb.model import Run
 from hermes_nb.views.page import UNKNOWN, Cell, Tone
@@ -76,10 +76,6 @@ def _short_exponent(text: str) -> str:
     return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def shortened(text: str, most: int) -> str:
     """The text less its middle: names and paths tend to differ at their ends."""
     if len(text) <= most:
@@ -125,6 +121,11 @@ def path_pattern(paths: Iterable[str]) -> str:
     if len({len(words) for words in split}) == 1:
         parts = [words[0] if len(set(words)) == 1 else "*" for words in zip(*split, strict=True)]
         return re.sub(r"\*(?:[-_.]?\*)+", "*", "".join(parts))
-    start = os.path.commonprefix(split)
-    end = os.path.commonprefix([words[len(start) :][::-1] for words in split])
+    start = shared_start(split)
+    end = shared_start([words[len(start) :][::-1] for words in split])
     return "".join([*start, "*", *reversed(end)])
+
+
+def shared_start(lists: Iterable[Sequence[str]]) -> list[str]:
+    agreeing = takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))
+    return [words[0] for words in agreeing]
