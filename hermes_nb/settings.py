@@ -108,7 +108,7 @@ def declared_directions(folders: Sequence[str | Path] = ()) -> dict[str, Declare
     """The user's directions by metric name, those of the winning file first."""
     found: dict[str, DeclaredDirection] = {}
     for file in ladder(DIRECTIONS, folders):
-        for metric, word in _dotted(file.table("metric_direction")):
+        for metric, word in dotted(file.table("metric_direction")):
             place = file.where("metric_direction", metric)
             try:
                 found.setdefault(metric, DeclaredDirection(parse_direction(word), place))
@@ -120,14 +120,14 @@ def declared_directions(folders: Sequence[str | Path] = ()) -> dict[str, Declare
     return found
 
 
-def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     """TOML reads an unquoted `val.loss` as a nested table; the user meant one name.
 
     A quoted name comes first, and so wins: that is how `declare_direction` writes it.
     """
     for key, value in sorted(table.items(), key=lambda entry: isinstance(entry[1], dict)):
         if isinstance(value, dict):
-            yield from _dotted(value, f"{prefix}{key}.")
+            yield from dotted(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 

@@ -1,0 +1,136 @@
+"""The corpus guard: did the arms see the same data? It warns, and never withholds a number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from hermes_nb.compare.report import Caveat, CorpusCheck, Severity
+from hermes_nb.corpus import banner
+from hermes_nb.corpus.agreement import Agreement, Finding, assess
+from hermes_nb.corpus.catalog import Catalog
+from hermes_nb.corpus.identity import PLACES, Identity
+from hermes_nb.corpus.stanza import suggested_lines
+from hermes_nb.metrics.roles import split_in, split_of
+from hermes_nb.metrics.words import joined, words
+from hermes_nb.model import Overlap, Run
+
+_PER_TOKEN = {"loss", "losses", "ppl", "perplexity", "nll", "xent", "ce", "logprob", "logprobs"}
+_PER_TOKEN_JOINED = ("crossentropy", "likelihood", "logloss", "celoss", "bitspertoken")
+_PER_TEXT_JOINED = ("wordperplexity", "byteperplexity")
+
+
+@dataclass(frozen=True)
+class GuardResult:
+    corpus: CorpusCheck
+    caveats: tuple[Caveat, ...]
+    names: Mapping[str, str | None]  # what each arm's data is called
+
+
+class Guard:
+    """`identify` tells what is known of a run's data. By default that is the run's own record."""
+
+    def __init__(self, identify: Callable[[Run, str | None], Identity] | None = None) -> None:
+        self._identify = identify or Catalog().identify
+
+    def check(
+        self,
+        arms: Mapping[str, Sequence[Run]],
+        metric: str,
+        condition: str | None,
+        varies: Sequence[str] = (),
+    ) -> GuardResult:
+        """`varies` names the fields that were swept on purpose. It changes words, not the state."""
+        identities = {
+            arm: list(dict.fromkeys(self._identify(run, condition) for run in runs))
+            for arm, runs in arms.items()
+        }
+        is_per_token = _is_per_token(metric)
+        agreement = assess(identities, is_per_token)
+        split = _split(arms, metric)
+        caveats = list(_leaks(identities, split))
+        if agreement.differing:
+            severity, meaning = _consequence(agreement, metric, split)
+            told = banner.who_saw_what(agreement, varies)
+            check = CorpusCheck("differ", f"differ: {told}. {meaning}")
+            caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), f"{told}. {meaning}"))
+        elif agreement.is_same:
+            check = CorpusCheck("same", f"same: {banner.sameness(agreement, metric)}")
+        else:
+            text = f"unverified: {banner.doubts(agreement, metric)}"
+            check = CorpusCheck("unverified", text, suggested_lines(agreement, arms))
+        names = {arm: banner.corpus_name(held) for arm, held in identities.items()}
+        return GuardResult(check, tuple(caveats), names)
+
+
+def _is_per_token(metric: str) -> bool:
+    whole = joined(metric)
+    if any(name in whole for name in _PER_TEXT_JOINED):
+        return False
+    is_named = not _PER_TOKEN.isdisjoint(word.rstrip("0123456789") for word in words(metric))
+    return is_named or whole.endswith("loss") or any(name in whole for name in _PER_TOKEN_JOINED)
+
+
+def _split(arms: Mapping[str, Sequence[Run]], metric: str) -> str | None:
+    scores = (m for runs in arms.values() for run in runs for m in run.metrics if m.name == metric)
+    return next(map(split_of, scores), split_in(metric))
+
+
+def _consequence(agreement: Agreement, metric: str, split: str | None) -> tuple[Severity, str]:
+    """How much the difference matters for this metric, and a sentence that says so."""
+    differing = agreement.differing
+    if split != "train" and not agreement.conflicts:
+        if (shared := _shared_evaluation(agreement, split)) is not None:
+            unsettled = [f for f in agreement.findings if _is_scale(f) and not f.is_settled]
+            if not unsettled or not _is_per_token(metric):
+                return "note", banner.ablation(shared)
+            if all(finding.relation != "differ" for finding in unsettled):
+                return "warning", f"{banner.ablation(shared)} {banner.needs(unsettled, metric)}"
+        elif all(f.slot.role == "train" and not _is_dataset(f) for f in differing):
+            return "warning", "That is a valid ablation if all were scored on one evaluation set."
+    if _is_per_token(metric):
+        return "blocker", (
+            f"That is close to fatal for {metric}: a loss or a perplexity compares only on the "
+            "same data, tokenizer and sequence length."
+        )
+    if all(map(_is_scale, differing)):
+        return "note", f"{metric} still compares, if the length did not change the items scored."
+    return "blocker", f"The gap in {metric} may come from the data and not from the arms."
+
+
+def _is_scale(finding: Finding) -> bool:
+    return finding.slot.field in ("tokenizer", "seq_len")
+
+
+def _is_dataset(finding: Finding) -> bool:
+    return finding.slot.field in (*PLACES, "config", "version", "fingerprint", "size")
+
+
+def _shared_evaluation(agreement: Agreement, split: str | None) -> Finding | None:
+    """What identifies the set that the metric was scored on, if only other data differs."""
+    roles = {"eval", split} if split else {"eval", "val", "test"}
+    findings = [finding for finding in agreement.findings if not _is_scale(finding)]
+    scored = [finding for finding in findings if finding.slot.role in roles]
+    if not any(fact.identifies for finding in scored for fact in finding.facts):
+        scored += [finding for finding in findings if finding.slot.role is None]
+    else:
+        # With an evaluation set of its own, the run's dataset is what it was trained on.
+        scored += [f for f in findings if f.slot.role is None and not _is_dataset(f)]
+    if not all(finding.is_settled for finding in scored) or agreement.outdated:
+        return None
+    if not any(f.relation == "differ" and f.slot.role in (None, "train") for f in findings):
+        return None
+    return next((f for f in scored if all(fact.identifies for fact in f.facts)), None)
+
+
+def _leaks(arms: Mapping[str, Sequence[Identity]], split: str | None) -> Iterator[Caveat]:
+    leaking: dict[tuple[str | None, tuple[Overlap, ...]], dict[str, None]] = {}
+    for arm, identities in arms.items():
+        for identity in identities:
+            if found := tuple(overlap for overlap in identity.overlaps if overlap.in_train):
+                leaking.setdefault((identity.name, found), {})[arm] = None
+    for (name, found), touched in leaking.items():
+        scored = [o for o in found if split is None or o.role in (split, "eval", None)]
+        told = "; ".join(map(banner.overlap_text, scored or found))
+        severity: Severity = "warning" if scored else "note"
+        yield Caveat("train_test_overlap", severity, tuple(touched), f"In {name}, {told}.")

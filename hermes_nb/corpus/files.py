@@ -1,0 +1,132 @@
+"""The files of a data folder, their splits and their fingerprints."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from hermes_nb.corpus.keys import role_in
+from hermes_nb.errors import LedgerError, Unreadable
+from hermes_nb.formats.documents import load_json
+from hermes_nb.metrics.words import words
+from hermes_nb.model import DataFile
+
+UNSPLIT = "unsplit"
+ABOUT = "about"  # the split of files that describe the data and hold none of it
+_CHUNK_BYTES = 1 << 18
+_DERIVED = re.compile(r"\..*|cache-.*\.arrow|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini")
+_ABOUT = re.compile(
+    r"(?:readme|licen[cs]e|notice|citation)(?:\.\w+)?|.*\.(?:dvc|lock)|corpora\.toml"
+    r"|dataset_(?:info|infos|dict)\.json|state\.json",
+    re.IGNORECASE,
+)
+_SHARD = re.compile(
+    r"[-_.]*(?:(?:shard|part|chunk|batch)[-_.]?)?\d+(?:-of-\d+)?(?:-[0-9a-f]{16})?$"
+)
+_SUFFIXES = re.compile(r"\.(?!train|val|dev|test|eval)\w+(?:\.gz)?$", re.IGNORECASE)
+
+
+def list_files(path: str) -> list[DataFile]:
+    """The data files under a folder, or the one file, sorted by path. Links are followed."""
+    try:
+        if not os.path.isdir(path):
+            found = [("", os.stat(path))]
+        else:
+            found = sorted(_walk(path, "", frozenset()), key=lambda pair: pair[0])
+    except OSError as error:
+        raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    named = _saved_splits(path)
+    return [
+        DataFile(name, s.st_size, s.st_mtime_ns, _split_of(name or os.path.basename(path), named))
+        for name, s in found
+    ]
+
+
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, os.stat_result]]:
+    real = os.path.realpath(folder)
+    if real in above:
+        return
+    with os.scandir(folder) as listed:
+        entries = [entry for entry in listed if not _DERIVED.fullmatch(entry.name)]
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+        elif entry.is_file() or entry.is_symlink() and not os.path.exists(entry.path):
+            yield prefix + entry.name, entry.stat()  # a broken link raises: its data is missing
+
+
+def full_path(path: str, file: DataFile) -> str:
+    return os.path.join(path, file.path) if file.path else path
+
+
+def _saved_splits(folder: str) -> Sequence[str]:
+    """The splits that a saved Hugging Face `DatasetDict` lists."""
+    try:
+        return [
+            str(name) for name in load_json(os.path.join(folder, "dataset_dict.json"))["splits"]
+        ]
+    except (OSError, Unreadable, LookupError, TypeError):
+        return ()
+
+
+def _split_of(path: str, named: Sequence[str]) -> str:
+    folder, _, name = path.rpartition("/")
+    if _ABOUT.fullmatch(name):
+        return ABOUT
+    if folder in named:
+        return folder
+    if split := _folder_split(folder):
+        return split
+    stem = _SHARD.sub("", _SUFFIXES.sub("", name))
+    return stem if split_role(stem) else UNSPLIT
+
+
+@lru_cache(maxsize=1 << 12)
+def _folder_split(folder: str) -> str | None:
+    parts = folder.split("/")
+    for depth, part in enumerate(parts):
+        if split_role(part):
+            return "/".join(parts[: depth + 1])
+    return None
+
+
+@lru_cache(maxsize=1 << 12)
+def split_role(split: str) -> str | None:
+    """train, val, test or eval, when a whole word of the name says exactly one."""
+    parts = (word.rstrip("0123456789") for word in words(split.rpartition("/")[2]))
+    return role_in(tuple(word for word in parts if word != "tr"))  # tr is also Turkish
+
+
+def file_sha256(path: str, advance: Callable[[int], None] | None = None) -> str:
+    """Streamed through one small buffer. `advance` is told of each piece's size."""
+    digest, buffer = hashlib.sha256(), memoryview(bytearray(_CHUNK_BYTES))
+    with open(path, "rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            digest.update(buffer[:size])
+            if advance:
+                advance(size)
+    return digest.hexdigest()
+
+
+def size_mtime(files: Iterable[DataFile]) -> str:
+    return _digest(f"{file.path}\0{file.size}\0{file.modified_ns}" for file in files)
+
+
+def folder_sha256(files: Iterable[DataFile], prefix: str = "") -> str:
+    """The hash of the hashed files' sorted paths, less `prefix`, and hashes."""
+    return _digest(f"{file.path.removeprefix(prefix)}\0{file.sha256}" for file in files)
+
+
+def content_sha256(files: Sequence[DataFile], prefix: str = "") -> str:
+    """The same, except that a lone file's name does not count."""
+    return str(files[0].sha256) if len(files) == 1 else folder_sha256(files, prefix)
+
+
+def _digest(lines: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for line in lines:
+        digest.update(os.fsencode(line) + b"\n")
+    return digest.hexdigest()

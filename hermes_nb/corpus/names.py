@@ -1,0 +1,94 @@
+"""Names and paths of data: which are the same, and which say nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+from hermes_nb.metrics.words import load_words
+
+Relation: TypeAlias = Literal["same", "unsure", "differ"]
+
+WORDS = load_words("hermes_nb.corpus")
+_VALUE = WORDS["value"]
+_MOVED = {f"{owner}/{name}": name for owner, names in WORDS["moved"].items() for name in names}
+# Between digits a separator carries meaning: v1_1 is not v11.
+_SEPARATOR = re.compile(r"(?<!\d)[-_ ]+|[-_ ]+(?!\d)")
+_PLACEHOLDER = re.compile(r"\$\{|\{\{|^<.*>$|\bat 0x[0-9a-f]+|^\w+\(.*\)$|^\w+\(\{|^[\[{]\s*[\]}]$")
+_PATH = re.compile(
+    r"^[./~]|\\|^[a-z]:/|://|/.*/|/$|^(?:data|datasets?|corpus|corpora|inputs?)/|\*"
+    r"|\.(?:txt|jsonl?|[ct]sv|parquet|arrow|np[yz]|bin|gz|zip|tar|h5|hdf5|pt|pkl|ya?ml|model)\b",
+    re.IGNORECASE,
+)
+_URL_SECRET = re.compile(r"(?<=://)[^/@\s]*@|\?\S*")
+
+
+@lru_cache(maxsize=1 << 12)
+def fold(name: str) -> str:
+    """A name as it is compared: `CIFAR10` is `cifar-10`. An owner's name is kept as written."""
+    name = _MOVED.get(name.strip(), name.strip())
+    if "/" in name or "\\" in name:
+        return name
+    return re.sub(r"[-_ ]+", "-", _SEPARATOR.sub("", name.casefold()))
+
+
+def relate_names(one: str, other: str) -> Relation:
+    if fold(one) == fold(other):
+        return "same"
+    if is_path(one) or is_path(other):
+        return "unsure"
+    last, other_last = (fold(name.rpartition("/")[2]) for name in (one, other))
+    return "unsure" if last == other_last else "differ"
+
+
+def is_nothing(value: str) -> bool:
+    """Whether a value is a tool's way to write "not set"."""
+    return not value.strip() or value.strip().casefold() in _VALUE["nothing"]
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value stands for a name without being one: a format, `${...}`, an object's repr."""
+    return fold(value) in _VALUE["formats"] or bool(_PLACEHOLDER.search(value))
+
+
+def is_vague(value: str) -> bool:
+    """Whether a name or a folder is too common to identify data, as `custom` and `./data` are."""
+    last = re.split(r"[/\\]", value.rstrip("/\\"))[-1]
+    if is_path(value):
+        return last.casefold() in ("", ".", "..", "~", "data", "dataset", "datasets", "input")
+    return fold(value) in _VALUE["vague"]
+
+
+def is_unpinned(version: str) -> bool:
+    return version.casefold() in _VALUE["unpinned"]
+
+
+def is_not_text(name: str) -> bool:
+    return fold(name) in _VALUE["not_text"]
+
+
+@lru_cache(maxsize=1 << 12)
+def is_path(value: str) -> bool:
+    return bool(_PATH.search(value))
+
+
+def located(path: str, root: str) -> str:
+    """A recorded path as one spelling, resolved against its project."""
+    if "://" in path:
+        return path.rstrip("/")
+    path = path.replace("\\", "/")
+    if path.startswith(("~", "$", "[")) or re.match(r"[A-Za-z]:/", path):
+        # A list, or a place that depends on the machine that ran it.
+        return path.rstrip("/")
+    return os.path.normpath(os.path.join(root, path))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def without_secrets(value: str) -> str:
+    """A URL without its password and query, where access tokens live."""
+    return _URL_SECRET.sub("", value) if "://" in value else value

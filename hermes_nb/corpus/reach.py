@@ -1,0 +1,195 @@
+"""Which measurements speak of a run's data, and whether they describe it as the run saw it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from hermes_nb.corpus.files import ABOUT, content_sha256, list_files, size_mtime, split_role
+from hermes_nb.corpus.identity import Fact, Identity
+from hermes_nb.corpus.manifest import Entry
+from hermes_nb.corpus.names import fold, is_vague, is_within
+from hermes_nb.errors import LedgerError
+from hermes_nb.model import DataFile, Measurement, Run, replace
+
+# A copy or a clone gives results and data new times in any order, within about this long.
+_COPY_SECONDS = 120
+# Equal records in these formats need not be equal bytes.
+_PACKED = (".parquet", ".gz", ".arrow", ".zip", ".npz", ".zst", ".bz2", ".xz", ".tar", ".h5", ".pt")
+
+
+class _Part(NamedTuple):
+    """What a measurement says of the files that one name or path leads to."""
+
+    measurement: Measurement
+    facts: tuple[Fact, ...]
+    content: str | None
+    modified: float
+
+
+class Disk:
+    """The measurements in a ledger. `roots` are all of its projects."""
+
+    def __init__(self, measurements: Sequence[Measurement], roots: Sequence[str]) -> None:
+        self._measurements = sorted(measurements, key=lambda m: (m.kind == "size_mtime", m.path))
+        self._roots = roots
+        self._parts: dict[tuple[str, str | None], _Part | None] = {}
+        self._unchanged: dict[str, bool] = {}
+
+    def refer(self, identity: Identity, entry: Entry | None, root: str) -> Identity:
+        """The identity with each name or path that leads to measured files marked by `place`."""
+        if not self._measurements:
+            return identity
+        facts = [self._by_path(fact) for fact in identity.facts]
+        # A path that exists says where the data is, whatever its name.
+        if not any(f.field == "path" and (f.place or os.path.exists(f.value)) for f in facts):
+            facts = [self._by_name(fact, entry, root) for fact in facts]
+        places = [fact.place for fact in facts if fact.place and fact.field != "other"]
+        parts = [part for place in places if (part := self._part(place, None))]
+        found = list({part.measurement.path: part.measurement for part in parts}.values())
+        if not found:
+            return identity
+        # A leak between a folder's splits does not touch a run that used one of them.
+        whole = [m for m in found if m.path in places or len(places) > 1]
+        has_source = any(fact.field == "source" for fact in facts)
+        is_named = len(found) == 1 and found[0].path in places and not has_source
+        is_images = all(s.formats == ("image",) for m in found for s in m.splits)
+        return replace(
+            identity,
+            name=identity.name or (found[0].name if is_named else None),
+            facts=tuple(facts),
+            conflicts=(*identity.conflicts, *(count_conflicts(entry, found[0]) if entry else ())),
+            is_text=False if is_images and identity.is_text is None else identity.is_text,
+            measured=tuple(m.path for m in found),
+            overlaps=tuple(overlap for m in whole for overlap in m.overlaps),
+        )
+
+    def _by_path(self, fact: Fact) -> Fact:
+        if fact.field == "path":
+            place = os.path.realpath(fact.value)
+            return replace(fact, place=place) if self._part(place, None) else fact
+        if fact.place:  # a setting such as data_dir
+            place = os.path.realpath(fact.place)
+            if any(m.path == place and _is_one_corpus(m) for m in self._measurements):
+                return replace(fact, field="path", kind="", value=fact.place, place=place)
+        return fact
+
+    def _by_name(self, fact: Fact, entry: Entry | None, root: str) -> Fact:
+        if fact.field != "source":
+            return fact
+        is_declared = entry is not None and fact.grade == "declared"
+        found = self.named(entry.name if entry and is_declared else fact.value, root)
+        if found and (found.is_named or not is_vague(found.name)):
+            return replace(fact, place=found.path)
+        return fact
+
+    def named(self, name: str, root: str) -> Measurement | None:
+        """The one measurement of that name, unless it is another project's own data."""
+        found = [m for m in self._measurements if fold(m.name) == fold(name)]
+        own = [m for m in found if root and is_within(m.path, root)]
+        found = own or [m for m in found if not any(is_within(m.path, r) for r in self._roots)]
+        return found[0] if len(found) == 1 else None
+
+    def as_seen_by(self, run: Run, identity: Identity) -> Identity:
+        """With the hashes and sizes of its data, if that has not changed since the run."""
+        facts, outdated = [], None
+        for fact in identity.facts:
+            part = self._part(fact.place, fact.role) if fact.place else None
+            if part and fact.field != "other":
+                if self._is_as_seen(part, run):
+                    facts += [replace(fact, content=part.content), *part.facts]
+                    continue
+                outdated = fact.place
+            elif fact.field == "path" and run.root and os.path.isfile(fact.value):
+                if os.path.getmtime(fact.value) > _time_of(run):
+                    outdated = fact.value
+            facts.append(fact)
+        return replace(identity, facts=tuple(dict.fromkeys(facts)), outdated=outdated)
+
+    def _is_as_seen(self, part: _Part, run: Run) -> bool:
+        ran, measurement = _time_of(run), part.measurement
+        if part.modified > ran:
+            return False
+        if ran < measurement.measured_at:
+            return True
+        if measurement.path not in self._unchanged:
+            self._unchanged[measurement.path] = looks_unchanged(measurement)
+        return self._unchanged[measurement.path]
+
+    def _part(self, place: str, role: str | None) -> _Part | None:
+        if (place, role) not in self._parts:
+            parts = (_part_of(m, place, role) for m in self._measurements)
+            self._parts[place, role] = next(filter(None, parts), None)
+        return self._parts[place, role]
+
+
+def looks_unchanged(measurement: Measurement) -> bool:
+    try:
+        return size_mtime(list_files(measurement.path)) == size_mtime(measurement.files)
+    except LedgerError:
+        return False
+
+
+def _is_one_corpus(measurement: Measurement) -> bool:
+    roles = [split.role for split in measurement.splits if split.role]
+    is_flat = not any("/" in split.name for split in measurement.splits)
+    return is_flat and 0 < len(roles) == len(set(roles))
+
+
+def _time_of(run: Run) -> float:
+    """When the run read its data, as nearly as can be told."""
+    try:
+        # A date alone would be taken for midnight.
+        if run.started and len(run.started) > len("2000-01-01"):
+            return datetime.fromisoformat(run.started).timestamp() + 1
+        return os.path.getmtime(run.path_of()) + _COPY_SECONDS
+    except (OSError, ValueError):
+        return 0.0
+
+
+def _part_of(measurement: Measurement, place: str, role: str | None) -> _Part | None:
+    if not is_within(place, measurement.path):
+        return None
+    inner = place[len(measurement.path) + 1 :].replace(os.sep, "/")
+    prefix = inner and f"{inner}/"
+    files = [
+        file
+        for file in measurement.files
+        if file.split != ABOUT and (file.path == inner or file.path.startswith(prefix))
+    ]
+    if not files:
+        return None
+    by_role: dict[str | None, list[DataFile]] = {}
+    for file in files:
+        by_role.setdefault(role or split_role(file.split), []).append(file)
+    facts = [
+        fact
+        for part, members in by_role.items()
+        for fact in _facts(measurement, members, part, prefix)
+    ]
+    content = content_sha256(files, prefix) if files[0].sha256 else None
+    return _Part(measurement, tuple(facts), content, max(file.modified_ns for file in files) / 1e9)
+
+
+def _facts(
+    measurement: Measurement, files: Sequence[DataFile], role: str | None, prefix: str
+) -> Iterator[Fact]:
+    where = measurement.path
+    is_packed = any((file.path or where).lower().endswith(_PACKED) for file in files)
+    if files[0].sha256:
+        digest = content_sha256(files, prefix)
+        yield Fact("fingerprint", digest, "measured", where, role, "sha256", is_packed=is_packed)
+    size = f"{sum(file.size for file in files):,} bytes"
+    yield Fact("size", size, "measured", where, role, is_packed=is_packed)
+
+
+def count_conflicts(entry: Entry, measurement: Measurement) -> Iterator[str]:
+    """Where a manifest's split sizes are not what was measured."""
+    for name, count, given in entry.split_counts():
+        role = split_role(name)
+        splits = [split for split in measurement.splits if split.name == name]
+        splits = splits or [split for split in measurement.splits if role and split.role == role]
+        if len(splits) == 1 and (found := getattr(splits[0], count)) not in (None, given.value):
+            yield f"{given.where} declares {count} {given.value:,} for {name}, but {found:,} was measured"

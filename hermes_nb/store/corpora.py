@@ -1,0 +1,93 @@
+"""The corpus tables: what was measured on disk, and what each project's runs saw."""
+
+from __future__ import annotations
+
+import sqlite3
+from datetime import UTC, datetime
+
+import msgspec
+
+from hermes_nb.model import Measurement
+
+# A row with a `record` is a measurement. One with a `project` sums up that project's runs for
+# those who query the file; the guard never reads it, as it compares each run's own fields.
+SCHEMA = """
+CREATE TABLE corpora (
+    id INTEGER PRIMARY KEY,
+    project TEXT,
+    name TEXT NOT NULL,
+    source TEXT,
+    config TEXT,
+    tokenizer TEXT,
+    vocab_size INTEGER,
+    seq_len INTEGER,
+    fingerprint TEXT,
+    fingerprint_kind TEXT,
+    measured_at TEXT,
+    source_path TEXT,
+    notes TEXT,
+    record BLOB
+);
+CREATE TABLE corpus_splits (
+    corpus_id INTEGER NOT NULL,
+    split TEXT NOT NULL,
+    n_tokens INTEGER,
+    n_records INTEGER,
+    n_bytes INTEGER,
+    fingerprint TEXT,
+    PRIMARY KEY (corpus_id, split)
+);
+"""
+
+_MEASUREMENT = msgspec.msgpack.Decoder(Measurement)
+
+
+def measurements(connection: sqlite3.Connection) -> list[Measurement]:
+    rows = connection.execute("SELECT record FROM corpora WHERE record NOT NULL ORDER BY name")
+    return [_MEASUREMENT.decode(record) for (record,) in rows]
+
+
+def measured_names(connection: sqlite3.Connection) -> list[str]:
+    return [
+        name for (name,) in connection.execute("SELECT name FROM corpora WHERE record NOT NULL")
+    ]
+
+
+def delete_measurement(connection: sqlite3.Connection, path: str) -> None:
+    _delete(connection, "record NOT NULL AND source_path = ?", path)
+
+
+def _delete(connection: sqlite3.Connection, condition: str, value: str) -> None:
+    ids = f"SELECT id FROM corpora WHERE {condition}"
+    connection.execute(f"DELETE FROM corpus_splits WHERE corpus_id IN ({ids})", [value])
+    connection.execute(f"DELETE FROM corpora WHERE {condition}", [value])
+
+
+def save_measurement(connection: sqlite3.Connection, measurement: Measurement) -> None:
+    """It replaces any earlier measurement of the same path."""
+    delete_measurement(connection, measurement.path)
+    # Below zero, so that these ids never meet those of a project's corpora.
+    (corpus_id,) = connection.execute(
+        "SELECT min(ifnull(min(id), 0), 0) - 1 FROM corpora"
+    ).fetchone()
+    connection.execute(
+        "INSERT INTO corpora (id, name, fingerprint, fingerprint_kind, measured_at, source_path, "
+        "notes, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            corpus_id,
+            measurement.name,
+            measurement.fingerprint,
+            measurement.kind,
+            datetime.fromtimestamp(measurement.measured_at, UTC).isoformat(timespec="seconds"),
+            measurement.path,
+            "\n".join(measurement.notes) or None,
+            msgspec.msgpack.encode(measurement),
+        ),
+    )
+    connection.executemany(
+        "INSERT INTO corpus_splits VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (corpus_id, s.name, s.n_tokens, s.n_records, s.n_bytes, s.fingerprint)
+            for s in measurement.splits
+        ),
+    )
