@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -14,10 +14,10 @@ from hermes_nb.scan.projects import absolute, holder
 from hermes_nb.scan.scanner import is_current, scan_projects
 from hermes_nb.store import Store
 from hermes_nb.store.database import LedgerUnusable
-from hermes_nb.store.records import Project
+from hermes_nb.store.records import FamilySummary, Project
 
 NOTHING_SCANNED = "Nothing has been scanned yet. Type %runs scan DIR"
-_NAMES_OF_A_FAMILY = {
+_NAMES_OF_A_FAMILY: dict[str, Callable[[FamilySummary], Sequence[str]]] = {
     "family": lambda summary: [summary.name],
     "metric": attrgetter("metrics"),
     "arm": attrgetter("arms"),

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from operator import attrgetter
 from typing import TypeAlias
 
 from hermes_nb import corpus, grouping, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
+from hermes_nb.errors import LedgerError
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
@@ -42,7 +44,14 @@ class Pipeline:
     # A query's own rescan: the watches saw a change, and it may not drop a plug-in's runs.
     is_refresh: bool = False
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.n_jobs, Integral) or not self.n_jobs:
+            raise LedgerError(f"n_jobs is a number of workers, or -1 for all, not {self.n_jobs!r}.")
+
     def run(self, project: Project) -> Update:
+        if (root := printable(project.root)) != project.root:
+            note = "its path is not valid UTF-8; rename the folder"
+            return Update(Project(os.path.basename(root), root, note=note))
         context = context_digest(project.folders)
         label = os.path.basename(project.root)
         listing = walk(

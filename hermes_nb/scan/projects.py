@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import fold_name, replace
-from hermes_nb.scan.packing import printable
 from hermes_nb.scan.walk import is_entered
 from hermes_nb.store.records import Project
 
@@ -28,8 +27,6 @@ def find_projects(
     """The projects to scan for a path. One that the ledger has comes with what it knows of it."""
     root = absolute(path)
     by_root = {project.root: project for project in known}
-    if root != printable(root):
-        raise LedgerError(f"The name of {printable(root)} is not valid UTF-8. Rename the folder.")
     if os.path.isfile(root):
         found = [_project_of_file(root, known)]
     elif not os.path.isdir(root):
@@ -104,7 +101,7 @@ def _subfolders(root: str) -> list[str]:
     """Real paths, so that a link to a project is that project."""
     paths = (os.path.join(root, name) for name in _folder_names(root) if is_entered(root, name))
     real = {os.path.realpath(path) for path in paths if os.path.isdir(path)}
-    return sorted(printable(path) for path in real if not Path(root).is_relative_to(path))
+    return sorted(path for path in real if not Path(root).is_relative_to(path))
 
 
 def _is_workspace(root: str) -> bool:
