@@ -35,7 +35,7 @@ def choose_target(runs: Sequence[Run], request: Request) -> Target:
         statuses = listing(sorted({run.status for run in runs}))
         raise LedgerError(f"No run of {what} has a metric yet (status: {statuses}).")
     name, only = (
-        _named(request.metric, held, runs, request)
+        _named(str(request.metric), held, runs, request)
         if request.metric
         else (_default(runs, request), None)
     )
@@ -91,10 +91,11 @@ def _named(
 
 def _default(runs: Sequence[Run], request: Request, only: str | None = None) -> str:
     ranked = RANKED_STATUSES | request.include
+    numbers = any(metric.value == metric.value for run in runs for metric in run.metrics)
     cells: dict[tuple[str, str | None], list[Metric]] = {}
     for run in [run for run in runs if run.metrics and run.status in ranked] or runs:
         for metric in run.metrics:
-            if only in (None, metric.condition):
+            if only in (None, metric.condition) and (metric.value == metric.value or not numbers):
                 cells.setdefault((run.arm or run.name, metric.condition), []).append(metric)
     if name := default_metric(cells.values(), request.directions):
         return name

@@ -129,9 +129,9 @@ def best_differs(contest: Contest) -> Iterator[Caveat]:
     best = max(peaks, key=lambda arm: target.sign * peaks[arm], default=leader)
     if leader not in peaks or stats.same_value(peaks[best], peaks[leader]):
         return
-    peak, ours = scores(peaks[best], peaks[leader])
+    theirs, ours = scores(peaks[best], peaks[leader])
     message = (
-        f"{best.name} leads at its best step ({peak}, against {ours} for {leader.name}) but ends "
+        f"{best.name} leads at its best step ({theirs}, against {ours} for {leader.name}) but ends "
         f"at {score(best.value)}. Try --at best."
     )
     # Two arms that the verdict already cannot tell apart will trade places by chance.

@@ -177,7 +177,7 @@ def train_metric(contest: Contest) -> Iterator[Caveat]:
         ]
         other = default_metric([held_out], contest.request.directions)
         advice = f"Try --metric {argument(other)}." if other else "Record a held-out score."
-        message = f"{metric} is from training, so it shows fit, not results on new data. {advice}"
+        message = f"{metric} shows fit to the training data, not results on new data. {advice}"
         yield Caveat("train_metric", "warning", tuple(a.name for a in contest.ranked), message)
 
 
