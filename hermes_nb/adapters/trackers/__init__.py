@@ -1,0 +1,43 @@
+"""Readers of what experiment trackers write to disk. None imports its tracker."""
+
+from hermes_nb.adapters.base import Adapter
+from hermes_nb.adapters.trackers import (
+    dvc,
+    dvclive,
+    hydra,
+    lightning,
+    mlflow_db,
+    mlflow_files,
+    optuna_db,
+    optuna_journal,
+    sacred,
+    stable_baselines,
+    tensorboard,
+    trackio,
+    trainer,
+    ultralytics,
+    wandb,
+)
+from hermes_nb.adapters.trackers.twins import join_twins
+
+__all__ = ["TRACKERS", "join_twins"]
+
+# Stores come first, since they keep copies of other tools' files. Frameworks come before
+# TensorBoard, whose events repeat their tables. DVC takes what is left of its stages' outputs.
+TRACKERS: tuple[Adapter, ...] = (
+    mlflow_files.ADAPTER,
+    mlflow_db.ADAPTER,
+    wandb.ADAPTER,
+    sacred.ADAPTER,
+    hydra.ADAPTER,
+    optuna_db.ADAPTER,
+    optuna_journal.ADAPTER,
+    trackio.ADAPTER,
+    trainer.ADAPTER,
+    ultralytics.ADAPTER,
+    stable_baselines.ADAPTER,
+    lightning.ADAPTER,
+    tensorboard.ADAPTER,
+    dvc.ADAPTER,
+    dvclive.ADAPTER,
+)

@@ -1,0 +1,200 @@
+"""MLflow's file store: `mlruns/<experiment>/<run>/`, under any name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from operator import lt
+from posixpath import basename, dirname
+from typing import Any
+
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.fields import mapping, optional_text
+from hermes_nb.adapters.trackers.mlflow_runs import CONTEXT, FINAL, PARENT, TAGS, Stored, as_reading
+from hermes_nb.errors import Unreadable
+from hermes_nb.formats.documents import parse_json, parse_yaml
+from hermes_nb.limits import FILE_MB
+from hermes_nb.metrics.summary import from_curve
+from hermes_nb.model import Curve, Reading, Remark
+
+_META = "meta.yaml"
+_RUN_ID = re.compile("[0-9a-f]{32}")
+_STATUS = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
+_SHARED = ("datasets", "models", "tags", "traces")
+_READ = ("metrics/", "params/", "inputs/")
+_READ_EXACTLY = frozenset({_META, *(f"tags/{tag}" for tag in TAGS)})
+# A file of plain numbers is one JSON list once its gaps are commas, and is parsed in one call.
+_PLAIN = b"0123456789.e+- \n"
+_COMMAS = bytes.maketrans(b" \n", b",,")
+_FIRST_READ = 1 << 15
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    """A unit is a run, or a whole experiment when some of its runs are nested in others."""
+    experiments: dict[str, list[str]] = {}
+    for folder, names in tree.folders.items():
+        if _META in names and _is_run(folder):
+            experiments.setdefault(dirname(folder), []).append(folder)
+    for experiment, folders in experiments.items():
+        store = dirname(experiment)
+        if basename(store) == ".trash":
+            yield Unit(tree.root, experiment, (), tuple(tree.under(experiment)))
+            continue
+        meta = (join(experiment, _META),) if _META in tree.folders[experiment] else ()
+        shared = [f for part in _SHARED for f in tree.under(join(experiment, part))]
+        nested = any(PARENT in tree.folders.get(f"{folder}/tags", ()) for folder in folders)
+        for group in [folders] if nested else [[folder] for folder in folders]:
+            files, covers = list(meta), shared
+            for folder in group:
+                _sort_files(tree, folder, files, covers)
+            yield Unit(tree.root, experiment if nested else group[0], tuple(files), tuple(covers))
+            shared = []
+    yield from _leftovers(tree, experiments)
+
+
+def _is_run(folder: str) -> bool:
+    parent, _, name = folder.rpartition("/")
+    # Datasets and inputs have folders of the same shape.
+    return bool(_RUN_ID.fullmatch(name)) and basename(parent) not in (*_SHARED, "inputs", "outputs")
+
+
+def _sort_files(tree: Tree, folder: str, files: list[str], covers: list[str]) -> None:
+    for file in tree.under(folder):
+        inside = file[len(folder) + 1 :]
+        (files if inside.startswith(_READ) or inside in _READ_EXACTLY else covers).append(file)
+
+
+def _leftovers(tree: Tree, experiments: dict[str, list[str]]) -> Iterator[Unit]:
+    """Experiments with no runs, and the model registry."""
+    for store in {dirname(experiment) for experiment in experiments if experiment}:
+        for child in tree.children.get(store, ()):
+            is_own = basename(child).isdecimal() and _META in tree.folders[child]
+            is_registry = basename(child) == "models" and basename(store) == "mlruns"
+            if child not in experiments and (is_own or is_registry):
+                yield Unit(tree.root, child, (), tuple(tree.under(child)))
+
+
+def read(unit: Unit, _detailed: Container[str]) -> Reading:
+    if not unit.files:
+        reason = "a part of an MLflow store with no runs, or a deleted experiment"
+        return Reading(remarks=[Remark(unit.key, reason, is_problem=False)])
+    is_one_run = _RUN_ID.fullmatch(basename(unit.key))
+    experiment = dirname(unit.key) if is_one_run else unit.key
+    meta_path = join(experiment, _META)
+    meta = _meta(unit, meta_path) if meta_path in unit.files else {}
+    name = str(meta.get("name") or f"experiment-{basename(experiment)}")
+    folders: dict[str, list[str]] = {}
+    start = len(join(experiment, ""))
+    for file in unit.files:
+        if file != meta_path:
+            folders.setdefault(file[: start + 32], []).append(file[start + 33 :])
+    stored, remarks = [], []
+    for folder, files in folders.items():
+        try:
+            about = _meta(unit, f"{folder}/{_META}")
+            if "deleted" in (about.get("lifecycle_stage"), meta.get("lifecycle_stage")):
+                remarks.append(Remark(f"{folder}/{_META}", "deleted in MLflow", is_problem=False))
+            else:
+                stored.append(_read_run(unit, folder, files, name, about, remarks))
+        except Unreadable as error:
+            if is_one_run:
+                raise
+            remarks.append(Remark(f"{folder}/{_META}", str(error)))
+    reading = as_reading(stored)
+    return Reading(reading.runs, [*remarks, *reading.remarks])
+
+
+def _read_run(
+    unit: Unit,
+    folder: str,
+    files: list[str],
+    experiment: str,
+    meta: dict[str, Any],
+    remarks: list[Remark],
+) -> Stored:
+    if not meta:
+        raise Unreadable(f"its {_META} is empty")
+    run = Stored(
+        id=basename(folder),
+        store=dirname(dirname(folder)),
+        source_path=f"{folder}/{_META}",
+        experiment=experiment,
+        title=optional_text(meta.get("run_name") or meta.get("name")),
+        status=_STATUS.get(status, "") if isinstance(status := meta.get("status"), int) else "",
+        start_ms=meta.get("start_time"),
+    )
+    base = unit.path(folder)
+    for file in files:
+        kind, _, key = file.partition("/")
+        if kind == "metrics":
+            try:
+                if (curve := _curve(_bytes(f"{base}/{file}"))).values:
+                    run.metrics.append(from_curve(key, curve, source=f"{folder}/{file}"))
+            except Unreadable as error:
+                remarks.append(Remark(f"{folder}/{file}", str(error)))
+        elif kind in ("params", "tags") and not basename(key).startswith((".DS_", "._")):
+            values = run.params if kind == "params" else run.tags
+            values[key] = _bytes(f"{base}/{file}").decode(errors="replace")
+        elif kind == "inputs":
+            run.datasets += _datasets(unit, dirname(folder), _meta(unit, f"{folder}/{file}"))
+    return run
+
+
+def _bytes(path: str) -> bytes:
+    """MLflow keeps each value in a file of its own, so opening files is most of the cost."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        data = os.read(descriptor, _FIRST_READ)
+        if len(data) == _FIRST_READ:
+            size = os.fstat(descriptor).st_size
+            FILE_MB.check(size / 1e6)
+            data += os.read(descriptor, size)
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def _meta(unit: Unit, path: str) -> dict[str, Any]:
+    return mapping(parse_yaml(_bytes(unit.path(path)).decode(errors="replace")))
+
+
+def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """A dataset's folder is named by a hash of what it says, so it never changes."""
+    source = str(link.get("source_id"))
+    if link.get("source_type") == "DATASET" and source.isalnum():
+        with suppress(FileNotFoundError):
+            dataset = _meta(unit, join(experiment, f"datasets/{source}/{_META}"))
+            context = mapping(link.get("tags")).get(CONTEXT, "")
+            return [(str(dataset.get("name")), str(dataset.get("digest")), str(context))]
+    return []
+
+
+def _curve(data: bytes) -> Curve:
+    """Lines of `timestamp value step`, in MLflow's order: by step, then time, then value."""
+    lines = data.count(b"\n")
+    if data.endswith(b"\n") and data.count(b" ") == 2 * lines and not data.translate(None, _PLAIN):
+        with suppress(Unreadable):
+            numbers = parse_json(f"[{data[:-1].translate(_COMMAS).decode()}]")
+            steps, values = numbers[2::3], numbers[1::3]
+            if all(map(lt, steps, steps[1:])):
+                return Curve(steps, values)
+    points = sorted(_points(data))
+    return Curve([point[0] for point in points], [point[2] for point in points])
+
+
+def _points(data: bytes) -> Iterator[tuple[int, int, float]]:
+    lines = data.split(b"\n")
+    if len(lines[-1].split()) < (len(lines[0].split()) if len(lines) > 1 else 3):
+        lines.pop()  # empty, or still being written
+    for number, line in enumerate(lines, 1):
+        if fields := line.split():
+            try:
+                step = int(fields[2]) if len(fields) > 2 else 0
+                yield step, int(fields[0]), float(fields[1])
+            except (ValueError, IndexError):
+                raise Unreadable(f"line {number} is not `timestamp value step`") from None
+
+
+ADAPTER = Adapter("mlflow-files", 1, FINAL, claim, read)

@@ -1,0 +1,104 @@
+"""What an Optuna trial means, whichever store it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from posixpath import basename, splitext
+from typing import Any
+
+from hermes_nb.adapters.trackers.fields import from_iso, mapping, sequence
+from hermes_nb.adapters.trackers.series import Series, numbers_in
+from hermes_nb.formats.documents import flatten, parse_json
+from hermes_nb.limits import ROWS
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.model import Direction, Metric, Run, Status
+
+FINAL = "the trial's value"
+METRIC_NAMES = "study:metric_names"
+_STATUS: dict[str, Status] = {
+    "COMPLETE": "finished",
+    "PRUNED": "failed",
+    "FAIL": "failed",
+    "RUNNING": "unfinished",
+    "WAITING": "planned",
+}
+
+
+@dataclass
+class Trial:
+    number: int
+    state: str
+    started: object = None
+    values: list[float] = field(default_factory=list)
+    params: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict)
+    reported: dict[int, float] = field(default_factory=dict)  # intermediate values by step
+
+    def set_param(self, name: str, stored: float, distribution: str) -> None:
+        """A parameter is stored as a float: for a choice, its place among the choices."""
+        kind = mapping(parse_json(distribution))
+        choices = sequence(mapping(kind.get("attributes")).get("choices"))
+        if choices:
+            self.params[name] = choices[int(stored)]
+        else:
+            self.params[name] = int(stored) if str(kind.get("name")).startswith("Int") else stored
+
+
+@dataclass
+class Study:
+    name: str
+    directions: list[Direction | None] = field(default_factory=list)
+    metric_names: list[str] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def objectives(self) -> list[str]:
+        """Their names, or those of the columns of Optuna's own `trials_dataframe`."""
+        count = len(self.directions)
+        return self.metric_names or (
+            [f"values_{i}" for i in range(count)] if count > 1 else ["value"]
+        )
+
+
+def as_runs(path: str, studies: Iterable[Study]) -> list[Run]:
+    runs: list[Run] = []
+    for study in studies:
+        ROWS.check(len(runs) + len(study.trials))
+        family = study.name
+        if family.startswith("no-name-"):  # followed by a UUID
+            family = f"{splitext(basename(path))[0]}-{family.split('-')[2]}"
+        runs += (_as_run(path, family, study, trial) for trial in study.trials)
+    return runs
+
+
+def _as_run(path: str, family: str, study: Study, trial: Trial) -> Run:
+    stated = dict(zip(study.objectives, trial.values, strict=False))
+    series = Series()
+    if trial.reported:
+        # What a trial reports on its way need not be what it returns.
+        steps = sorted(trial.reported)
+        is_objective = not trial.values or trial.values[0] in trial.reported.values()
+        name = study.objectives[0] if is_objective else "intermediate_value"
+        series.extend(name, steps, map(trial.reported.__getitem__, steps))
+    scores = {
+        name: value
+        for name, value in numbers_in(trial.attributes).items()
+        if role_of(name) not in ("setting", "seed", "fold", "step", "count") and name not in stated
+    }
+    settings = {
+        k: v for k, v in flatten(trial.attributes).items() if k not in scores and k not in stated
+    }
+    return Run(
+        name=f"{path}/{family}/trial_{trial.number}",
+        source_path=path,
+        metrics=(*series.metrics(stated), *(Metric(*score) for score in scores.items())),
+        config=settings | flatten(trial.params),
+        status=_STATUS.get(trial.state, "unknown"),
+        started=from_iso(trial.started, utc=False),
+        notes="pruned by Optuna" if trial.state == "PRUNED" else None,
+        family=family,
+        goals={
+            n: goal for n, goal in zip(study.objectives, study.directions, strict=False) if goal
+        },
+    )

@@ -1,0 +1,106 @@
+"""Stable-Baselines3: a logger's `progress.csv`, or the episodes of `Monitor` files."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from posixpath import basename
+
+import numpy as np
+
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.claiming import peek, present
+from hermes_nb.adapters.trackers.event_log import is_event_file
+from hermes_nb.adapters.trackers.fields import folder_name, from_epoch, mapping
+from hermes_nb.adapters.trackers.series import Series, read_columns
+from hermes_nb.formats.documents import flatten, parse_json
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.text import stream_lines
+
+_PROGRESS, _MONITOR = "progress.csv", "monitor.csv"
+_STEPS = ("time/total_timesteps", "time/total timesteps")
+_WINDOW = 100  # episodes in SB3's own `ep_rew_mean`
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    for folder, names in tree.folders.items():
+        monitors = [
+            join(folder, name)
+            for name in names
+            if name.endswith(_MONITOR) and peek(tree, _is_monitor, join(folder, name))
+        ]
+        if _PROGRESS in names and peek(tree, _is_progress, join(folder, _PROGRESS)):
+            repeats = [n for n in names if is_event_file(n) or n in ("progress.json", "log.txt")]
+            files = (join(folder, _PROGRESS), *monitors)
+            yield Unit(tree.root, folder, files, present(tree, folder, *repeats))
+        elif monitors:
+            yield Unit(tree.root, folder, tuple(monitors))
+
+
+def _is_progress(path: str) -> bool:
+    header = next(stream_lines(path), "")
+    return any(step in header for step in _STEPS)
+
+
+def _is_monitor(path: str) -> bool:
+    return "t_start" in _heading(path)
+
+
+def _heading(path: str) -> dict[str, object]:
+    line = next(stream_lines(path), "")
+    return mapping(parse_json(line[1:])) if line.startswith("#{") else {}
+
+
+def read(unit: Unit, _detailed: Container[str]) -> Reading:
+    remarks: list[Remark] = []
+    headings = {file: _heading(unit.path(file)) for file in unit.files if file.endswith(_MONITOR)}
+    starts = {file: as_number(heading.get("t_start")) or 0 for file, heading in headings.items()}
+    environment = next((heading.get("env_id") for heading in headings.values()), None)
+    common = Run(
+        name=folder_name(unit, unit.key),
+        source_path=unit.files[0],
+        files=unit.files[1:],
+        config=flatten({"env_id": environment}) if environment not in (None, "None") else {},
+        started=from_epoch(min(starts.values(), default=None)),
+        home=unit.key or None,
+    )
+    if unit.files[0].endswith(_PROGRESS):
+        metrics = read_columns(unit, unit.files[0], _STEPS, remarks).metrics()
+        return Reading([replace(common, metrics=metrics)], remarks)
+    # `0.monitor.csv`, `1.monitor.csv`, ... are one run's environments. Other names are other runs.
+    named: dict[str, dict[str, float]] = {}
+    for file, start in starts.items():
+        prefix = basename(file).removesuffix(_MONITOR).strip("._")
+        named.setdefault("" if prefix.isdecimal() else prefix, {})[file] = start
+    runs = []
+    for prefix, files in named.items():
+        source, *others = files
+        run = replace(
+            common,
+            source_path=source,
+            files=tuple(others),
+            metrics=_episodes(unit, files, remarks).metrics(),
+            final=f"the mean of the last {_WINDOW} episodes",
+        )
+        runs.append(replace(run, name=join(unit.key, prefix), home=None) if prefix else run)
+    return Reading(runs, remarks)
+
+
+def _episodes(unit: Unit, starts: dict[str, float], remarks: list[Remark]) -> Series:
+    """The running means that SB3 would log, over the episodes in the order in which they ended."""
+    episodes = []
+    for file, start in starts.items():
+        columns = read_columns(unit, file, ["t"], remarks)
+        (times, returns), (_, lengths) = columns["r"], columns["l"]
+        episodes += [(start + t, r, n) for t, r, n in zip(times, returns, lengths, strict=False)]
+    series = Series()
+    if episodes:
+        _, returns, lengths = np.array(sorted(episodes)).T
+        counts = np.minimum(np.arange(len(episodes)) + 1, _WINDOW)
+        for name, values in (("rollout/ep_rew_mean", returns), ("rollout/ep_len_mean", lengths)):
+            sums = np.convolve(values, np.ones(_WINDOW))[: len(episodes)]
+            series.extend(name, np.cumsum(lengths), sums / counts)
+    return series
+
+
+ADAPTER = Adapter("stable-baselines3", 1, "the last value logged", claim, read)

@@ -1,0 +1,125 @@
+"""TensorBoard: a run is a folder of event files, with the child folders that its writer made."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable, Iterator
+from posixpath import basename, dirname
+
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.event_log import EventLog, is_event_file, read_events
+from hermes_nb.adapters.trackers.fields import folder_name, from_epoch
+from hermes_nb.model import Reading, Remark, Run
+
+# Keras, and many a script, keep one writer for each split.
+_SPLITS = frozenset({"train", "training", "val", "valid", "validation", "eval", "test"})
+_TIMESTAMP = re.compile(r"\d{10}\.\d+")
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    events = {
+        folder: files
+        for folder, names in tree.folders.items()
+        if (files := [join(folder, n) for n in names if "tfevents" in n and is_event_file(n)])
+    }
+    tops = {*events, *_split_parents(events)}
+    units: dict[str, list[str]] = {}
+    for folder, files in events.items():
+        top = min((above for above in _lineage(folder) if above in tops), key=len)
+        units.setdefault(top, []).extend(files)
+    for top, files in units.items():
+        yield Unit(tree.root, top, tuple(files))
+
+
+def _lineage(folder: str) -> Iterator[str]:
+    yield folder
+    while folder:
+        folder = dirname(folder)
+        yield folder
+
+
+def _split_parents(folders: Iterable[str]) -> set[str]:
+    """The folders whose children with events are all named after a split."""
+    children = [(dirname(folder), basename(folder) in _SPLITS) for folder in folders if folder]
+    return {parent for parent, _ in children} - {parent for parent, split in children if not split}
+
+
+def read(unit: Unit, _detailed: Container[str]) -> Reading:
+    remarks: list[Remark] = []
+    files: dict[str, list[str]] = {}
+    for file in filter(is_event_file, unit.files):
+        files.setdefault(dirname(file), []).append(file)
+    logs = {folder: read_events(unit, files[folder], remarks) for folder in sorted(files)}
+    for child, parent in _fold_children(logs):
+        files.setdefault(parent, []).extend(files.pop(child))
+    runs = []
+    for folder, log in logs.items():
+        source, *others = files[folder]
+        if not log.series:
+            remarks.append(Remark(source, "an event file with no scalars", is_problem=False))
+            continue
+        run = Run(
+            name=folder_name(unit, folder),
+            source_path=source,
+            files=tuple(others),
+            metrics=log.series.metrics(),
+            config=log.config,
+            started=from_epoch(log.started),
+            home=folder or None,
+        )
+        runs.append(run)
+    return Reading(runs, remarks)
+
+
+def _fold_children(logs: dict[str, EventLog]) -> Iterator[tuple[str, str]]:
+    """Move each child that is no run of its own into its parent. Yield (child, parent)."""
+    split_parents, single_trials = _split_parents(logs), _single_trials(logs)
+    for child in sorted(filter(None, logs), key=lambda folder: (-folder.count("/"), folder)):
+        log, parent = logs[child], dirname(child)
+        if owner := _scalars_owner(child, logs):
+            parent, name = owner
+            names = [name]
+        elif parent in split_parents:
+            names = [f"{basename(child)}/{tag}" for tag in log.series]
+        elif child in single_trials:
+            names = list(log.series)
+        else:
+            continue
+        target = logs.setdefault(parent, EventLog(started=log.started))
+        target.config |= log.config
+        for name, points in zip(names, logs.pop(child).series.values(), strict=True):
+            # `add_hparams` repeats a score at step 0, which must not end that score's curve.
+            if child not in single_trials or len(target.series[name][0]) <= 1:
+                target.series.extend(name, *points)
+        yield child, parent
+
+
+def _scalars_owner(child: str, logs: dict[str, EventLog]) -> tuple[str, str] | None:
+    """The run and the metric's name, for a folder in which `add_scalars` keeps one series."""
+    if len(logs[child].series) != 1:
+        return None
+    (tag,) = logs[child].series
+    for above in filter(logs.__contains__, _lineage(dirname(child))):
+        inside = child[len(above) :].lstrip("/")
+        if inside.startswith((f"{tag.replace('/', '_')}_", f"{tag}/")):
+            return above, f"{tag}/{inside[len(tag) + 1 :]}"
+    return None
+
+
+def _single_trials(logs: dict[str, EventLog]) -> set[str]:
+    """The children that `add_hparams` made, where one writer did not log a whole sweep that way."""
+    trials: dict[str, list[str]] = {}
+    for folder, log in logs.items():
+        is_summary = log.config and all(len(steps) == 1 for steps, _ in log.series.values())
+        parent = logs.get(dirname(folder)) if folder else None
+        if is_summary and parent and (parent.series or _TIMESTAMP.fullmatch(basename(folder))):
+            trials.setdefault(dirname(folder), []).append(folder)
+    return {
+        child
+        for children in trials.values()
+        if all(logs[other].config == logs[children[0]].config for other in children)
+        for child in children
+    }
+
+
+ADAPTER = Adapter("tensorboard", 1, "the last point written", claim, read)

@@ -1,0 +1,133 @@
+"""trackio: a database a project, or the inbox that it writes on a network file system."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from posixpath import basename, dirname, splitext
+from sqlite3 import Connection
+from typing import Any
+
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.claiming import databases, peek
+from hermes_nb.adapters.trackers.fields import (
+    from_iso,
+    given_name,
+    mapping,
+    optional_text,
+    script_in,
+)
+from hermes_nb.adapters.trackers.series import Series, json_records
+from hermes_nb.adapters.trackers.wandb_log import public
+from hermes_nb.formats.documents import flatten, parse_json
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.sqlite import SIDE_FILES, columns, read_database
+from hermes_nb.model import Reading, Remark, Run
+
+
+@dataclass
+class _Logged:
+    project: str
+    id: str
+    name: str
+    source: str
+    started: object
+    config: dict[str, Any] = field(default_factory=dict)
+    series: Series = field(default_factory=Series)
+
+
+_Runs = dict[tuple[str, str], _Logged]
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    """A unit is a whole folder, since a run can be partly in a database and partly in the inbox."""
+    files: dict[str, list[str]] = {}
+    covers: dict[str, list[str]] = {}
+    for unit in databases(tree, "trackio"):
+        files.setdefault(dirname(unit.key), []).extend(unit.files)
+        covers.setdefault(dirname(unit.key), []).extend(unit.covers)
+    for folder in tree.folders:
+        if folder.rpartition("/")[2] == "inbox":
+            fragments = [file for file in tree.under(folder) if file.endswith(".jsonl")]
+            if len(fragments) > 0 and peek(tree, _is_fragment, fragments[0]):
+                files.setdefault(dirname(folder), []).extend(fragments)
+    for folder, found in files.items():
+        yield Unit(tree.root, found[0], tuple(found), tuple(covers.get(folder, ())))
+
+
+def _is_fragment(path: str) -> bool:
+    with open(path, "rb") as file:
+        head = file.read(512)
+    return all(key in head for key in (b'"kind"', b'"project"', b'"run"'))
+
+
+def read(unit: Unit, _detailed: Container[str]) -> Reading:
+    remarks: list[Remark] = []
+    runs: _Runs = {}
+    waiting = []
+    for file in unit.files:
+        if file.endswith(".jsonl"):
+            waiting += [record | {"file": file} for record in json_records(unit, file, remarks)]
+        elif not file.endswith(SIDE_FILES):
+            runs |= read_database(unit.path(file), partial(_read_tables, file))
+    _add(runs, sorted((r for r in waiting if r.get("kind") == "metric"), key=_time_of))
+    return Reading([_as_run(unit, run) for run in runs.values()], remarks)
+
+
+def _time_of(record: dict[str, Any]) -> str:
+    return str(record.get("timestamp"))
+
+
+def _read_tables(file: str, db: Connection) -> _Runs:
+    project, runs = splitext(basename(file))[0], _Runs()
+    key = "run_id" if "run_id" in columns(db, "metrics") else "run_name"  # older ones have no ids
+    rows = db.execute(
+        f"SELECT {key}, run_name, timestamp, step, CAST(metrics AS TEXT) FROM metrics "
+        "ORDER BY timestamp, id"
+    )
+    names = ("run_id", "run", "timestamp", "step", "metrics")
+    common = {"project": project, "file": file}
+    _add(
+        runs,
+        (dict(zip(names, (*row[:4], parse_json(row[4])), strict=True), **common) for row in rows),
+    )
+    if key in columns(db, "configs"):
+        for run_id, config in db.execute(f"SELECT {key}, CAST(config AS TEXT) FROM configs"):
+            if run := runs.get((project, run_id)):
+                run.config = mapping(parse_json(config))
+    return runs
+
+
+def _add(runs: _Runs, records: Iterable[dict[str, Any]]) -> None:
+    for record in records:
+        name = str(record.get("run"))
+        key = str(record.get("project")), str(record.get("run_id") or name)
+        if key not in runs:
+            runs[key] = _Logged(*key, name, record["file"], record.get("timestamp"))
+        runs[key].config |= mapping(record.get("config"))
+        step = as_number(record.get("step")) or 0
+        runs[key].series.add_row(step, public(mapping(record.get("metrics"))))
+
+
+def _as_run(unit: Unit, run: _Logged) -> Run:
+    config, code = flatten(public(run.config)), mapping(run.config.get("_Code"))
+    script, argv = script_in(run.config.get("_Command"))
+    in_inbox = unit.key.endswith(".jsonl")
+    folder = f"/{unit.key}".rpartition("/inbox/")[0][1:] if in_inbox else dirname(unit.key)
+    label = run.name if run.id == run.name else f"{run.name}-{run.id[:8]}"
+    return Run(
+        name=join(folder, f"{run.project}/{label}"),
+        source_path=run.source,
+        metrics=run.series.metrics(),
+        config=config,
+        started=from_iso(run.config.get("_Created") or run.started, utc=True),
+        family=optional_text(run.config.get("_Group")) or run.project,
+        title=given_name(run.name, config),
+        script=optional_text(code.get("path")) or script,
+        argv=argv,
+        commit=optional_text(code.get("git_commit")),
+    )
+
+
+ADAPTER = Adapter("trackio", 1, "the last value logged", claim, read)

@@ -1,0 +1,164 @@
+"""One execution that two tools recorded, made one run.
+
+Three kinds of evidence are accepted, each only when it singles out one partner: one record lies in
+the other's folder; both hold the same losses to the last digit; or a Hydra job, which keeps no
+results, has the settings of a run logged beside it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from posixpath import dirname
+
+from hermes_nb.adapters.merging import absorb
+from hermes_nb.adapters.trackers.hydra import STAMP
+from hermes_nb.metrics.words import words
+from hermes_nb.model import Run, replace
+
+# Of two records, the earlier in this list names the run and wins where they differ.
+_LOGGERS = ("mlflow", "mlflow-files", "wandb", "trackio", "lightning", "dvclive", "tensorboard")
+_PRECEDENCE = ("hydra", "dvc", "sacred", "ultralytics", "trainer", "stable-baselines3", *_LOGGERS)
+# What comes before one of these in a path is the folder that the script ran in.
+_STORE = re.compile(
+    r"(.*/|)(?:\.?wandb|mlruns|mlflow\.db|trackio|dvclive|lightning_logs|tb_logs|runs|logs)(?:/|$)"
+)
+_Pair = tuple[int, int]  # places in the list of runs: the one that stays, the one that joins it
+
+
+def join_twins(runs: Sequence[Run]) -> list[Run]:
+    """The trackers' runs, with each execution once."""
+    found = list(runs)
+    if len({run.adapter for run in found}) > 1:
+        found = _lend_settings(_joined(found, _nested(found)))
+        found = _joined(found, _same_losses(found))
+        found = _joined(found, _same_settings(found))
+    return found
+
+
+def _rank(run: Run) -> int:
+    return _PRECEDENCE.index(run.adapter) if run.adapter in _PRECEDENCE else len(_PRECEDENCE)
+
+
+def _joined(runs: list[Run], pairs: Iterable[_Pair]) -> list[Run]:
+    kept: dict[int, Run] = dict(enumerate(runs))
+    for host, guest in list(pairs):
+        if host in kept and guest in kept:
+            kept[host] = _one(kept[host], kept.pop(guest))
+    return list(kept.values())
+
+
+def _one(host: Run, guest: Run) -> Run:
+    if (
+        not host.metrics
+    ):  # the numbers, and so their file and the meaning of "final", are the guest's
+        names = {"name": host.name, "family": host.family, "title": host.title, "home": host.home}
+        host, guest = replace(guest, **{k: v for k, v in names.items() if v}), host
+    joined = absorb(host, guest)
+    return replace(joined, status="failed") if guest.status == "failed" else joined
+
+
+def _guests(runs: list[Run]) -> dict[int, list[int]]:
+    """The runs of other tools in each run's own folder, deepest folder first."""
+    homes: dict[str, list[int]] = defaultdict(list)
+    for at in sorted(range(len(runs)), key=lambda at: _rank(runs[at])):
+        if home := runs[at].home:
+            homes[home].append(at)
+    guests: dict[int, list[int]] = defaultdict(list)
+    for at, run in enumerate(runs):
+        folder = dirname(run.source_path)
+        while folder and run.adapter != "hydra":
+            host = next((h for h in homes.get(folder, ()) if _can_hold(runs[h], run)), None)
+            if host is not None:
+                guests[host].append(at)
+                break
+            folder = dirname(folder)
+    order = sorted(guests, key=lambda at: (len(runs[at].home or ""), _rank(runs[at])), reverse=True)
+    return {host: guests[host] for host in order}
+
+
+def _can_hold(host: Run, guest: Run) -> bool:
+    if host.adapter == guest.adapter or guest.adapter not in _PRECEDENCE:
+        return False
+    if host.adapter == "hydra" or host.home == guest.home:
+        return _rank(host) < _rank(guest)
+    return guest.adapter in _LOGGERS and (guest.home is None or _rank(host) < _rank(guest))
+
+
+def _nested(runs: list[Run]) -> Iterator[_Pair]:
+    for host, guests in _guests(runs).items():
+        counts = Counter(runs[at].adapter for at in guests)
+        if max(counts.values()) == 1:
+            yield from ((host, at) for at in sorted(guests, key=lambda at: _rank(runs[at])))
+
+
+def _lend_settings(runs: list[Run]) -> list[Run]:
+    """Several runs in one Hydra job, such as its folds, all had the job's settings.
+
+    Only a folder named by its time is known to have held no other job.
+    """
+    kept = dict(enumerate(runs))
+    for at, guests in _guests(runs).items():
+        job = runs[at]
+        if job.adapter == "hydra" and not job.metrics and STAMP.search(job.home or ""):
+            for guest in guests:
+                lent = absorb(runs[guest], replace(job, home=None))
+                kept[guest] = replace(lent, family=job.family or lent.family)
+            del kept[at]
+    return list(kept.values())
+
+
+def _are_neighbours(one: Run, other: Run) -> bool:
+    stores = ((_STORE.match(a.source_path), b) for a, b in ((one, other), (other, one)))
+    return any(store and run.source_path.startswith(store[1]) for store, run in stores)
+
+
+def _same_losses(runs: list[Run]) -> Iterator[_Pair]:
+    holders: dict[str, set[int]] = defaultdict(set)
+    for at, run in enumerate(runs):
+        for metric in run.metrics:
+            # Event files keep about seven digits. A round number could be anyone's.
+            is_telling = math.isfinite(metric.value) and metric.value != round(metric.value, 4)
+            if is_telling and "loss" in words(metric.name):
+                holders[f"{metric.value:.5e}"].add(at)
+    for sharing in holders.values():
+        if len(sharing) > 1 and len({runs[at].adapter for at in sharing}) == len(sharing):
+            host, *guests = sorted(sharing, key=lambda at: _rank(runs[at]))
+            for guest in guests:
+                if _are_neighbours(runs[host], runs[guest]) and _agree(runs[host], runs[guest]):
+                    yield host, guest
+
+
+def _agree(one: Run, other: Run) -> bool:
+    values = {metric.name: metric.value for metric in one.metrics}
+    shared = [(values[m.name], m.value) for m in other.metrics if m.name in values]
+    seeds = {run.config["seed"] for run in (one, other) if "seed" in run.config}
+    return len(seeds) < 2 and all(
+        math.isclose(a, b, rel_tol=1e-5) or (math.isnan(a) and math.isnan(b)) for a, b in shared
+    )
+
+
+def _same_settings(runs: list[Run]) -> Iterator[_Pair]:
+    jobs: dict[frozenset[str], list[int]] = defaultdict(list)
+    logged: dict[frozenset[str], list[int]] = defaultdict(list)
+    for at, run in enumerate(runs):
+        keys = frozenset(key for key, value in run.config.items() if "${" not in str(value))
+        if run.adapter == "hydra":
+            jobs[keys].append(at)
+        elif run.adapter in _LOGGERS and "/.hydra/" not in "".join(run.files):
+            logged[keys].append(at)
+    pairs = []
+    for job_keys, logged_keys in product(jobs, logged):
+        shared = sorted(job_keys & logged_keys)
+        if shared and 2 * len(shared) >= len(job_keys):
+            by_values: dict[object, list[int]] = defaultdict(list)
+            for at in logged[logged_keys]:
+                by_values[tuple(map(runs[at].config.get, shared))].append(at)
+            for job in jobs[job_keys]:
+                matches = by_values.get(tuple(map(runs[job].config.get, shared)), [])
+                pairs += [(job, at) for at in matches[:2] if _are_neighbours(runs[job], runs[at])]
+    uses = Counter(at for pair in pairs for at in pair)
+    return (pair for pair in pairs if uses[pair[0]] == uses[pair[1]] == 1)

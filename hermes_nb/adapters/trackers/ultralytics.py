@@ -1,0 +1,61 @@
+"""Ultralytics: `results.csv`, a row an epoch, beside the run's arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from posixpath import basename, dirname
+
+from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.claiming import peek, present
+from hermes_nb.adapters.trackers.event_log import is_event_file
+from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
+from hermes_nb.adapters.trackers.series import read_columns
+from hermes_nb.formats.documents import flatten, load_yaml
+from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.text import stream_lines
+
+_TABLE = "results.csv"
+_ARGUMENTS = ("args.yaml", "opt.yaml")  # the second is YOLOv5's
+
+
+def claim(tree: Tree) -> Iterator[Unit]:
+    for folder, names in tree.folders.items():
+        if _TABLE not in names:
+            continue
+        arguments = present(tree, folder, *_ARGUMENTS)
+        if (arguments or "runs/" in folder) and peek(tree, _has_its_columns, join(folder, _TABLE)):
+            repeats = [name for name in names if is_event_file(name) or name == "hyp.yaml"]
+            files = (join(folder, _TABLE), *arguments[:1])
+            yield Unit(tree.root, folder, files, present(tree, folder, *repeats))
+
+
+def _has_its_columns(path: str) -> bool:
+    header = next(stream_lines(path), "")
+    return all(word in header for word in ("epoch", "metrics/", "train/"))
+
+
+def read(unit: Unit, _detailed: Container[str]) -> Reading:
+    remarks: list[Remark] = []
+    table, *arguments = unit.files
+    config = flatten(mapping(load_optional(unit, "".join(arguments), load_yaml, remarks)))
+    metrics = [
+        replace(metric, split="val") if metric.name.startswith("metrics/") else metric
+        for metric in read_columns(unit, table, ["epoch"], remarks).metrics()
+        if not metric.name.startswith(("lr/", "x/lr"))  # the schedule
+    ]
+    name = basename(unit.key)
+    is_default = name.rstrip("-0123456789") in ("train", "exp")
+    run = Run(
+        name=folder_name(unit, unit.key),
+        source_path=table,
+        files=tuple(arguments),
+        metrics=tuple(metrics),
+        config=config,
+        # Runs that nobody named are train, train2, ...: siblings, told apart by their settings.
+        family=(basename(dirname(unit.key)) or None) if is_default else None,
+        home=unit.key or None,
+    )
+    return Reading([run], remarks)
+
+
+ADAPTER = Adapter("ultralytics", 1, "the last epoch, not the best.pt checkpoint", claim, read)
