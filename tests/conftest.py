@@ -48,3 +48,27 @@ def ledger(tmp_path):
     import hermes_nb
 
     return hermes_nb.Ledger(db=tmp_path / "ledger" / "hermes.db")
+
+
+@pytest.fixture
+def scan(write, ledger):
+    """Write files into a project, scan it, and return the ledger."""
+
+    def scan_files(files):
+        ledger.scan(write(files))
+        return ledger
+
+    return scan_files
+
+
+@pytest.fixture
+def scores(scan):
+    """The numbers that files give, as {(arm, metric): value}."""
+
+    def scores_in(files):
+        rows = scan(files).metrics()
+        found = dict(zip(zip(rows["arm"], rows["metric"], strict=True), rows["value"], strict=True))
+        assert len(found) == len(rows), "an arm has one metric twice"
+        return found
+
+    return scores_in

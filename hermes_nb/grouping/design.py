@@ -113,10 +113,8 @@ class Designer:
         for setting in self.settings:
             if label_kind(setting.key) != "conditions" and setting.key not in self.elsewhere:
                 continue
-            if (
-                "" in setting.levels
-                and len(setting.levels) < 3
-                or determines([*given, *found], setting)
+            if ("" in setting.levels and len(setting.levels) < 3) or determines(
+                [*given, *found], setting
             ):
                 continue
             rest = [without(s, setting) for s in slots if s.key != setting.key]
@@ -144,9 +142,12 @@ class Designer:
         """Whether each level has metrics of its own, so that its files add up to one arm."""
         if factor.key or len(factor.levels) > 20:
             return False
-        schemas: dict[str, set[str]] = defaultdict(set)
+        schemas: dict[str, set[object]] = defaultdict(set)
         for member, level in zip(self.members[:2000], factor.values, strict=False):
-            schemas[level] |= member.scores
+            scores = member.scores
+            schemas[level] |= {
+                (m.name, m.condition) for m in member.run.metrics if m.name in scores
+            }
         sizes = list(map(len, schemas.values()))
         is_shared = len(self.members) >= 2 * len(schemas) and partition([factor, self.seed]) < len(
             self.members
@@ -225,11 +226,7 @@ class Designer:
             return found
         shares = {factor: spread_explained(self.members, factor) for factor in free}
         top = max(unknown, key=lambda factor: shares[factor])
-        texts = [
-            f
-            for f in unknown
-            if not any(tokens.key_of(level) or tokens.is_opaque(level) for level in f.levels)
-        ]
+        texts = [factor for factor in unknown if not _is_numeric(factor)]
         if len(texts) == 1 and len(unknown) > 1:
             return [f for f in unknown if f not in texts]  # `pws_gain=0.1`: methods at each gain
         if texts and all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top):
@@ -240,7 +237,7 @@ class Designer:
         """Without those that add nothing to the label, the least readable going first."""
         order = ("opaque", "counter", "unknown", "conditions", "tuned", "arms")
         kept = list(factors)
-        for factor in sorted(reversed(factors), key=lambda f: order.index(self.leaning(f))):
+        for factor in sorted(factors[::-1], key=lambda f: order.index(self.leaning(f))):
             if len(kept) > 1 and determines(
                 [other for other in kept if other is not factor], factor
             ):
@@ -251,6 +248,12 @@ class Designer:
 def _preference(key: str) -> tuple[int, int, str]:
     order = {"arms": 0, "conditions": 1, "tuned": 2}
     return order.get(label_kind(key) or "", 3), len(leaf(key)), key
+
+
+def _is_numeric(factor: Factor) -> bool:
+    """Whether the levels are numbers, bare or after one key."""
+    keys = {tokens.key_of(level) for level in factor.levels}
+    return all(map(tokens.is_opaque, factor.levels)) or (len(keys) == 1 and None not in keys)
 
 
 def _recurs(arms: Sequence[Factor], *others: Factor) -> bool:

@@ -41,11 +41,7 @@ class Factor:
 
     def label(self, value: str, short: bool = True) -> str:
         """A name speaks for itself. A number or a truth value needs its key."""
-        if (
-            not self.key
-            or not value
-            or (isinstance(typed(value), str) and label_kind(self.key) != None)
-        ):
+        if not self.key or not value or (isinstance(typed(value), str) and label_kind(self.key)):
             return value
         if isinstance(typed(value), str) and (not short or re.fullmatch(r"key\d", self.key)):
             return value

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, count
 
 from hermes_nb.grouping.factors import varying_settings
-from hermes_nb.grouping.members import NAME, UNNAMED, Member
+from hermes_nb.grouping.members import UNNAMED, Member
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.tokens import are_counters, between, is_opaque, is_tuned, shared_start
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
@@ -94,10 +94,8 @@ def _study_column(members: list[Member]) -> str | None:
         if label_kind(key) != "families" and joined(key) not in _MAYBE_STUDY:
             continue
         values = Counter(member.run.config.get(key) for member in members)
-        if (
-            not all(isinstance(value, str | None) for value in values)
-            or None in values
-            and len(values) == 1
+        if not all(isinstance(value, str | None) for value in values) or (
+            None in values and len(values) == 1
         ):
             continue
         if label_kind(key) == "families" and len(values) * 1.5 <= len(members):
@@ -201,37 +199,29 @@ def _merge(cluster: list[Family], depth: int) -> Family:
             member.slots = {slot: between_path, **member.slots}
     members = [member for family in cluster for member in family.members]
     home = cluster[0].home[: depth - 1]
-    return Family(members, home, basis=f"alike under {'/'.join(home) or 'the project'}/")
+    return Family(members, home)
 
 
 def _name(family: Family, project: str) -> None:
     """The study that the names begin with, else the nearest folder that has a name of its own."""
     if family.name:
         return
-    place = "/".join(family.home)
-    folder = next(
-        (name for name in reversed(family.home) if not is_generic(name) and not is_opaque(name)),
-        None,
-    )
-    names = {member.slots.get(NAME, "") for member in family.members}
-    prefix = between(min(names), 0, shared_start(names))
-    is_telling = prefix and not is_generic(prefix) and not is_opaque(prefix) and not family.basis
-    is_near = folder is not None and folder == family.home[-1]
-    if is_telling and (
-        family.is_split
-        or not is_near
-        or (is_study(prefix) and not is_study(folder or "") and len(names) > 1)
-    ):
+    place = "/".join(family.home) + ("" if family.is_table else "/")
+    readable = [name for name in reversed(family.home) if not is_opaque(name)]
+    folder = next((name for name in readable if not is_generic(name)), "")
+    names = {next(iter(member.slots.values()), "") for member in family.members}
+    prefix = "" if family.is_table else between(min(names), 0, shared_start(names))
+    is_telling = not is_generic(prefix) and not all(map(is_opaque, names))
+    is_better = is_study(prefix) and not is_study(folder) and len(names) > 1
+    if is_telling and (family.is_split or family.home[-1:] != (folder,) or is_better):
         family.name, family.basis = (
             prefix,
-            f"names that begin {prefix} in {place or 'the project'}/",
+            f"names that begin {prefix} in {place.lstrip('/') or 'the project'}",
         )
-        return
-    last = next((name for name in reversed(family.home) if not is_opaque(name)), project)
-    family.name = folder or last
-    family.basis = family.basis or (
-        f"rows of {place}" if family.is_table else f"runs in {place or 'the project'}/"
-    )
+    else:
+        family.name = folder or next(iter(readable), project)
+        kind = "rows of" if family.is_table else "runs in"
+        family.basis = f"{kind} {place.lstrip('/') or 'the project'}"
 
 
 def _tell_apart(families: list[Family], stated: set[str]) -> None:

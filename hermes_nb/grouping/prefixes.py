@@ -35,11 +35,13 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
     alone = [word for word in by_word if word not in several]
     if len(several) < 2 or any(word.lower() in _REFERENCES or not word for word in alone):
         return [list(members)]
+    if all(_opens_with_a_setting(group[0], start) for group in several.values()):
+        return [list(members)]
     studies = _studies(several, start)
     is_crossed = crossing(names) is not None
     if is_crossed and _have_own_metrics(several):
         return [list(members)]  # `safety_x` and `quality_x`: two evaluations of the same arms
-    if not studies:
+    if 2 * len(studies) < len(several):
         is_doubtful = is_crossed or len(alone) * 3 > len(several) or mostly(is_method, several)
         if is_doubtful or start or mostly(is_opaque, several):
             return [list(members)]
@@ -51,6 +53,15 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
 
 def _names(members: Sequence[Member]) -> set[str]:
     return {member.slots.get(NAME, "") for member in members}
+
+
+def _opens_with_a_setting(member: Member, start: int) -> bool:
+    """Whether the opening is only the first word of a recorded value, such as a dataset's name."""
+    name = between(member.slots.get(NAME, ""), start)
+    values = (value for value in member.run.config.values() if isinstance(value, str))
+    return any(
+        len(tokens(value)) > 1 and name.startswith(value) and name != value for value in values
+    )
 
 
 def _studies(groups: dict[str, list[Member]], start: int) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.formats.numbers import typed
@@ -28,13 +29,12 @@ def reader_of(runs: Sequence[Run], key: str) -> tuple[str, Callable[[Run], objec
         if any(len(held) > 1 for held in values):
             raise LedgerError(f"{key!r} could be {listing(names)}. Name one in full.")
         if names:
-            return names[0], lambda run: next(
-                (run.config[n] for n in names if n in run.config), _ABSENT
-            )
+            return names[0], partial(_first_setting, names)
     raise unknown_name("setting", key, settings | {"arm", "seed", "status", "condition"})
 
 
-_ABSENT = ""
+def _first_setting(names: list[str], run: Run) -> object:
+    return next((run.config[name] for name in names if name in run.config), "")
 
 
 def _comparable(value: object) -> object:

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from hermes_nb.metrics.labels import SEPARATORS, cut_out, is_dataset, label_kind
 
@@ -44,9 +44,14 @@ def between(text: str, start: int, end: int | None = None) -> str:
     return text[chosen[0][0] : chosen[-1][1]] if chosen else ""
 
 
+def _common(names: list[tuple[str, ...]]) -> list[str]:
+    pairs = zip(min(names, default=()), max(names, default=()), strict=False)
+    return [first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+
+
 def shared_start(texts: Collection[str]) -> int:
     """How many tokens open every text. A closing `no` or `with` belongs to what follows it."""
-    shared = list(commonprefix([tokens(text) for text in texts])) if texts else []  # type: ignore[arg-type]
+    shared = _common([tokens(text) for text in texts])
     while shared and shared[-1].lower() in _MODIFIERS:
         shared.pop()
     return len(shared)
@@ -55,11 +60,12 @@ def shared_start(texts: Collection[str]) -> int:
 def without_shared(texts: Collection[str]) -> dict[str, str]:
     """Each text without the opening and closing that all have, while a readable label is left."""
     named = [text for text in texts if text]
-    if len(named) < 2:
+    is_one_setting = all("=" in text for text in named) and len(set(map(key_of, named))) == 1
+    if len(named) < 2 or (is_one_setting and key_of(named[0])):
         return {text: text for text in texts}
     shortest = min(len(tokens(text)) for text in named)
     start = max(0, min(shared_start(named), shortest - 1))
-    end = len(commonprefix([tokens(text)[::-1] for text in named]))  # type: ignore[arg-type]
+    end = len(_common([tokens(text)[::-1] for text in named]))
     end = max(0, min(end, shortest - start - 1))
     if start and all(re.match(r"[\d.]+(e-?\d+)?($|[_\-])", between(t, start)) for t in named):
         start -= 1

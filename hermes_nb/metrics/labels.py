@@ -54,7 +54,7 @@ def is_dataset(text: str) -> bool:
     parts = words(text)
     forms = [*parts, *map("".join, pairwise(parts))]
     known = _KNOWN["datasets"]
-    if text.lower().startswith(("dataset", "task")):
+    if re.fullmatch(r"(dataset|task|env)[_ -]?([a-z]|\d+)", text, re.IGNORECASE):
         return True
     return any(form in known or _unnumbered(form) in known for form in forms)
 

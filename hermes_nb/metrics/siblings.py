@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.labels import take_seed
 from hermes_nb.metrics.values import is_round, whole
 from hermes_nb.model import Metric, Run, replace, setting_text
 
+_LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNORECASE)
+
 
 def decide_roles(runs: Sequence[Run]) -> list[Run]:
     """Make each undecided number a metric or a setting: the same in every run that has it."""
+    runs = _with_lengths_undecided(runs)
     holders: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         for key in run.undecided:
@@ -29,6 +34,26 @@ def decide_roles(runs: Sequence[Run]) -> list[Run]:
     return [_decided(run, decisions) if run.undecided else run for run in runs]
 
 
+def _with_lengths_undecided(runs: Sequence[Run]) -> Sequence[Run]:
+    """`num_epochs` is an outcome where early stopping makes it differ from seed to seed."""
+    keys = [key for key in {key for run in runs for key in run.config} if _LENGTH.search(key)]
+    for key in sorted(keys):
+        values = {run.name: v for run in runs if type(v := run.config.get(key)) in (int, float)}
+        if len(set(values.values())) > 2 and _varies_by_seed(values):
+            runs = [_undecided(run, key) if run.name in values else run for run in runs]
+    return runs
+
+
+def _undecided(run: Run, key: str) -> Run:
+    config = dict(run.config)
+    value = as_number(config.pop(key))
+    return (
+        run
+        if value is None
+        else replace(run, config=config, undecided=run.undecided | {key: value})
+    )
+
+
 def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) -> tuple[bool, str]:
     """Whether a number is a metric, and why."""
     values = [run.undecided[key] for run in runs]
@@ -39,7 +64,7 @@ def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) ->
     if all(f"={setting_text(value)}" in run.name for run, value in zip(runs, values, strict=True)):
         return False, "its value is in the run's name"
     is_whole = all(value == value // 1 for value in values)
-    if _varies_by_seed(key, runs):
+    if _varies_by_seed({run.name: run.undecided[key] for run in runs}):
         return True, "it differs between the seeds of one arm"
     if len(runs) > 1 and len(set(values)) == 1 and all(run.metrics for run in runs):
         return False, "it is the same in every run"
@@ -52,13 +77,14 @@ def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) ->
     return True, "its values look measured"
 
 
-def _varies_by_seed(key: str, runs: list[Run]) -> bool:
-    by_arm: dict[str, set[float]] = defaultdict(set)
-    for run in runs:
-        name, seed = take_seed(run.name)
+def _varies_by_seed(values: Mapping[str, object]) -> bool:
+    """Whether a number, given by run name, differs between the seeds of most arms."""
+    by_arm: dict[str, set[object]] = defaultdict(set)
+    for name, value in values.items():
+        arm, seed = take_seed(name)
         if seed is not None:
-            by_arm[name].add(run.undecided[key])
-    return 2 * sum(len(values) > 1 for values in by_arm.values()) > len(by_arm)
+            by_arm[arm].add(value)
+    return 2 * sum(len(found) > 1 for found in by_arm.values()) > len(by_arm)
 
 
 def _decided(run: Run, decisions: dict[str, tuple[bool, str]]) -> Run:

@@ -218,7 +218,8 @@ def join_homes(tracked: Sequence[Run], plain: Sequence[Run]) -> tuple[list[Run],
         folder = naming.folder_of(run.source_path)
         while folder and folder not in homes:
             folder = naming.folder_of(folder)
-        if folder and not run.labels:
+        is_stray = run.status == "planned" and not naming.is_named_as_config(run.source_path)
+        if folder and not run.labels and not is_stray:
             host = tracked[homes[folder]]
             if not host.metrics and run.metrics:
                 status = "unknown" if host.status == "planned" else host.status

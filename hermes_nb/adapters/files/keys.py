@@ -51,11 +51,13 @@ def names_split(key: str) -> bool:
 
 
 def holds_settings(key: str, child: Mapping[Any, Any]) -> bool:
-    parts = words(key)
-    if not parts or (parts[-1] not in _KNOWN["config_roles"] and parts[-1] != "info"):
-        if not parts or parts[-1] not in _KNOWN["descriptions"]:
-            return False
-    elif parts[-1] == "info" and parts[0] not in ("meta", "system", "env", "package", "dataset"):
+    first, last = (words(key) or ("",))[0], (words(key) or ("",))[-1]
+    describes = last in ("info", "stats") and first in (
+        *_KNOWN["descriptions"],
+        "dataset",
+        "package",
+    )
+    if not describes and last not in _KNOWN["config_roles"] and last not in _KNOWN["descriptions"]:
         return False
     # `best_config` can hold its own score.
     return not any(
@@ -111,6 +113,8 @@ def _could_be_member(key: str, child: Any) -> bool:
     if is_generic(key) or is_wrapper(key) or joined(key) in _STATISTICS | _AVERAGES:
         return False
     if holds_settings(key, child if isinstance(child, dict) else {}):
+        return False
+    if "metrics" in words(key) and split_in(key):
         return False
     # A key such as `f1` names a number. One such as `focal_loss` over `acc` names an arm.
     if role_of(key) in METRIC_ROLES:

@@ -74,8 +74,7 @@ def is_named_as_config(path: str) -> bool:
             parts[-1] in roles
             or (parts[0] in roles and suffix_of(path) != ".json" and is_generic(stem_of(path)))
         )
-        or in_config_folder
-    )
+    ) or in_config_folder
 
 
 def looks_like_results(path: str) -> bool:

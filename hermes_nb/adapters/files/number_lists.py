@@ -122,7 +122,7 @@ def _read_series(
 
 def _is_summarised(entry: Entry, name: str, curve: Curve) -> bool:
     """A list whose mean is stated as the same score is its replicates, not its history."""
-    if len(curve.values) < 2 or len(set(curve.values)) == 1 and not entry.spreads:
+    if len(curve.values) < 2 or (len(set(curve.values)) == 1 and not entry.spreads):
         return False
     score = built_in_name(name) or subject(name)[-1:]
     stated = (m for m in entry.metrics.values() if m.basis == "stated")

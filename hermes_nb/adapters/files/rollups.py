@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hermes_nb.adapters.files import naming
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import leaf, words
+from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Reading, Remark, Run
 
 _Print = frozenset[tuple[str, float]]
@@ -26,8 +26,7 @@ def drop_rollups(runs: Sequence[Run]) -> Reading:
     for run in runs:
         holders[_fingerprint(run)].append(run)
     dropped: dict[str, str] = {}
-    # Of two twins, the one that sorts last goes. Of a part and its whole, the whole stays.
-    for path in sorted(tables, key=lambda path: (-len(tables[path]), path), reverse=True):
+    for path in sorted(tables):
         if any(label_kind(key) == "families" for key, _ in tables[path][0].labels):
             continue
         originals = []
@@ -69,16 +68,10 @@ def _repeats(row: Run, other: Run) -> bool:
         return False
     if any(other.config.get(key, value) != value for key, value in row.config.items()):
         return False
-    if other.labels and not naming.stem_of(row.source_path).startswith(
-        ("all", naming.stem_of(other.source_path))
-    ):
-        return (
-            other.labels == row.labels
-            and len(row.metrics) > 1
-            and naming.folder_of(other.source_path) == naming.folder_of(row.source_path)
-        )
-    known = set(words(other.name))
+    # A table of its own name is a study of its own, whatever other tables hold.
+    if other.labels and "all" not in words(naming.stem_of(row.source_path)):
+        return False
+    name = joined(other.name)
     return all(
-        key in other.config or key == "row" or known.issuperset(words(value))
-        for key, value in row.labels
+        key in other.config or key == "row" or joined(value) in name for key, value in row.labels
     )

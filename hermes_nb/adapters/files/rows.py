@@ -137,6 +137,11 @@ def _read_items(rows: Rows) -> list[Entry]:
     scores = [name for name in (*_outcomes(rows), *_scores(rows)) if name not in not_scores]
     if not any(role_of(name) != "cost" for name in scores):
         return []
+    scores += [
+        name
+        for name in rows.numeric
+        if role_of(name) == "unknown" and name not in not_scores and not _is_level(rows, name)
+    ]
     seeds = [name for name in rows.columns if role_of(name) == "seed"]
     ids = [*rows.named("samples"), *seeds, *(n for n in rows.numeric if role_of(n) == "step")]
     names = [n for n in _grouping_columns(rows, bool(rows.named("samples"))) if n not in not_scores]

@@ -1,0 +1,180 @@
+from itertools import product
+
+import pytest
+
+from hermes_nb import LedgerError
+
+
+def results(paths, **config):
+    return {path: {"acc": 0.5 + place / 997, **config} for place, path in enumerate(paths)}
+
+
+def arms(ledger):
+    return {family: sorted(set(runs["arm"])) for family, runs in ledger.runs().groupby("family")}
+
+
+def cells(ledger):
+    """Replicates by (condition, arm), in the only family."""
+    (family,) = arms(ledger)
+    table = ledger.compare(family)
+    conditions = [c if isinstance(c, str) else None for c in table["condition"]]
+    return dict(zip(zip(conditions, table["arm"], strict=True), table["seeds"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (
+            "abl_no_dropout_log abl_more_heads_log abl_no_norm_log",
+            {"abl": ["more_heads", "no_dropout", "no_norm"]},
+        ),
+        ("abl_no_a abl_no_b", {"abl": ["no_a", "no_b"]}),
+        ("lora--base-r32 ia3--base-r32", {"results": ["ia3", "lora"]}),
+        ("m-rank32 m-rank32-dora", {"m-rank32": ["rank32", "rank32-dora"]}),
+        (
+            "init_he init_ortho act_relu act_gelu",
+            {"init": ["he", "ortho"], "act": ["gelu", "relu"]},
+        ),
+        ("alpha_p alpha_q zeta_r zeta_t", {"alpha": ["p", "q"], "zeta": ["r", "t"]}),
+        (
+            "resnet_18 resnet_50 vgg_16 vgg_19",
+            {"results": ["resnet_18", "resnet_50", "vgg_16", "vgg_19"]},
+        ),
+        ("baseline lr_1 lr_5 wd_2 wd_3", {"results": ["baseline", "lr_1", "lr_5", "wd_2", "wd_3"]}),
+        ("lr_1e-4 lr_3e-4", {"lr": ["lr_1e-4", "lr_3e-4"]}),
+    ],
+)
+def test_families_and_arms_from_sibling_names(scan, names, expected):
+    assert arms(scan(results(f"results/{name}.json" for name in names.split()))) == expected
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "r/{arm}_s{seed}.json",
+        "r/seed={seed}_{arm}.json",
+        "r/{arm}_{seed}.json",
+        "r/{arm}_run{seed}.json",
+        "r/{arm}/seed{seed}/metrics.json",
+        "r/{arm}/{seed}/metrics.json",
+        "r/seed_{seed}/{arm}.json",
+    ],
+)
+def test_seeds_wherever_they_are(scan, layout):
+    paths = [layout.format(arm=a, seed=s) for a, s in product(["big_rope", "plain"], (1, 2, 3))]
+    assert cells(scan(results(paths))) == {(None, "big_rope"): 3, (None, "plain"): 3}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "r/{data}_{arm}_s{seed}.json",
+        "r/{arm}_{data}_s{seed}.json",
+        "r/{data}_net_{arm}_{seed}.json",
+        "r/{data}/{arm}/seed{seed}/metrics.json",
+        "r/{arm}/{data}/seed{seed}/metrics.json",
+    ],
+)
+@pytest.mark.parametrize(
+    ("datasets", "methods"),
+    [(["cifar10", "mnist"], ["foo", "quux"]), (["north", "south"], ["baseline", "ours"])],
+)
+def test_datasets_are_never_ranked_together(scan, layout, datasets, methods):
+    paths = [layout.format(data=d, arm=a, seed=s) for d, a, s in product(datasets, methods, (0, 1))]
+    ledger = scan(results(paths))
+    for family, found in arms(ledger).items():
+        assert found == methods
+        table = ledger.compare(family)
+        assert all(
+            len({d for d in datasets for run in runs if d in run}) == 1 for runs in table["runs"]
+        )
+        assert set(table["seeds"]) == {2}
+        assert table["rank"].max() == 2
+
+
+def test_with_no_known_word_the_factor_that_moves_the_score_most_is_held(scan):
+    files = {
+        f"r/{arm}_{site}.json": {"acc": base + lift}
+        for arm, lift in [("foo", 0.01), ("quux", 0.02)]
+        for site, base in [("north", 0.2), ("south", 0.9), ("west", 0.5)]
+    }
+    assert {condition for condition, _ in cells(scan(files))} == {"north", "south", "west"}
+
+
+def test_arms_that_each_saw_other_data_stay_in_one_table(scan):
+    files = {f"r/on_{d}.json": {"dataset": d, "loss": 1.5} for d in ("stories", "recipes")}
+    assert cells(scan(files)) == {(None, "recipes"): 1, (None, "stories"): 1}
+
+
+def test_tuned_factors_make_arms_and_others_are_held(scan):
+    tuned = results(f"a/{m}_lr={v}.json" for m, v in product(("sgd", "adam"), (0.1, 0.5)))
+    held = results(f"b/{m}_gain={v}.json" for m, v in product(("foo", "quux"), (0.1, 0.5)))
+    assert arms(scan(tuned | held)) == {
+        "a": ["adam_lr=0.1", "adam_lr=0.5", "sgd_lr=0.1", "sgd_lr=0.5"],
+        "b": ["foo", "quux"],
+    }
+
+
+def test_unnamed_runs_get_their_arms_from_the_settings_that_differ(scan):
+    files = {}
+    for number, (lr, seed) in enumerate(product((0.1, 0.5), (7, 8))):
+        folder = f"sweep/2026-01-0{number + 1}_10-00-00"
+        files[f"{folder}/config.json"] = {"lr": lr, "seed": seed, "out_dir": folder, "width": 8}
+        files[f"{folder}/metrics.json"] = {"acc": lr + seed / 100}
+    assert cells(scan(files)) == {(None, "lr=0.5"): 2, (None, "lr=0.1"): 2}
+
+
+def test_numbered_runs_with_nothing_recorded_are_not_replicates(scan):
+    assert len(cells(scan(results(f"r/run_{n}/metrics.json" for n in range(3))))) == 3
+
+
+def test_a_number_that_contradicts_the_recorded_seed_is_no_seed(scan):
+    assert len(cells(scan(results(["r/vit_s8.json", "r/vit_s16.json"], seed=0)))) == 2
+
+
+def test_one_arms_scores_spread_over_several_files(scan):
+    files = {f"r/safety_{a}.json": {"precision": v} for a, v in [("p", 0.5), ("q", 0.75)]}
+    files |= {f"r/quality_{a}.json": {"bleu": v} for a, v in [("p", 30.5), ("q", 20.5)]}
+    ledger = scan(files)
+    assert list(ledger.compare("r", "bleu")["arm"]) == ["p", "q"]
+    assert list(ledger.compare("r", "precision")["arm"]) == ["q", "p"]
+
+
+@pytest.fixture
+def sweep(scan):
+    rows = "".join(
+        f"{m},{lr},{s},0.{s}{i}\n" for i, (m, lr, s) in enumerate(product("pq", (0.1, 0.5), (1, 2)))
+    )
+    return scan({"sweep.csv": "model,lr,seed,acc\n" + rows})
+
+
+def test_per_and_where_mend_a_grouping(sweep):
+    assert len(sweep.compare("sweep")) == 4
+    assert sorted(sweep.compare("sweep", per="lr")["condition"]) == ["0.1", "0.1", "0.5", "0.5"]
+    assert len(sweep.compare("sweep", where={"lr": "5e-1"})) == 2
+    assert set(sweep.compare("sweep", by="lr", per="model")["arm"]) == {"lr=0.1", "lr=0.5"}
+
+
+def test_an_unknown_key_gets_the_nearest(sweep):
+    with pytest.raises(LedgerError, match="Nearest: model"):
+        sweep.compare("sweep", by="modle")
+
+
+def test_a_pattern_mends_a_number_taken_for_a_seed_and_a_declaration_keeps_it(scan):
+    ledger = scan(results(f"grid/{arm}_{level}.json" for arm, level in product("pq", range(3))))
+    assert "assumed" in repr(ledger.compare("grid"))
+    assert len(ledger.compare("grid", pattern="grid/<arm>_<condition>.json")) == 6
+    ledger = scan({"families.toml": '[family.noise]\npattern = "grid/<arm>_<condition>.json"\n'})
+    assert cells(ledger) == dict.fromkeys(product("012", "pq"), 1)
+
+
+def test_a_declaration_that_fits_nothing_is_reported(scan):
+    ledger = scan(
+        {**results(["r/p.json"]), "families.toml": '[family.x]\npattern = "no/<arm>.csv"\n'}
+    )
+    assert "no run's path fits" in ledger.problems()["reason"].item()
+
+
+def test_several_families_reach_a_baseline_kept_elsewhere(scan):
+    ledger = scan(results(["abl/p.json", "abl/q.json", "sweep/p.json", "sweep/r.json"]))
+    assert set(ledger.compare(["abl", "sweep"])["arm"]) == {"abl/p", "q", "sweep/p", "r"}

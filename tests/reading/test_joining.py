@@ -1,0 +1,98 @@
+import pytest
+
+HEADER = "# Exp 2: low rank\n#   We expect <b>less</b> overfitting."
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("configs/exp2_lora.yaml", f"{HEADER}\nlr: 1e-4\n"),
+        ("configs/exp2_lora.toml", f"{HEADER}\nlr = 1e-4\n"),
+        ("configs/second.yaml", f"{HEADER}\r\nrun_name: exp2_lora\r\nlr: 1e-4\r\n"),
+    ],
+)
+def test_a_config_joins_every_seed_of_its_result(scan, path, text):
+    ledger = scan(
+        {path: text, **{f"results/exp2_lora_seed{s}.json": {"loss": 1.5} for s in (1, 2)}}
+    )
+    runs = ledger.runs()
+    assert list(runs["config.lr"]) == [1e-4, 1e-4]
+    assert HEADER in ledger.detail("project", runs["name"][0]).to_numpy()
+
+
+def test_a_config_with_no_result_is_a_planned_arm(scan):
+    files = {f"results/init_{arm}.json": {"loss": 1.5} for arm in ("he", "lecun")}
+    runs = scan({**files, "configs/init_ortho.yaml": "lr: 0.1\ntarget_acc: 0.9\n"}).runs()
+    planned = runs[runs["status"] == "planned"]
+    assert planned[["family", "arm"]].values.tolist() == [["init", "ortho"]]
+
+
+def test_a_folder_is_one_run(scan):
+    ledger = scan(
+        {
+            "runs/wide/config.json": {"width": 512},
+            "runs/wide/metrics.json": {"val_loss": 0.5},
+            "runs/wide/logs/history.csv": "epoch,val_loss\n1,0.75\n2,0.5\n",
+        }
+    )
+    assert ledger.runs()[["name", "config.width"]].values.tolist() == [["runs/wide", 512]]
+    assert ledger.metrics()[["metric", "points"]].values.tolist() == [["val_loss", 2]]
+
+
+def test_one_name_in_two_files_keeps_both_numbers_in_every_run(scores):
+    found = scores(
+        {
+            "runs/p/val_results.json": {"acc": 0.5},
+            "runs/p/test_results.json": {"acc": 0.25},
+            "runs/q/val_results.json": {"acc": 0.75},
+        }
+    )
+    assert found == {("p", "val.acc"): 0.5, ("p", "test.acc"): 0.25, ("q", "val.acc"): 0.75}
+
+
+def test_a_rollup_adds_no_runs(scan):
+    rows = [{"model": m, "seed": s, "acc": 0.5 + s / 100} for m in "pq" for s in (1, 2)]
+    files = {f"out/{row['model']}_s{row['seed']}.json": row for row in rows}
+    assert len(scan({**files, "out/all_results.json": rows}).runs()) == 4
+
+
+def test_equal_scores_in_two_files_stay_two_runs(scan):
+    assert len(scan({"r/p.json": {"acc": 0.5}, "r/q.json": {"acc": 0.5}}).runs()) == 2
+
+
+def test_the_same_name_in_two_folders_is_never_averaged(scan):
+    files = {
+        f"{d}/{a}.json": {"acc": v}
+        for d, v in [("results", 0.5), ("results_new", 0.75)]
+        for a in "pq"
+    }
+    ledger = scan(files)
+    assert len(ledger.runs()) == 4
+    for family in set(ledger.runs()["family"]):
+        assert set(ledger.compare(family)["value"]) <= {0.5, 0.75}
+
+
+def test_a_name_does_not_change_when_a_sibling_appears(scan):
+    (name,) = scan({"results/abl_no_norm_log.json": {"loss": 1.5}}).runs()["name"]
+    assert name in set(scan({"results/abl_wide_log.json": {"loss": 1.25}}).runs()["name"])
+
+
+def test_siblings_tell_an_unknown_score_from_an_unknown_setting(scan):
+    files = {
+        f"r/{arm}_seed{seed}.json": {"acc": 0.5, "fanout": fanout, "hops": 130 + seed + fanout}
+        for arm, fanout in [("p", 15), ("q", 25)]
+        for seed in range(3)
+    }
+    ledger = scan(files)
+    assert set(ledger.metrics()["metric"]) == {"acc", "hops"}
+    assert set(ledger.runs()["config.fanout"]) == {15, 25}
+    assert "differs between the seeds" in ledger.why("r/p_seed0.json").to_string()
+
+
+def test_epochs_that_early_stopping_chose_do_not_split_an_arm(scan):
+    files = {
+        f"r/{a}_s{s}.json": {"acc": s / 10, "num_epochs": 10 * s + len(a)}
+        for a in ("p", "qq")
+        for s in (1, 2, 3)
+    }
+    assert list(scan(files).compare("r")["seeds"]) == [3, 3]

@@ -1,0 +1,158 @@
+import json
+
+import pandas as pd
+import pytest
+
+CLEAN = "model,accuracy,loss\nwide,91.2,0.25\ndeep,89.5,1.5\n"
+EXPECTED = {
+    ("wide", "accuracy"): 91.2,
+    ("wide", "loss"): 0.25,
+    ("deep", "accuracy"): 89.5,
+    ("deep", "loss"): 1.5,
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip(),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n", ",,\n"),
+        EUROPEAN,
+        "sep=;\n" + EUROPEAN,
+        EUROPEAN.replace(";", "\t"),
+        "Résumé of the sweep\n\n".encode("cp1252") + CLEAN.encode(),
+        "Our results,,\n,,\n" + CLEAN,
+        "# made by eval.py, version 2\n" + CLEAN,
+        'model,accuracy,loss\nwide,"91,2","0,25"\ndeep,"89,5","1,5"\n',
+        "model,accuracy,loss\nwide,91.2%,2.5e-1\ndeep,89.5 %,1.5\n",
+        "model,accuracy,loss\nwide,91.2 ± 0.2,0.25\ndeep,89.5 +/- 0.1,1.5\n",
+        "model,accuracy,loss\nwide,91.2,0.25\nmodel,accuracy,loss\ndeep,89.5,1.5\n",
+        ",model,accuracy,loss\n0,wide,91.2,0.25\n1,deep,89.5,1.5\n",
+        ",accuracy,loss\nwide,91.2,0.25\ndeep,89.5,1.5\n",
+        "metric,wide,deep\naccuracy,91.2,89.5\nloss,0.25,1.5\n",
+        "model,metric,value\nwide,accuracy,91.2\nwide,loss,0.25\ndeep,accuracy,89.5\ndeep,loss,1.5\n",
+    ],
+)
+def test_a_table_as_people_save_it(scores, ledger, saved):
+    assert scores({"results.csv": saved}) == EXPECTED
+    assert ledger.problems().empty
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ("model\tloss\na\t1,234\nb\t2,345\n", "decimal comma or a thousands separator"),
+        ("model;loss\na;0,25\nb;0.5\n", "mixes decimal commas"),
+        ("model,loss\na,0,25\nb,0,5\n", "more cells than the header"),
+        ("0.1234,0.2345\n0.3456,0.4567\n", "no names"),
+        ("model,loss\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_an_ambiguous_table_is_a_problem_that_names_the_cause(scan, saved, cause):
+    ledger = scan({"results.csv": saved})
+    assert ledger.metrics().empty
+    assert cause in ledger.problems()["reason"].item()
+
+
+def test_a_word_among_scores_is_reported_and_its_arm_kept(scan):
+    ledger = scan({"results.csv": "model,acc\na,0.5\nb,OOM\nc,0.7\n"})
+    assert "'OOM'" in ledger.problems()["reason"].item()
+    assert list(ledger.compare("results")["arm"]) == ["c", "a", "b"]
+
+
+def test_units_and_separators_keep_their_size(scores):
+    found = scores({"r.csv": 'model,latency,params\na,900 ms,1.5M\nb,1.2 s,"300,000"\n'})
+    assert found == {
+        ("a", "latency"): 900,
+        ("b", "latency"): pytest.approx(1200),
+        ("a", "params"): 1_500_000,
+        ("b", "params"): 300_000,
+    }
+
+
+def test_an_arm_called_none_is_kept(scores):
+    assert scores({"r.csv": "variant,mae\nnone,1.5\nsin,1.25\n"})["none", "mae"] == 1.5
+
+
+def test_a_study_column_gives_families_and_a_twin_counts_once(scan):
+    rows = [
+        {"Study": study, "Variant": f"{study}{i}", "MAE": 0.3 + i / 100}
+        for study in ("pos", "win")
+        for i in range(2)
+    ]
+    csv = pd.DataFrame(rows).to_csv(index=False)
+    runs = scan({"t.csv": csv, "t.json": json.dumps(rows)}).runs()
+    assert runs.groupby("family").size().to_dict() == {"pos": 2, "win": 2}
+
+
+def test_a_curve_ends_at_each_columns_last_filled_cell(scan):
+    rows = scan({"a.csv": "round,lr,test_acc,loss\n1,0.1,30.2,2.5\n2,0.05,,2.25\n"}).metrics()
+    assert rows[["metric", "value", "step"]].values.tolist() == [
+        ["test_acc", 30.2, 1],
+        ["loss", 2.25, 2],
+    ]
+
+
+def test_curves_of_several_arms_in_one_table(scores):
+    text = "method,epoch,acc\n" + "".join(
+        f"{m},{e},0.{e}{i}\n" for i, m in enumerate("pq") for e in (1, 2, 3)
+    )
+    assert scores({"r.csv": text}) == {("p", "acc"): 0.3, ("q", "acc"): 0.31}
+
+
+def test_an_epoch_column_beside_arms_is_no_curve(scores):
+    assert len(scores({"r.csv": "model,epoch,acc\np,3,0.5\nq,7,0.6\nr,9,0.7\n"})) == 3
+
+
+def test_a_split_column_goes_into_the_name(scores):
+    text = "epoch,phase,loss\n1,train,0.9\n1,val,1.1\n2,train,0.7\n2,val,1.2\n"
+    assert scores({"a.csv": text}) == {("a", "train.loss"): 0.7, ("a", "val.loss"): 1.2}
+
+
+def test_episodes_are_items_and_not_seeds(scan):
+    text = "policy,seed,success\n" + "".join(
+        f"{p},{s},{s < k}\n" for p, k in [("p", 8), ("q", 3)] for s in range(10)
+    )
+    rows = scan({"episodes.csv": text}).metrics()
+    assert rows[["arm", "value", "n"]].values.tolist() == [["p", 0.8, 10], ["q", 0.3, 10]]
+
+
+def test_a_headerless_table_keeps_its_first_row_and_asks_for_the_direction(scan):
+    ledger = scan({"benchmarks.csv": "rust,sort,0.25\nrust,fib,1.5\nlua,sort,0.5\nlua,fib,1.25\n"})
+    with pytest.raises(Exception, match="direction"):
+        ledger.compare("benchmarks")
+    table = ledger.compare("benchmarks", direction="lower")
+    assert table[table["rank"] == 1][["condition", "arm"]].values.tolist() == [
+        ["fib", "lua"],
+        ["sort", "rust"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["results.parquet", "results.xlsx"])
+def test_parquet_and_excel(tmp_path, scores, name):
+    frame = pd.DataFrame({"model": ["wide", "deep"], "accuracy": [91.2, 89.5], "loss": [0.25, 1.5]})
+    save = frame.to_parquet if name.endswith("parquet") else frame.to_excel
+    save(tmp_path / name, index=False)
+    assert scores({name: (tmp_path / name).read_bytes()}) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "reader", "engine"),
+    [("r.parquet", "read_parquet", "pyarrow"), ("r.xlsx", "read_excel", "openpyxl")],
+)
+def test_a_missing_engine_says_what_to_install(scan, monkeypatch, name, reader, engine):
+    def without_engine(*arguments, **options):
+        raise ImportError
+
+    monkeypatch.setattr(pd, reader, without_engine)
+    assert f"pip install {engine}" in scan({name: b"x"}).problems()["reason"].item()

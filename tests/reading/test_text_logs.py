@@ -1,0 +1,80 @@
+import pytest
+
+
+def numbers(ledger):
+    rows = ledger.metrics()
+    return dict(zip(rows["metric"], rows["value"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("step:50/50 val_loss:3.28 time:722ms", {"val_loss": 3.28, "time": 722}),
+        ("train_loss = 0.47", {"train_loss": 0.47}),
+        ("2026-01-02 03:04:05,678 INFO Test Accuracy: 91.2%", {"Test Accuracy": 91.2}),
+        ("\x1b[32mEpoch [3/9]\x1b[0m, Loss: 0.25, lr: 1e-4", {"Loss": 0.25}),
+        ("{'loss': 0.51, 'learning_rate': 2e-05, 'epoch': 1.0}", {"loss": 0.51}),
+        ("| epoch 3 | valid loss 4.52 | valid ppl 91.84", {"valid loss": 4.52, "valid ppl": 91.84}),
+        ("9/9 [====] - 1s - loss: 0.31 - val_acc: 0.88", {"loss": 0.31, "val_acc": 0.88}),
+        (
+            "Test set: Average loss: 0.03, Accuracy: 97/100 (97%)",
+            {"test.Average loss": 0.03, "test.Accuracy": 97},
+        ),
+        ("Training is done. Final F1: 0.91 ± 0.02", {"Final F1": 0.91}),
+    ],
+)
+def test_lines_as_programs_print_them(scan, text, expected):
+    assert numbers(scan({"a.log": text + "\n"})) == expected
+
+
+def test_a_powershell_redirect(scan):
+    assert numbers(scan({"a.log": "acc: 0.9\r\n".encode("utf-16")})) == {"acc": 0.9}
+
+
+def test_files_that_differ_by_a_step_are_one_run(scan):
+    ledger = scan(
+        {
+            "logs/eval_step_2000.log": "a.wav WER=0.5\nN=50 mean WER=0.0433\n",
+            "logs/eval_step_22000.log": "a.wav WER=0.9\nN=50 mean WER=0.0512\n",
+        }
+    )
+    (row,) = ledger.metrics().itertuples()
+    assert (row.metric, row.value, row.step, row.min, row.n) == ("WER", 0.0512, 22000, 0.0433, 50)
+    assert list(ledger.curves(row.family)["value"]) == [0.0433, 0.0512]
+
+
+def test_source_code_at_the_top_is_not_results(scan):
+    code = "import os\ndef train():\n    best_acc = 0.5\nval_loss = 0.0\n"
+    assert numbers(scan({"a.log": code + "step:1 val_loss:3.5\nstep:2 val_loss:3.25\n"})) == {
+        "val_loss": 3.25
+    }
+
+
+def test_epochs_order_a_log_whose_batches_restart(scan):
+    text = "".join(f"Epoch {e} batch {b} loss: {3 - e}.{9 - b}\n" for e in (1, 2) for b in (1, 2))
+    (row,) = scan({"a.log": text}).metrics().itertuples()
+    assert (row.value, row.step, row.points) == (1.7, 2, 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Model: p\nAccuracy: 0.5\nModel: q\nAccuracy: 0.75\n",
+        "=== p ===\nAccuracy: 0.5\n\n=== q ===\nAccuracy: 0.75\n",
+        "p: Accuracy=0.5\nq: Accuracy=0.75\n",
+        "| Model | Accuracy |\n|---|---|\n| p | 0.5 |\n| q | 0.75 |\n",
+        "Summary\n\nModel    Accuracy\n-----\np        0.5\nq        0.75\n",
+    ],
+)
+def test_several_arms_in_one_log_are_never_one_curve(scores, text):
+    assert scores({"results.txt": text}) == {("p", "Accuracy"): 0.5, ("q", "Accuracy"): 0.75}
+
+
+def test_a_log_that_ends_in_a_traceback_failed(scan):
+    text = "epoch 1 loss: 0.5\nTraceback (most recent call last):\n  File 'x'\nMemoryError\n"
+    assert scan({"a.log": text}).runs()["status"].item() == "failed"
+
+
+def test_times_in_different_units_are_not_compared(scan):
+    rows = scan({"a.log": "acc: 0.5 time: 900ms\n", "b.log": "acc: 0.6 time: 1.2s\n"}).metrics()
+    assert set(rows["metric"]) == {"acc", "time (ms)", "time (s)"}
