@@ -102,12 +102,12 @@ class _Tools:
         `project` limits it to one project, and `workspace` takes each subfolder as a project.
         """
         if root is None:
-            roots = self._ledger.known_roots(project)
+            roots = self._ledger.known_roots()
             if not roots:
                 raise LedgerError("No project is known yet. Give root, the folder to read.")
         else:
             roots = [os.path.abspath(os.path.expanduser(root))]
-        answer = {"scanned": confirm, "roots": list(map(str, roots))}
+        answer = {"scanned": confirm, "roots": roots, "project": project}
         if not confirm:
             return answer | {"next": "Nothing was changed. To scan, call again with confirm=true."}
         if root is None:
@@ -161,11 +161,11 @@ class _Tools:
             family,
             metric,
             direction=direction,
-            by=by or (),
-            per=per or (),
+            by=by,
+            per=per,
             where=where,
-            exclude=exclude or (),
-            include=include or (),
+            exclude=exclude,
+            include=include,
             baseline=baseline,
             at=at,
             select=select,

@@ -40,14 +40,6 @@ def _jobs(words: list[str]) -> int:
     return int(words[0])
 
 
-def _checkpoint(words: list[str]) -> str | float:
-    if words[0].lower() in ("final", "best"):
-        return words[0].lower()
-    if not re.fullmatch(r"\d+(_\d+)*(\.\d+)?(e\+?\d{1,2})?", words[0]):
-        raise LedgerError(f"--at takes final, best or a step such as 2000, not {words[0]!r}.")
-    return float(words[0])
-
-
 ALL = Argument("--all", "Look at the whole ledger, not only at what this kernel has scanned.")
 PROJECT = Argument("--project", "Only this project.", "P", names="project")
 FAMILY = Argument("--family", "Only this family.", "F", names="family")
@@ -96,7 +88,6 @@ COMPARISON = (
         "Each run's final value, its best checkpoint, or its value at a step.",
         "final|best|STEP",
         choices=("final", "best"),
-        convert=_checkpoint,
     ),
     Argument("--select", "The metric that picks the best checkpoint.", "M", names="metric"),
     Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),

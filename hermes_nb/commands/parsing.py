@@ -27,7 +27,7 @@ class Call:
     def run(self, ledger: Ledger) -> object:
         """A ledger that has scanned something shows only that, unless `--all` was given."""
         keywords = dict(self.keywords)
-        if "--all" in self.flags and not keywords.pop("all", False):
+        if "--all" in self.command.flags and not keywords.pop("all", False):
             ledger = ledger.scoped()
         return self.command.run(ledger, **keywords)
 

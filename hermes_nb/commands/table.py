@@ -28,8 +28,14 @@ def _watched(method: Callable[..., object], **keywords: Any) -> object:
         return method(**keywords, progress=progress)
 
 
-def _plot(ledger: Ledger, save: str | None = None, **keywords: Any) -> object:
-    axes = ledger.compare(**keywords).ledger.plot()
+def _plot(
+    ledger: Ledger,
+    x: str | None = None,
+    condition: str | None = None,
+    save: str | None = None,
+    **keywords: Any,
+) -> object:
+    axes = ledger.compare(**keywords).ledger.plot(x, condition=condition)
     if save:
         try:
             axes.figure.savefig(Path(save).expanduser(), bbox_inches="tight")
@@ -124,9 +130,15 @@ _RUNS = (
         _plot,
         (
             *COMPARISON,
+            Argument("--x", "Draw the score against this setting.", "K", names="setting"),
+            Argument("--condition", "Draw only this condition.", "C", names="condition"),
             Argument("--save", "Write it to a .png, .pdf or .svg.", "FILE", names="path"),
         ),
-        {"lm_ablation": "Draw it", "lm_ablation --save arms.pdf": "Keep it for a paper"},
+        {
+            "lm_ablation": "Draw it",
+            "sweep --x lr": "Score against learning rate",
+            "lm_ablation --save arms.pdf": "Keep it for a paper",
+        },
     ),
     Command(
         "explore",

@@ -51,7 +51,9 @@ def _complete(text: str, ledger: Callable[[], Ledger]) -> SimpleMatcherResult:
     if fragment.startswith(("$", "{")):
         return {"completions": []}  # IPython completes variables
     try:
-        offers = _offers(GROUPS[magic[1]], [_bare(word) for word in words], _bare(fragment), ledger)
+        offers = _offers(
+            GROUPS[magic[1]], [_bare(word) for word in words], _bare(fragment), ledger()
+        )
     except LedgerError:
         offers = []
     start = fold_name(_bare(fragment))
@@ -76,15 +78,15 @@ def _quoted(offer: str, fragment: str) -> str:
     return offer
 
 
-def _offers(
-    group: Group, words: list[str], fragment: str, ledger: Callable[[], Ledger]
-) -> Sequence[str]:
+def _offers(group: Group, words: list[str], fragment: str, ledger: Ledger) -> Sequence[str]:
     if not words:
         return [*(command.name for command in group.commands), "--help"]
     command = group.find(words[0])
     if command is None:
         return []
     given, argument = _read_so_far(command, words[1:])
+    if "--all" in command.flags and "all" not in given:
+        ledger = ledger.scoped()
     flag, equals, _ = fragment.partition("=")
     if equals and flag in command.flags:
         return [f"{flag}={name}" for name in _names(command.flags[flag], given, "", ledger)]
@@ -116,15 +118,14 @@ def _read_so_far(command: Command, words: list[str]) -> tuple[dict[str, str], Ar
 
 
 def _names(
-    argument: Argument, given: dict[str, str], fragment: str, ledger: Callable[[], Ledger]
+    argument: Argument, given: dict[str, str], fragment: str, ledger: Ledger
 ) -> Sequence[str]:
     if argument.names == "path":
         return _paths(fragment)
     if not argument.names:
         return argument.choices
-    source = ledger() if "all" in given else ledger().scoped()
     family = None if argument.names in ("family", "project") else given.get("family")
-    names = source.names(argument.names, project=given.get("project"), family=family)
+    names = ledger.names(argument.names, project=given.get("project"), family=family)
     return [f"{name}=" for name in names] if argument.value == "K=V" else names
 
 
