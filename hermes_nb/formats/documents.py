@@ -21,6 +21,7 @@ from hermes_nb.text import read_text
 _YAML_TAG = re.compile(
     r"(^[ \t]*|[:\-\[,] +|&\w+ +)!(?:!python/|(?!!))(?:name:([\w.]+) +''|[^\s,\]]*)", re.MULTILINE
 )
+_JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
 
 
@@ -28,6 +29,8 @@ def parse_json(text: str) -> Any:
     try:
         return jiter.from_json(text.encode())
     except ValueError as error:
+        if str(error).startswith("recursion limit"):
+            DEPTH.check(_JSON_LEVELS)
         raise Unreadable(f"not valid JSON: {error}") from None
 
 
