@@ -84,6 +84,7 @@ def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
         include=_statuses(as_names(question.include)),
         acknowledge=frozenset(declared.acknowledge),
         varies=declared.varies,
+        by=as_names(question.by) or declared.by,
         directions=directions_in(folders),
     )
 
