@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hermes_nb.compare import stats
-from hermes_nb.compare.differences import arm_settings, takes_effect, values_by_key
+from hermes_nb.compare.differences import arm_settings, takes_effect, values_by_key, without_outputs
 from hermes_nb.compare.entries import Entry, natural_order
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
@@ -55,6 +55,11 @@ class Arm:
     @cached_property
     def settings(self) -> Config:
         return arm_settings(self.runs)
+
+    @cached_property
+    def choices(self) -> Config:
+        """The settings that were chosen, and not written down afterwards."""
+        return without_outputs(self.name, self.settings)
 
     @cached_property
     def items(self) -> int | None:

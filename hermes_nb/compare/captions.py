@@ -9,12 +9,25 @@ from hermes_nb.compare.arms import Replicate
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry
-from hermes_nb.compare.report import Request
+from hermes_nb.compare.report import Request, Verdict, VerdictKind
 from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import agreeing, argument, names, step_text
 from hermes_nb.errors import listing
 from hermes_nb.metrics.choice import default_metric
+from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run
+
+_LED: Mapping[VerdictKind, str] = {
+    "clear": "Clear winner",
+    "likely": "Likely ahead",
+    "ahead_on_test_set": "Ahead, by one run each",
+    "unreplicated": "Best score, which may be luck",
+}
+_UNDECIDED: Mapping[VerdictKind, str] = {
+    "too_close": "Too close to call",
+    "not_comparable": "Not comparable",
+    "single_arm": "Only one arm",
+}
 
 
 def basis(contests: Sequence[Contest]) -> str:
@@ -58,13 +71,47 @@ def _unit(runs: Sequence[Run]) -> str:
 
 
 def grouping(runs: Sequence[Run]) -> str:
-    rules = Counter(run.rule for run in runs if run.rule)
+    rules = Counter(run.rule for run in runs if run.rule and run.metrics)
     return "; ".join(rule for rule, _ in rules.most_common(3))
 
 
 def reader(runs: Sequence[Run]) -> str:
     readers = dict.fromkeys((run.adapter, run.final) for run in runs if run.adapter and run.metrics)
     return "; ".join(f"{name} (final is {final})" if final else name for name, final in readers)
+
+
+def who_leads_where(verdicts: Sequence[Verdict]) -> str:
+    """Unlike tasks have no common scale, so nothing is added up across them."""
+    if len(verdicts) < 2:
+        return ""
+    places: dict[VerdictKind, dict[str | None, list[str]]] = {}
+    for verdict in verdicts:
+        is_tie = verdict.kind == "unreplicated" and not verdict.margin
+        kind = "too_close" if is_tie else verdict.kind
+        leaders = places.setdefault(kind, {})
+        where = leaders.setdefault(verdict.leader if kind in _LED else None, [])
+        where.append(verdict.condition or "(no condition)")
+
+    def told(conditions: Sequence[str]) -> str:
+        if len(conditions) == len(verdicts):
+            return "both conditions" if len(verdicts) == 2 else f"all {len(verdicts):,} conditions"
+        few = len(conditions) <= 3
+        return names(conditions) if few else f"{len(conditions):,} of {len(verdicts):,} conditions"
+
+    parts = []
+    for kind, heading in _LED.items():
+        ordered = sorted(places.get(kind, {}).items(), key=lambda pair: -len(pair[1]))
+        leads = [f"{leader} on {told(where)}" for leader, where in ordered[:4]]
+        if rest := [condition for _, where in ordered[4:] for condition in where]:
+            leads.append(f"others on {len(rest):,} more")
+        if leads:
+            parts.append(f"{heading}: {'; '.join(leads)}.")
+    parts += [
+        f"{_UNDECIDED[kind]} on {told(places[kind][None])}."
+        for kind in _UNDECIDED
+        if kind in places
+    ]
+    return " ".join(parts)
 
 
 def not_shown(
@@ -90,6 +137,7 @@ def checked(contest: Contest) -> str:
     recorded = {
         "status": all(r.entry.run.status != "unknown" for r in firsts),
         "steps": all(r.entry.last_step is not None for r in firsts),
+        "split": all(split_of(r.metric) for r in firsts),
         "items scored": all(arm.items for arm in contest.ranked),
         "settings": all(arm.settings for arm in contest.ranked),
         "commit": all(r.entry.run.commit for r in firsts),

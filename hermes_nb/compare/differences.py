@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from hermes_nb.compare.kinds import WORDS
 from hermes_nb.compare.wording import names
 from hermes_nb.metrics.roles import is_incidental
-from hermes_nb.metrics.words import joined, leaf
+from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Config, Run, Setting, setting_text
+
+_FILE = re.compile(r"[/\\].*\.[a-z]{2,11}$")
+_SWITCHES = WORDS["setting"]["switches"]
 
 
 def is_a(key: str, kind: str) -> bool:
@@ -19,8 +23,9 @@ def is_a(key: str, kind: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def takes_effect(key: str) -> bool:
-    """Whether a setting could change a result, unlike a path or a tag."""
-    return not is_incidental(key) and not is_a(key, "labels")
+    """Whether a setting could change a result, unlike a path, a tag or a tally."""
+    is_tally = not {"stats", "statistics"}.isdisjoint(words(key.rpartition(".")[0]))
+    return not (is_tally or is_incidental(key) or is_a(key, "labels"))
 
 
 def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:
@@ -37,6 +42,15 @@ def arm_settings(runs: Iterable[Run]) -> Config:
     return {
         key: names(map(setting_text, values), last="or") if len(values) > 1 else next(iter(values))
         for key, values in values_by_key(run.config for run in runs).items()
+    }
+
+
+def without_outputs(arm: str, settings: Config) -> Config:
+    """Less the paths that are named after the arm, such as where its weights were saved."""
+    return {
+        key: value
+        for key, value in settings.items()
+        if not (isinstance(value, str) and arm != value and arm in value and _FILE.search(value))
     }
 
 
@@ -64,9 +78,16 @@ def differing_settings(runs: Sequence[Run]) -> dict[str, Config]:
 
 def changed_between(first: Config, second: Config) -> list[str]:
     """The settings that both record, with different values. Two spellings of one count once."""
-    changes: dict[tuple[object, ...], str] = {}
-    for key, value in first.items():
-        if key in second and value != second[key] and takes_effect(key):
-            spelling = "" if isinstance(value, str) else leaf(key)
-            changes.setdefault((spelling, value, second[key]), key)
+    keys = [key for key, value in first.items() if second.get(key, value) != value]
+    changed = set(keys)
+    changes: dict[object, str] = {}
+    for key in keys:
+        # Choosing `data` in a composed config changes everything under `data.` with it.
+        if not takes_effect(key) or ("." in key and key.partition(".")[0] in changed):
+            continue
+        values = first[key], second[key]
+        if isinstance(values[0], bool):
+            changes.setdefault(frozenset(words(leaf(key))).difference(_SWITCHES), key)
+        else:
+            changes.setdefault(values if isinstance(values[0], str) else (leaf(key), values), key)
     return list(changes.values())

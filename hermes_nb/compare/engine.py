@@ -14,7 +14,7 @@ from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule
-from hermes_nb.compare.sentences import summary_text, verdict_text
+from hermes_nb.compare.sentences import verdict_text
 from hermes_nb.compare.sources import Details, Sources
 from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
@@ -58,7 +58,7 @@ def compare(
     ]
     judged = [_judge(contest, guard) for contest in contests]
     verdicts = tuple(verdict for verdict, _ in judged)
-    summary = (summary_text(verdicts), captions.not_shown(unscored, target, request))
+    summary = (captions.who_leads_where(verdicts), captions.not_shown(unscored, target, request))
     return Comparison(
         request=request,
         metric=target.metric,
@@ -142,7 +142,7 @@ def _judge(contest: Contest, guard: Guard) -> tuple[Verdict, list[Row]]:
         {arm.name: arm.runs for arm in contest.ranked or contest.unranked if arm.runs},
         contest.target.metric,
         contest.condition,
-        request.varies,
+        (*request.varies, *request.by),
     )
     found = caveats.find(contest, guarded.caveats)
     blockers = [caveat for caveat in found if caveat.severity == "blocker"]

@@ -57,13 +57,15 @@ def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[E
     found = {condition: found[condition] for condition in sorted(found, key=natural_order)}
     scored = [c for c, entries in found.items() if any(entry.metric for entry in entries)]
     for run in empty:
-        for condition in scored if spanning else _meant_for(run, scored):
+        for condition in scored if spanning and not run.condition else _meant_for(run, scored):
             found[condition].append(Entry(run, {}))
     return found
 
 
 def _meant_for(run: Run, conditions: Sequence[str | None]) -> Iterable[str | None]:
     """The conditions that a run with no metrics names in its settings or its name, else all."""
+    if run.condition is not None:
+        return [c for c in conditions if f"{c}/".startswith(f"{run.condition}/")]
     if len(conditions) == 1:
         return conditions
     values = {*map(setting_text, run.config.values()), *(value for _, value in run.labels)}

@@ -16,6 +16,7 @@ from hermes_nb.compare.report import EvidenceKind
 from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
+from hermes_nb.metrics.words import words
 from hermes_nb.model import Samples
 
 _FEWEST_PAIRS = 20
@@ -71,8 +72,9 @@ class Evidence:
         if not is_share(self._target.metric):
             return place
         items = max(arm.items or 0 for arm in self._arms)
-        if not items and place < 1e-6:
-            items = stats.common_denominator(value / self._scale for value in values) or 0
+        if not items and place / self._scale < 2e-4:
+            shares = (value / self._scale for value in values)
+            items = stats.common_denominator(shares, place / self._scale) or 0
         return self._scale / items if items else place
 
     @cached_property
@@ -194,7 +196,8 @@ class Evidence:
         if metric.stderr is not None and 0 <= metric.stderr < math.inf:
             # All right or all wrong gives a standard error of 0, which is not certainty.
             floor = self._scale / arm.items if arm.items and is_share(metric.name) else 0.0
-            kind = kind if seeds or may_count_seeds(metric) else "stderr"
+            is_mean = not metric.n and not {"mean", "avg"}.isdisjoint(words(metric.name))
+            kind = kind if seeds or is_mean or may_count_seeds(metric) else "stderr"
             return Estimate(arm.value, metric.stderr or floor, df), kind
         if metric.sd is not None and 0 <= metric.sd < math.inf and count > 1:
             return Estimate(arm.value, max(metric.sd, self.step / 2) / math.sqrt(count), df), kind

@@ -9,9 +9,11 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.evidence import Lead, stated_seeds
-from hermes_nb.compare.report import Caveat, EvidenceKind, Verdict, VerdictKind
+from hermes_nb.compare.kinds import is_share
+from hermes_nb.compare.report import Caveat, EvidenceKind
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED
 from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores
+from hermes_nb.metrics.roles import role_of
 
 _BLOCKED_BY = {
     "failed_runs": "its failed runs are not in that score",
@@ -34,15 +36,6 @@ _SHARPER: Mapping[EvidenceKind, str] = {
     "samples": "One run each; more test items or three seeds each would say more.",
     "stderr": "One run each; saved per-sample scores would give a sharper test.",
     "count": "One run each; saved per-sample scores would give a sharper test.",
-}
-_OUTCOMES: Mapping[VerdictKind, str] = {
-    "clear": "{} wins on {}",
-    "likely": "{} is likely ahead on {}",
-    "ahead_on_test_set": "{} is ahead, with one run each, on {}",
-    "unreplicated": "{} has the best score, untested, on {}",
-    "too_close": "Too close to call on {1}",
-    "not_comparable": "Not comparable on {1}",
-    "single_arm": "Only one arm on {1}",
 }
 
 
@@ -104,7 +97,7 @@ def _grounds(arm: Arm, other: Arm, lead: Lead) -> str:
     if lead.kind == "count":
         return f"from the count of {sizes} items"
     return "from the stated spread" + (
-        f" of {sizes} seeds" if lead.kind == "stated_seeds" else f" and n = {sizes}"
+        f" of {sizes} seeds" if lead.kind == "stated_seeds" else sizes and f" and n = {sizes}"
     )
 
 
@@ -157,9 +150,7 @@ def _close_call(contest: Contest, lead: Lead) -> str:
     grounds = _grounds(leader, second, lead)
     rivals = [arm.name for arm in contest.ruling.contenders[1:]]
     if len(tied := _tied(contest)) > 1:
-        others = (
-            [name for name in rivals if name not in set(tied)] if rivals[len(tied) - 1 :] else []
-        )
+        others = rivals[len(tied) - 1 :]
         also = f"; {names(others, last='or')} could also be best" if others else ""
         return (
             f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}: "
@@ -180,7 +171,8 @@ def _close_call(contest: Contest, lead: Lead) -> str:
 
 def _what_would_settle(contest: Contest, lead: Lead) -> str:
     if not contest.evidence.replicated:
-        return _SHARPER.get(lead.kind) or _LIMITS[lead.kind]
+        has_items = all(map(contest.evidence.items, contest.ranked[:2]))
+        return _SHARPER.get("samples" if has_items else lead.kind) or _LIMITS[lead.kind]
     unit = "folds" if lead.kind == "folds" else "seeds"
     if needed := contest.ruling.more_seeds:
         return f"If the gap is real, about {needed} {unit} each would show it."
@@ -215,7 +207,15 @@ def _untested(contest: Contest, lead: Lead) -> str:
             f"{opening} The stated sds ({stated}) do not say what they are over, or of how many, "
             "so luck cannot be ruled out. One row per seed would give an answer."
         )
-    return f"{opening} {luck} Three seeds {whose} would give a first answer."
+    if is_share(contest.target.metric) and leader.items and second.items and len(tied) == 1:
+        luck = "With one run each, and too few hits or misses for an interval, it may be luck."
+    return f"{opening} {luck} Three {_repeats(contest)} {whose} would give a first answer."
+
+
+def _repeats(contest: Contest) -> str:
+    """A timing, or a number that is no model's score, may have no seed to vary."""
+    is_seeded = role_of(contest.target.metric) == "score" or contest.leader.runs[0].seed
+    return "seeds" if is_seeded else "repeats"
 
 
 def _against_baseline(contest: Contest) -> str:
@@ -236,22 +236,3 @@ def _at_corpus_level(contest: Contest) -> str:
     return "Corpus-level {}: {} against {}{}.".format(
         contest.target.metric, *scores(ours, theirs), lead
     )
-
-
-def summary_text(verdicts: Sequence[Verdict]) -> str:
-    """Who leads where. Unlike tasks have no common scale, so nothing is added up across them."""
-    if len(verdicts) < 2:
-        return ""
-    places: dict[tuple[VerdictKind, str | None], list[str]] = {}
-    for verdict in verdicts:
-        kind = (
-            "too_close" if verdict.kind == "unreplicated" and not verdict.margin else verdict.kind
-        )
-        leader = verdict.leader if _OUTCOMES[kind].startswith("{}") else None
-        places.setdefault((kind, leader), []).append(verdict.condition or "(no condition)")
-    order = list(_OUTCOMES)
-    outcomes = sorted(places.items(), key=lambda pair: (order.index(pair[0][0]), -len(pair[1])))
-    parts = [_OUTCOMES[kind].format(leader, names(where)) for (kind, leader), where in outcomes[:6]]
-    if rest := sum(len(where) for _, where in outcomes[6:]):
-        parts.append(f"See below for the other {rest:,}")
-    return f"{len(verdicts):,} conditions, each ranked apart. {'. '.join(parts)}."

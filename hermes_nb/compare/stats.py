@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import lru_cache
+
+import numpy as np
 
 ONE_SIDED_LEVEL = 0.025
 ENOUGH_SEEDS = 3
 _COLLAPSE_FACTOR = 10
 _MOST_ITEMS_INFERRED = 5000
+_FLOAT32_ERROR = 6e-8
 
 
 @lru_cache(maxsize=1 << 12)
@@ -129,22 +131,22 @@ def finest_place(values: Iterable[float]) -> float:
     return 10.0 ** max(min([0, *(significant_digits(value)[1] for value in set(values))]), -300)
 
 
-def common_denominator(values: Iterable[float]) -> int | None:
-    """The fewest items that every value could be a share of: 36 for 0.9722222 and 0.9444444."""
-    items = 1
+def common_denominator(values: Iterable[float], place: float) -> int | None:
+    """The fewest items that every value could be a share of: 36 for 0.97222 and 0.94444.
+
+    `place` is what they were rounded to. Only counts that would rarely fit by chance are tried.
+    """
+    counts = np.arange(1, min(_MOST_ITEMS_INFERRED, 0.02 / place) + 1)
     for value in set(values):
-        share = Fraction(value).limit_denominator(_MOST_ITEMS_INFERRED)
-        items = math.lcm(items, share.denominator)
-        # The tolerance is that of a 32-bit float.
-        if items > _MOST_ITEMS_INFERRED or not math.isclose(share, value, rel_tol=6e-8):
+        slack = max(place * 0.501, abs(value) * _FLOAT32_ERROR)
+        counts = counts[abs(counts * value - np.rint(counts * value)) <= counts * slack]
+        if not len(counts):
             return None
-    return items
+    return int(counts[0])
 
 
 def is_distinctive(value: float) -> bool:
     """Whether two separate runs would hardly ever land on this same value."""
-    return (
-        math.isfinite(value)
-        and significant_digits(value)[0] >= 6
-        and (common_denominator([value]) or math.inf) > 1000
-    )
+    if not math.isfinite(value) or value == int(value) or significant_digits(value)[0] < 6:
+        return False
+    return (common_denominator([value], finest_place([value])) or math.inf) > 500

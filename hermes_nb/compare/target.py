@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -72,13 +73,13 @@ def _named(
     wanted: str, held: set[tuple[str | None, str]], runs: Sequence[Run], request: Request
 ) -> tuple[str, str | None]:
     """A metric's name, a condition's, or `CONDITION.METRIC` as the list of runs spells it."""
+    bare = wanted.removeprefix("metrics.")
+    spelled = [(name, c) for c, name in held if c and f"{c}.{name}" == bare]
+    if spelled and all(name != bare for _, name in held):
+        return min(spelled)
     try:
         return find_metric(wanted, (name for _, name in held)), None
     except LedgerError as error:
-        bare = wanted.removeprefix("metrics.")
-        spelled = [(name, c) for c, name in held if c and joined(f"{c}.{name}") == joined(bare)]
-        if len(spelled) == 1:
-            return spelled[0]
         conditions = sorted({condition for condition, _ in held if condition})
         alike = [condition for condition in conditions if joined(condition) == joined(bare)]
         if bare in conditions or len(alike) == 1:
@@ -91,14 +92,21 @@ def _named(
 
 def _default(runs: Sequence[Run], request: Request, only: str | None = None) -> str:
     ranked = RANKED_STATUSES | request.include
-    numbers = any(metric.value == metric.value for run in runs for metric in run.metrics)
-    cells: dict[tuple[str, str | None], list[Metric]] = {}
-    for run in [run for run in runs if run.metrics and run.status in ranked] or runs:
-        for metric in run.metrics:
-            if only in (None, metric.condition) and (metric.value == metric.value or not numbers):
-                cells.setdefault((run.arm or run.name, metric.condition), []).append(metric)
-    if name := default_metric(cells.values(), request.directions):
-        return name
+    needs_curve = request.at != "final" or request.select is not None
+
+    def is_usable(run: Run, metric: Metric) -> bool:
+        if needs_curve:
+            return run.status in ranked and bool(metric.points or metric.curve)
+        return run.status in ranked and not math.isnan(metric.value)
+
+    for is_strict in (True, False):
+        cells: dict[tuple[str, str | None], list[Metric]] = {}
+        for run in runs:
+            for metric in run.metrics:
+                if only in (None, metric.condition) and (not is_strict or is_usable(run, metric)):
+                    cells.setdefault((run.arm or run.name, metric.condition), []).append(metric)
+        if name := default_metric(cells.values(), request.directions):
+            return name
     costs = sorted(
         {m.name for run in runs for m in run.metrics if only in (None, m.condition)},
         key=lambda cost: (direction_of(cost, request.directions) is None, cost),

@@ -13,7 +13,7 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.differences import changed_between, is_a
 from hermes_nb.compare.entries import has_token
 from hermes_nb.compare.report import Caveat, Severity
-from hermes_nb.compare.wording import names, step_text
+from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined
@@ -42,24 +42,18 @@ def steps_differ(contest: Contest) -> Iterator[Caveat]:
     if not rivals:
         return
     rival = rivals[0]
-    told = (
-        f"{leader.name} ran to step {step_text(ours)} and {rival.name} to "
-        f"{step_text(stats.mean(_last_steps(rival)))}"
-        + (
-            f" ({names(arm.name for arm in rivals[1:])} too ran to other steps)"
-            if rivals[1:]
-            else ""
-        )
-    )
+    theirs = stats.mean(_last_steps(rival))
+    message = f"{leader.name} ran to step {step_text(ours)} and {rival.name} to {step_text(theirs)}"
     shared = min(*_last_steps(leader), *_last_steps(rival))
-    ahead = _ahead_at(contest, shared, leader, rival) if contest.checkpoint.is_final else None
-    if ahead:
-        still = "still " if ahead is leader else ""
-        message = (
-            f"{told}; at {step_text(shared)}, {ahead.name} {still}leads. Try --at {shared:.12g}."
+    advice = "Compare them at an equal budget."
+    if contest.checkpoint.is_final and (ahead := _ahead_at(contest, shared, leader, rival)):
+        message += f"; at {step_text(shared)}, {ahead.name} {'still ' * (ahead is leader)}leads"
+        advice = f"Try --at {shared:.12g}."
+    if others := [arm.name for arm in rivals[1:]]:
+        message += (
+            f". {names(others)} also ran for {agreeing(others, 'another length', 'other lengths')}"
         )
-    else:
-        message = f"{told}. Compare them at an equal budget."
+    message = f"{message}. {advice}"
     yield Caveat("steps_differ", "warning", (leader.name, *(arm.name for arm in rivals)), message)
 
 
@@ -67,7 +61,7 @@ def _lengths_are_meant(contest: Contest, first: Arm, second: Arm) -> bool:
     """Early stopping, a swept budget, or equal epochs in batches of another size."""
     if _stops_early(first) and _stops_early(second):
         return True
-    changed = changed_between(first.settings, second.settings)
+    changed = changed_between(first.choices, second.choices)
     budgets = [key for key in changed if is_a(key, "budgets")]
     if not budgets:
         in_epochs = any("epoch" in joined(key) and is_a(key, "budgets") for key in first.settings)
@@ -105,18 +99,18 @@ def confounded(contest: Contest) -> Iterator[Caveat]:
     if len(contest.ranked) < 2:
         return
     pair = contest.leader, contest.runner_up
-    keys = changed_between(pair[0].settings, pair[1].settings)
+    keys = changed_between(pair[0].choices, pair[1].choices)
     if len(keys) < 2:
         return
     for other in contest.ranked[2:]:
         for arm in pair:
-            changed = changed_between(arm.settings, other.settings)
+            changed = changed_between(arm.choices, other.choices)
             if len(changed) == 1 and changed[0] in keys:
                 return
     which = f"both {names(keys)}; either" if len(keys) == 2 else f"{names(keys)}; any of them"
     message = (
         f"{pair[0].name} and {pair[1].name} differ in {which} could explain the gap. "
-        f"Run an arm that changes only {keys[0]}."
+        "Run an arm that changes only one."
     )
     yield Caveat("confounded", "warning", (pair[0].name, pair[1].name), message)
 
@@ -153,7 +147,7 @@ def edge_of_sweep(contest: Contest) -> Iterator[Caveat]:
     sweeps: dict[str, set[float]] = {}
     # An arm that diverged was tried too.
     for arm in (arm for arm in contest.arms if arm.values or not arm.reasons("planned")):
-        changed = changed_between(leader.settings, arm.settings)
+        changed = changed_between(leader.choices, arm.choices)
         if len(changed) == 1 and (value := as_number(arm.settings[changed[0]])) is not None:
             sweeps.setdefault(changed[0], set()).add(value)
     for key, others in sweeps.items():

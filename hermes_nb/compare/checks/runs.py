@@ -117,21 +117,27 @@ def missing_metric(contest: Contest) -> Iterator[Caveat]:
 
 def _lacking_in_all_runs(contest: Contest) -> Iterator[Caveat]:
     metric = contest.target.metric
-    arms = [
-        arm
-        for arm in contest.unranked
-        if all(reason in ("missing", "planned") for _, reason in arm.left_out)
+    causes: dict[str, list[Arm]] = {"missing": [], "planned": [], "not run": []}
+    for arm in contest.unranked:
+        reasons = {reason for _, reason in arm.left_out}
+        if reasons <= {"missing", "planned"}:
+            causes[min(reasons, default="not run")].append(arm)
+    held = (name for arm in causes["missing"] for entry in arm.entries for name in entry.metrics)
+    alike = sorted({name for name in set(held) if quantity(name) == quantity(metric)})
+    lacking = f"no {metric}" + (f" (only {listing(alike, 3)})" if alike else "")
+    phrases = {
+        "missing": (f"has {lacking}", f"have {lacking}"),
+        "planned": ("has no result yet", "have no results yet"),
+        "not run": ("was not run here", "were not run here"),
+    }
+    told = [
+        f"{names(arm.name for arm in arms)} {agreeing(arms, *phrases[cause])}"
+        for cause, arms in causes.items()
+        if arms
     ]
-    if not arms:
-        return
-    held = (name for arm in arms for entry in arm.entries for name in entry.metrics)
-    alike = sorted({name for name in held if quantity(name) == quantity(metric)})
-    message = (
-        f"{names(arm.name for arm in arms)} {agreeing(arms, 'has', 'have')} no {metric}"
-        + (f" (only {listing(alike, 3)})" if alike else "")
-        + f" and {agreeing(arms, 'is', 'are')} not ranked."
-    )
-    yield Caveat("missing_metric", "note", tuple(arm.name for arm in arms), message)
+    if told:
+        unranked = tuple(arm.name for arms in causes.values() for arm in arms)
+        yield Caveat("missing_metric", "note", unranked, f"Not ranked: {'; '.join(told)}.")
 
 
 def _lacking_in_some_runs(contest: Contest) -> Iterator[Caveat]:

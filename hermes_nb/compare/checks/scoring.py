@@ -10,6 +10,7 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.evidence import folds_of
 from hermes_nb.compare.kinds import is_bounded
 from hermes_nb.compare.report import Caveat, Severity
+from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, argument, counted, names, score
 from hermes_nb.metrics.choice import default_metric
 from hermes_nb.metrics.roles import role_of, split_of
@@ -132,7 +133,9 @@ def _other_folds(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
     lead = contest.evidence.lead(leader, rival)
     if lead.kind == "folds":
         return "warning", f"{told}; the gap is over the {lead.pairs} they share. Run the rest."
-    return "blocker", f"{told}. Run both on the same folds."
+    # Enough splits drawn afresh for each arm are plain replicates.
+    redrawn = ours.keys().isdisjoint(theirs) and min(len(ours), len(theirs)) >= ENOUGH_SEEDS
+    return "warning" if redrawn else "blocker", f"{told}. Run both on the same folds."
 
 
 def _folds(folds: Mapping[str, float]) -> str:
@@ -153,17 +156,19 @@ def _other_items(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
     told = (
         f"{leader.name} was scored on {counted(sizes[0], 'item')} and {rival.name} on {sizes[1]:,}"
     )
-    advice = "Score both on the same items."
+    advice = "Score both on the same items"
     large = 1 - shared / most > _TOLERATED_SIZE_GAP
     lead = evidence.lead(leader, rival)
     if lead.kind != "samples":
         matched = f", with {shared or 'no'} ids in common" if ours and theirs else ""
-        return "blocker" if large else "warning", f"{told}{matched}. {advice}"
+        if large:
+            return "blocker", f"{told}{matched}. {advice}, or acknowledge eval_size_differs."
+        return "warning", f"{told}{matched}. {advice}."
     if lead.value < 0 and large:
-        return "blocker", f"{told}; on the {shared:,} they share, {rival.name} leads. {advice}"
+        return "blocker", f"{told}; on the {shared:,} they share, {rival.name} leads. {advice}."
     dropped = sizes[0] + sizes[1] - 2 * shared
     used = f"the gap is over the {shared:,} they share, leaving out {dropped:,}"
-    return "warning" if large else "note", f"{told}; {used}. {advice}"
+    return "warning" if large else "note", f"{told}; {used}. {advice}."
 
 
 def train_metric(contest: Contest) -> Iterator[Caveat]:
@@ -185,7 +190,7 @@ def small_sample(contest: Contest) -> Iterator[Caveat]:
     small = [arm for arm in contest.ranked if arm.items and arm.items < _SMALL_SAMPLE]
     if small and small[0] is contest.leader:
         message = (
-            f"{contest.leader.name} was scored on only {counted(contest.leader.items or 0, 'item')}. "
+            f"{small[0].name} was scored on only {counted(small[0].items or 0, 'item')}. "
             f"Score on {_SMALL_SAMPLE} or more before relying on it."
         )
         yield Caveat("small_sample", "warning", tuple(arm.name for arm in small), message)

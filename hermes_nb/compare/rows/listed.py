@@ -15,7 +15,7 @@ from hermes_nb.metrics.roles import split_in
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import WORDS
-from hermes_nb.model import Config, Curve, Metric, Run, Status, replace, setting_text
+from hermes_nb.model import Config, CorpusFact, Curve, Metric, Run, Status, replace, setting_text
 
 _Record: TypeAlias = Mapping[str, Any]
 _SCORE, _SETTINGS = "metrics.", ("config.", "params.")
@@ -38,6 +38,9 @@ def is_listing(columns: Columns) -> bool:
 
 
 def read(columns: Columns, named: Named) -> list[Run]:
+    if len(set(columns.get("corpus", ())) - {None}) < 2:
+        # A shared name is not proof of the same data, whereas two names must not be lost.
+        columns = {name: cells for name, cells in columns.items() if name != "corpus"}
     records: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()))]
     for name, cells in columns.items():
         for record, cell in zip(records, cells, strict=True):
@@ -61,6 +64,8 @@ def _run(record: _Record, place: int, named: Named) -> Run:
         config[key] = whole(cell) if type(cell) is float else as_setting(cell)
     label = _text(record, f"tags.{NAME}")
     tracked = "-".join(filter(None, (label, str(record.get("run_id", ""))[:8])))
+    corpus = _text(record, "corpus")
+    is_news = corpus is not None and corpus not in config.values()
     return Run(
         name=_text(record, "name") or tracked or f"row {place + 1}",
         source_path=_text(record, "source_path") or "",
@@ -73,6 +78,7 @@ def _run(record: _Record, place: int, named: Named) -> Run:
         fold=_text(record, "fold"),
         title=given_name(label, config),
         commit=_text(record, "tags.mlflow.source.git.commit"),
+        corpus_facts=(CorpusFact("source", str(corpus), "the corpus column"),) if is_news else (),
     )
 
 
