@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -15,6 +15,7 @@ Status: TypeAlias = Literal["finished", "failed", "unfinished", "planned", "unkn
 Direction: TypeAlias = Literal["lower", "higher"]
 Setting: TypeAlias = str | bool | int | float | None
 Config: TypeAlias = dict[str, Setting]
+Progress: TypeAlias = Callable[[int, int | None, str], None]  # done, total, what
 
 RANKED_STATUSES: frozenset[Status] = frozenset({"finished", "unknown"})
 

@@ -35,7 +35,7 @@ class Table:
 
 
 def parse_table(text: str) -> Table:
-    rows = _split(text, delimiter := _sniff(text))
+    rows = _split(text, delimiter := sniff_delimiter(text))
     if not text.endswith(("\n", "\r")) and len(rows) > 2 and len(rows[-1]) < len(rows[-2]):
         table = table_from_cells(rows[:-1], delimiter)
         table.faults.append("its last row is cut short, and was left out")
@@ -52,7 +52,7 @@ def _split(text: str, delimiter: str, most: int | None = None) -> list[list[str]
         raise Unreadable(f"not a table: {error}, near line {rows.line_num}") from None
 
 
-def _sniff(text: str) -> str:
+def sniff_delimiter(text: str) -> str:
     """The delimiter that gives the most rows one width. A tie goes to the rarer in prose."""
     if declared := re.match(r"sep=([^\r\n\"])\s", text):
         return declared[1]
@@ -167,11 +167,13 @@ def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
             pass  # not all plain numbers, so each cell is looked at
     values = [typed_cell(cell, decimal_comma) for cell in cells]
     texts = sum(isinstance(value, str) for value in values)
-    if texts * 2 < sum(value is not None for value in values):
+    if not texts or texts * 2 < sum(value is not None for value in values):
         return values
     # Among words, `none` is a word and `7B` is a name.
     return [
-        cell.strip() or None if texts and (value is None or isinstance(value, tuple)) else value
+        (cell.strip() if any(map(str.isalnum, cell)) else None)
+        if value is None or isinstance(value, tuple)
+        else value
         for cell, value in zip(cells, values, strict=True)
     ]
 

@@ -18,7 +18,7 @@ from hermes_nb.grouping.factors import (
     spread_explained,
     without,
 )
-from hermes_nb.grouping.members import Member
+from hermes_nb.grouping.members import Member, are_disjoint
 from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import joined, leaf
@@ -26,6 +26,7 @@ from hermes_nb.metrics.words import joined, leaf
 Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
 
 _COUNTER_KEYS = ("run", "runid", "trial", "id", "idx")
+_SAMPLE = 2000
 _DOMINANT = 3  # times the variation that any other factor explains
 
 
@@ -45,6 +46,7 @@ class Designer:
     ) -> None:
         self.members = members
         self.elsewhere = elsewhere
+        self._leanings: dict[Factor, Leaning] = {}
         real = [
             key
             for key in varying
@@ -57,6 +59,7 @@ class Designer:
         self.seed = Factor([f"{member.seed}|{member.fold}" for member in members])
 
     def design(self, by: Sequence[Factor] = (), per: Sequence[Factor] = ()) -> Design:
+        self._leanings.clear()
         slots = [factor for factor in slot_factors(self.members) if factor.key != "row"]
         design = Design(conditions=list(per), names=slots)
         held = [*per, *self._recorded_conditions(slots, [*by, *per])]
@@ -78,23 +81,32 @@ class Designer:
         return design
 
     def leaning(self, factor: Factor) -> Leaning:
-        """What a factor's name says, else that of a setting that mirrors it, else its values."""
+        if factor not in self._leanings:
+            self._leanings[factor] = self._as_number(factor) or self._as_name(factor)
+        return self._leanings[factor]
+
+    def _as_number(self, factor: Factor) -> Leaning | None:
+        """Counters, times, hashes and a tracker's random names say nothing about what differs."""
         levels = factor.levels - {""}
-        if (not factor.key or joined(factor.key) in _COUNTER_KEYS) and all(
-            map(tokens.is_opaque, levels)
-        ):
-            is_decimal = any("." in level or level.isdecimal() for level in levels)
-            if tokens.are_counters(levels):
-                return "counter"
-            if not is_decimal or factor.key or self.mirrors(factor):
-                return "opaque"
-        stated = {tokens.key_of(level) or "" for level in tokens.without_shared(levels).values()}
-        keys = (
-            [factor.key]
-            if factor.key
-            else [*(s.key for s in self.mirrors(factor)), *(stated if len(stated) == 1 else ())]
-        )
-        kinds = {label_kind(key) for key in keys if key}
+        if factor.key and joined(factor.key) not in _COUNTER_KEYS:
+            return None
+        if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
+            return "opaque"
+        if not all(map(tokens.is_opaque, levels)):
+            return None
+        if tokens.are_counters(levels):
+            return "counter"
+        is_amount = any("." in level or level.isdecimal() for level in levels)
+        return None if is_amount and not factor.key and not self.mirrors(factor) else "opaque"
+
+    def _as_name(self, factor: Factor) -> Leaning:
+        """What a factor's key says, else that of a setting that mirrors it, else its values."""
+        levels = factor.levels - {""}
+        keys = [factor.key] if factor.key else [setting.key for setting in self.mirrors(factor)]
+        spelled = {tokens.key_of(level) or "" for level in tokens.without_shared(levels).values()}
+        if len(spelled) == 1 and not factor.key:
+            keys += spelled
+        kinds = {label_kind(key) for key in keys}
         if "conditions" in kinds or any(key in self.elsewhere for key in keys):
             return "conditions"
         if mostly(is_dataset, levels) and not mostly(is_method, levels):
@@ -111,48 +123,31 @@ class Designer:
         """Datasets and tasks in the settings, when the same arms recur across them."""
         found: list[Factor] = []
         for setting in self.settings:
-            if label_kind(setting.key) != "conditions" and setting.key not in self.elsewhere:
-                continue
-            if ("" in setting.levels and len(setting.levels) < 3) or determines(
-                [*given, *found], setting
-            ):
-                continue
-            rest = [without(s, setting) for s in slots if s.key != setting.key]
-            rest = [
-                s
-                for s in rest
-                if len(s.levels) > 1 and self.leaning(s) not in ("opaque", "counter")
-            ]
-            others = [s for s in self.settings if not determines([setting], s)]
-            is_lone = not rest and not others and label_kind(setting.key) is None
-            if (
-                is_lone
-                or _recurs(rest, setting)
-                or (not rest and _recurs(others, setting))
-                or (
-                    rest
-                    and _recurs(others, setting)
-                    and partition([*others, setting]) == partition(rest)
-                )
-            ):
+            is_data = label_kind(setting.key) == "conditions" or setting.key in self.elsewhere
+            is_new = len(setting.levels - {""}) > 1 and not determines([*given, *found], setting)
+            if is_data and is_new and self._has_arms_across(setting, slots):
                 found.append(setting)
         return found
 
+    def _has_arms_across(self, setting: Factor, slots: list[Factor]) -> bool:
+        names = [without(slot, setting) for slot in slots if slot.key != setting.key]
+        names = [name for name in names if len(name.levels) > 1 and not self._as_number(name)]
+        others = [other for other in self.settings if not determines([setting], other)]
+        if not names:
+            return _recurs(others, setting) if others else setting.key in self.elsewhere
+        # A name may spell the dataset in a way of its own, and then only mirror the settings.
+        mirrors_settings = partition([*others, setting]) == partition(names)
+        return _recurs(names, setting) or (mirrors_settings and _recurs(others, setting))
+
     def _is_evaluation(self, factor: Factor) -> bool:
         """Whether each level has metrics of its own, so that its files add up to one arm."""
-        if factor.key or len(factor.levels) > 20:
+        if factor.key or len(self.members) < 2 * len(factor.levels):
             return False
-        schemas: dict[str, set[object]] = defaultdict(set)
-        for member, level in zip(self.members[:2000], factor.values, strict=False):
-            scores = member.scores
-            schemas[level] |= {
-                (m.name, m.condition) for m in member.run.metrics if m.name in scores
-            }
-        sizes = list(map(len, schemas.values()))
-        is_shared = len(self.members) >= 2 * len(schemas) and partition([factor, self.seed]) < len(
-            self.members
-        )
-        return is_shared and all(sizes) and sum(sizes) == len(set().union(*schemas.values()))
+        findings: dict[str, set[tuple[str, str | None]]] = defaultdict(set)
+        for member, level in zip(self.members[:_SAMPLE], factor.values, strict=False):
+            findings[level] |= member.findings
+        is_shared = partition([factor, self.seed]) < len(self.members)
+        return is_shared and len(findings) > 1 and are_disjoint(findings.values())
 
     def _take_seeds(self, named: list[Factor]) -> list[Factor]:
         """Remove from `named` the number that only counts repeats of the other factors."""
@@ -182,32 +177,33 @@ class Designer:
     def _with_settings(self, named: list[Factor], design: Design) -> list[Factor]:
         """Add settings where names say nothing, or leave runs that cannot be told apart."""
         factors = [f for f in named if self.leaning(f) not in ("opaque", "counter")]
-        opaque = [factor for factor in named if factor not in factors]
+        numbers = [factor for factor in named if factor not in factors]
         fixed = [*design.conditions, *design.seeds]
-        if opaque or not factors or self._collide([*factors, *fixed]):
+        if numbers or not factors or any(map(_has_repeats, self._shared_cells([*factors, *fixed]))):
             for setting in self.settings:
                 if not determines([*factors, *design.conditions], setting):
                     factors.append(setting)
-        for factor in (*opaque, *self.spare):
-            # Reruns with no seed could differ in anything, so they are not taken for replicates.
-            if self._collide([*factors, *fixed], by_seed_alone=False) or (
-                factor in opaque
-                and self.leaning(factor) == "counter"
-                and not self.settings
-                and len(self.seed.levels) > 1
-            ):
-                if not determines([*factors, *fixed], factor):
-                    factors.append(factor)
+        for factor in (*numbers, *self.spare):
+            cells = self._shared_cells([*factors, *fixed])
+            # Reruns of one seed, or of none, could differ in anything: they are no replicates.
+            is_needed = any(len(set(seeds)) == 1 for seeds in cells) or (
+                self.leaning(factor) == "counter" and any(map(_has_repeats, cells))
+            )
+            if is_needed and not determines([*factors, *fixed], factor):
+                factors.append(factor)
         return factors
 
-    def _collide(self, factors: list[Factor], by_seed_alone: bool = True) -> bool:
-        """Whether runs would share an arm with no seed to show that they are replicates."""
-        cells: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for seed, *cell in zip(self.seed.values, *(f.values for f in factors), strict=True):
-            cells[tuple(cell)].append(seed)
-        if by_seed_alone:
-            return any(len(set(seeds)) < len(seeds) for seeds in cells.values())
-        return any(len(set(seeds)) == 1 < len(seeds) for seeds in cells.values())
+    def _shared_cells(self, factors: list[Factor]) -> list[list[str]]:
+        """The seeds of each set of runs that these factors leave together, and that overlap."""
+        cells: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        rows = zip(range(len(self.members)), *(f.values for f in factors), strict=True)
+        for place, *cell in rows:
+            cells[tuple(cell)].append(place)
+        return [
+            [self.seed.values[place] for place in places]
+            for places in cells.values()
+            if len(places) > 1 and not are_disjoint(self.members[p].findings for p in places)
+        ]
 
     def _conditions_among(self, factors: list[Factor], has_conditions: bool) -> list[Factor]:
         """Ranking within a factor is never wrong, so one of unknown kind that crosses is held."""
@@ -237,12 +233,18 @@ class Designer:
         """Without those that add nothing to the label, the least readable going first."""
         order = ("opaque", "counter", "unknown", "conditions", "tuned", "arms")
         kept = list(factors)
-        for factor in sorted(factors[::-1], key=lambda f: order.index(self.leaning(f))):
+        for factor in sorted(
+            factors, key=lambda f: (order.index(self.leaning(f)), -factors.index(f))
+        ):
             if len(kept) > 1 and determines(
                 [other for other in kept if other is not factor], factor
             ):
                 kept.remove(factor)
         return kept
+
+
+def _has_repeats(seeds: list[str]) -> bool:
+    return len(set(seeds)) < len(seeds)
 
 
 def _preference(key: str) -> tuple[int, int, str]:

@@ -40,10 +40,10 @@ class Factor:
         return self.key or f"the {self.source}"
 
     def label(self, value: str, short: bool = True) -> str:
-        """A name speaks for itself. A number or a truth value needs its key."""
-        if not self.key or not value or (isinstance(typed(value), str) and label_kind(self.key)):
-            return value
-        if isinstance(typed(value), str) and (not short or re.fullmatch(r"key\d", self.key)):
+        """A name speaks for itself. A number, a truth value or an odd setting needs its key."""
+        is_word = isinstance(typed(value), str | None)
+        is_naming = label_kind(self.key) or not short or re.fullmatch(r"key\d", self.key)
+        if not self.key or not value or (is_word and is_naming):
             return value
         return f"{leaf(self.key) if short else self.key}={value}"
 
@@ -96,12 +96,15 @@ def without(factor: Factor, other: Factor) -> Factor:
     """A name with the places cut out where it spells another factor's value."""
     pairs = list(zip(factor.values, other.values, strict=True))
     cut = {pair: tokens.without_value(*pair) for pair in set(pairs)}
+    if factor.key and any(text == cut[text, value] for text, value in cut):
+        return factor  # `Random Forest` does not spell the split `random`
     return Factor([cut[pair] for pair in pairs], factor.key, factor.source)
 
 
 def parts_of(factor: Factor) -> Iterator[Factor]:
     """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
-    if len(factor.levels) < 2 or factor.source == _SOURCES[STATED[1:]] or factor.key:
+    is_whole = factor.key or factor.source == _SOURCES[STATED[1:]]
+    if is_whole or len(factor.levels) < 2 or all(map(tokens.is_opaque, factor.levels)):
         yield factor
         return
     datasets = {text: tokens.dataset_in(text) for text in factor.levels}

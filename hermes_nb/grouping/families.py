@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, count
 
 from hermes_nb.grouping.factors import varying_settings
-from hermes_nb.grouping.members import UNNAMED, Member
+from hermes_nb.grouping.members import UNNAMED, Member, are_disjoint
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.tokens import are_counters, between, is_opaque, is_tuned, shared_start
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
@@ -17,6 +17,7 @@ from hermes_nb.metrics.roles import is_incidental
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import fold_name
 
+_PATH = f"{UNNAMED}folder"
 _MAYBE_STUDY = ("experiment", "exp", "ablation", "group", "experimentname", "sheet")
 
 
@@ -28,6 +29,8 @@ class Family:
     name: str = ""
     basis: str = ""  # why these runs are one family
     is_split: bool = False  # it shares its folder or table with other families
+    is_gathered: bool = False  # from folders of one arm each
+    hint: str = ""  # the name that its tables share
 
     @cached_property
     def leaves(self) -> frozenset[tuple[str, ...]]:
@@ -39,9 +42,11 @@ class Family:
 
     @cached_property
     def is_one_arm(self) -> bool:
-        """One name, or only times and counters over settings that are all the same."""
+        """One name, one model's tasks, or only times and counters over settings that agree."""
         if len(self.leaves) == 1:
             return True
+        if all(metric.condition for member in self.members for metric in member.run.metrics):
+            return self.is_gathered or are_disjoint(member.findings for member in self.members)
         if not all(is_opaque(text) for leaf in self.leaves for text in leaf):
             return False
         return all(map(is_incidental, varying_settings(self.members)))
@@ -93,27 +98,24 @@ def _study_column(members: list[Member]) -> str | None:
     for key in members[0].run.config:
         if label_kind(key) != "families" and joined(key) not in _MAYBE_STUDY:
             continue
-        values = Counter(member.run.config.get(key) for member in members)
-        if not all(isinstance(value, str | None) for value in values) or (
-            None in values and len(values) == 1
-        ):
+        sizes = Counter(member.run.config.get(key) for member in members)
+        names = [name for name in sizes if isinstance(name, str)]
+        if 2 * sum(sizes[name] > 1 for name in names) <= len(sizes):
             continue
-        if label_kind(key) == "families" and len(values) * 1.5 <= len(members):
+        if label_kind(key) == "families" or _parts_arms_into_studies(members, key, names):
             return key
-        others = {tuple(text for slot, text in m.slots.items() if slot != key) for m in members}
-        is_label = key in members[0].slots and len(others) > 1
-        if (
-            is_label
-            and not mostly(is_method, map(str, values))
-            and len({tuple(m.slots.values()) for m in members}) >= 2 * len(values) > 2
-        ):
-            return (
-                None
-                if mostly(is_dataset, map(str, values))
-                or mostly(is_dataset, (" ".join(o) for o in others))
-                else key
-            )
     return None
+
+
+def _parts_arms_into_studies(members: list[Member], key: str, names: list[str]) -> bool:
+    """A column such as `experiment` may name the arm. It is the study if another column does."""
+    if key not in members[0].slots or mostly(is_method, names) or mostly(is_dataset, names):
+        return False
+    others = {
+        " ".join(v for slot, v in m.slots.items() if slot not in (key, "row")) for m in members
+    }
+    rows = {tuple(v for slot, v in m.slots.items() if slot != "row") for m in members}
+    return len(rows) >= 2 * len(names) > 2 and not mostly(is_dataset, others)
 
 
 def _merged_across_folders(families: list[Family]) -> list[Family]:
@@ -163,43 +165,45 @@ def _overlap(a: frozenset[object], b: frozenset[object]) -> bool:
 
 def _belong_together(cluster: list[Family], depth: int) -> bool:
     folders = [family.home[depth - 1] for family in cluster]
+    first = cluster[0]
     if len(set(folders)) < 2:
         return False
-    first = cluster[0]
     if first.is_one_arm:
         return not all(family.is_table for family in cluster) or depth == len(first.home)
-    if any(map(is_generic, folders)) and not mostly(is_dataset, folders):
+    if len(set(folders)) < len(folders):
         return False
-    inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
-    kinds = {label_kind(slot) for slot in first.members[0].slots}
-    if mostly(is_dataset, folders) or mostly(is_dataset, inner) or kinds == {"conditions"}:
-        return len(set(folders)) == len(folders) and not (
-            first.is_table and "arms" in kinds and not mostly(is_dataset, folders)
-        )
-    if first.is_table and "arms" in kinds:
-        return False
-    if mostly(is_method, folders) or mostly(is_tuned, folders) or are_counters(folders):
+    if mostly(is_dataset, folders):
         return True
-    return not (
-        mostly(is_study, folders)
-        or mostly(is_method, inner)
-        or mostly(is_opaque, inner)
-        or mostly(is_tuned, inner)
-        or (first.is_table and not all(slot.startswith(UNNAMED) for slot in first.members[0].slots))
+    slots = first.members[0].slots
+    kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
+    inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
+    rows_are_arms = "arms" in kinds or (first.is_table and mostly(is_method, inner))
+    if rows_are_arms or any(map(is_generic, folders)):
+        return False
+    folders_are_arms = are_counters(folders) or any(
+        mostly(t, folders) for t in (is_method, is_tuned)
     )
+    if folders_are_arms or mostly(is_dataset, inner) or kinds == {"conditions"}:
+        return True
+    # Nothing says which level holds the arms. Only one table, in conditions, is safe either way.
+    inner_are_arms = any(mostly(test, inner) for test in (is_method, is_opaque, is_tuned))
+    return not (inner_are_arms or kinds or mostly(is_study, folders))
 
 
 def _merge(cluster: list[Family], depth: int) -> Family:
-    slot = f"{UNNAMED}{'file' if cluster[0].is_table and depth == len(cluster[0].home) else 'folder'}{depth}"
-    for family in cluster:
-        between_path = (
-            "/".join(family.home[depth - 1 :]) if family.is_one_arm else family.home[depth - 1]
-        )
-        for member in family.members:
-            member.slots = {slot: between_path, **member.slots}
+    """One family, in which what was a folder or a file name is part of each run's name."""
+    first = cluster[0]
     members = [member for family in cluster for member in family.members]
-    home = cluster[0].home[: depth - 1]
-    return Family(members, home)
+    source = "file" if first.is_table and depth == len(first.home) else "folder"
+    for member in members:
+        if first.is_one_arm:  # the whole way down, since these can come from any depth
+            inner = {slot: text for slot, text in member.slots.items() if slot != _PATH}
+            member.slots = {_PATH: "/".join(member.shelf[depth - 1 :]), **inner}
+        else:
+            member.slots = {f"{UNNAMED}{source}{depth}": member.shelf[depth - 1], **member.slots}
+    tails = {family.home[-1] for family in cluster if family.is_table}
+    hint = tails.pop() if len(tails) == 1 else ""
+    return Family(members, first.home[: depth - 1], is_gathered=first.is_one_arm, hint=hint)
 
 
 def _name(family: Family, project: str) -> None:
@@ -219,7 +223,8 @@ def _name(family: Family, project: str) -> None:
             f"names that begin {prefix} in {place.lstrip('/') or 'the project'}",
         )
     else:
-        family.name = folder or next(iter(readable), project)
+        hint = "" if is_generic(family.hint) else family.hint
+        family.name = hint or folder or next(iter(readable), project)
         kind = "rows of" if family.is_table else "runs in"
         family.basis = f"{kind} {place.lstrip('/') or 'the project'}"
 

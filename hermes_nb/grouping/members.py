@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 
 from hermes_nb.metrics.labels import take_fold, take_seed
@@ -27,6 +28,22 @@ class Member:
     def scores(self) -> frozenset[str]:
         names = frozenset(metric.name for metric in self.run.metrics)
         return frozenset(name for name in names if role_of(name) != "cost") or names
+
+    @property
+    def findings(self) -> set[tuple[str, str | None]]:
+        """Its scores with their conditions: what another run would repeat if it had them too."""
+        scores = self.scores
+        return {(m.name, m.condition) for m in self.run.metrics if m.name in scores}
+
+
+def are_disjoint(findings: Iterable[AbstractSet[object]]) -> bool:
+    """Whether no two sets share anything, so that their files add up to one evaluation."""
+    seen: set[object] = set()
+    for found in findings:
+        if not found or not seen.isdisjoint(found):
+            return False
+        seen |= found
+    return True
 
 
 def member_of(run: Run) -> Member:

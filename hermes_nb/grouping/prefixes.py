@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hermes_nb.grouping.members import NAME, Member
+from hermes_nb.grouping.members import NAME, Member, are_disjoint
 from hermes_nb.grouping.tokens import between, crossing, is_opaque, shared_start, tokens
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
@@ -83,10 +83,9 @@ def _studies(groups: dict[str, list[Member]], start: int) -> set[str]:
 
 
 def _have_own_metrics(groups: dict[str, list[Member]]) -> bool:
-    schemas = [
+    return are_disjoint(
         frozenset().union(*(member.scores for member in group[:20])) for group in groups.values()
-    ]
-    return sum(map(len, schemas)) == len(frozenset().union(*schemas))
+    )
 
 
 def _is_varied_setting(word: str, group: list[Member]) -> bool:

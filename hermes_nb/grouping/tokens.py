@@ -103,6 +103,11 @@ def is_opaque(text: str) -> bool:
     return _OPAQUE.fullmatch(text) is not None
 
 
+def is_random_name(text: str) -> bool:
+    """Whether a name is one that a tracker made up, such as `brisk-owl-12`."""
+    return re.fullmatch(r"[a-z]{3,}-[a-z]{3,}-\d+(-[0-9a-z]{8})?", text) is not None
+
+
 def are_counters(texts: Iterable[str]) -> bool:
     """Whether names count repeats: 0 or 1 upwards, or the seeds that people like."""
     found = [_COUNTER.fullmatch(text) for text in set(texts)]

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from hermes_nb.errors import LedgerError
 from hermes_nb.grouping.families import find_families
+from hermes_nb.grouping.means import set_means_aside
 from hermes_nb.grouping.members import member_of
 from hermes_nb.grouping.patterns import apply_pattern
 from hermes_nb.grouping.placing import place
 from hermes_nb.grouping.planned import adopt_planned
 from hermes_nb.grouping.regrouping import designer_for, regroup
+from hermes_nb.metrics.labels import label_kind
 from hermes_nb.model import Reading, Remark, Run, fold_name, replace
 from hermes_nb.settings import FamilyDeclaration
 
@@ -45,14 +47,14 @@ def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
         for designer, design in zip(designers, designs, strict=True)
         for condition in design.conditions
         for factor in designer.mirrors(condition)
-        if not any(level[:1].isdigit() for level in factor.levels)
+        if label_kind(factor.key) is None and not any(v[:1].isdigit() for v in factor.levels)
     }
     placed = []
     for family, designer, design in zip(families, designers, designs, strict=True):
         if not design.conditions and any(setting.key in held for setting in designer.settings):
             designer.elsewhere = held
             design = designer.design()
-        placed += place(family.members, design, family.name, family.basis)
+        placed += set_means_aside(place(family.members, design, family.name, family.basis))
     return placed
 
 

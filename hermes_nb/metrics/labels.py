@@ -32,6 +32,8 @@ SEPARATORS = "_- ,/|"
 @lru_cache(maxsize=1 << 14)
 def label_kind(key: str) -> LabelKind | None:
     """Whether a column or setting of this name tells families, conditions or arms apart."""
+    if key.endswith("_target_"):  # Hydra's name for the class to build
+        return "arms"
     parts = words(key)
     forms = [joined(key), joined(leaf(key))]
     if len(parts) > 1 and parts[-1] in ("name", "id", "type", "label"):

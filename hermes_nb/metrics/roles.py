@@ -53,6 +53,8 @@ def explain_role(name: str) -> tuple[Role, str]:
     if entry := built_in_name(name):
         kind: Role = "cost" if entry in _COSTS else "score"
         return kind, f"it is the common {kind} {entry}"
+    if whole == "value":
+        return "score", "it is the value of its row"
     if _POSITION.fullmatch(last):
         return "position", "it is a place on the curve"
     return _role_by_words(name, last, parts)

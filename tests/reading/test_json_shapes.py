@@ -7,7 +7,7 @@ def test_settings_beside_scores_go_to_config(scan):
     ledger = scan({"r/a.json": {"tag": "ortho", "seed": 42, "n_layers": 6, "best_val_loss": 5.09}})
     assert list(ledger.metrics()["metric"]) == ["best_val_loss"]
     run = ledger.runs().iloc[0]
-    assert (run["config.n_layers"], run["seed"], run["metrics.best_val_loss"]) == (6, "42", 5.09)
+    assert (run["config.n_layers"], run["seed"], run["metrics.best_val_loss"]) == (6, 42, 5.09)
 
 
 def test_a_settings_subtree_never_gives_metrics(scan):
@@ -80,7 +80,7 @@ def test_per_seed_records_under_each_arm(scan):
 def test_a_list_beside_its_seeds_is_replicates_and_not_a_curve(scan):
     files = {
         f"r/{a}.json": {"seeds": [1, 2, 3], "acc": [v, v + 0.03, v]}
-        for a, v in zip("pq", (0.5, 0.7))
+        for a, v in [("p", 0.5), ("q", 0.7)]
     }
     table = scan(files).compare("r")
     assert table["value"].tolist() == pytest.approx([0.71, 0.51])

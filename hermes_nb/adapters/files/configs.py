@@ -97,13 +97,12 @@ def _without_seed(config: Run, run: Run) -> Run:
 
 
 def _is_experiment(config: Run) -> bool:
-    """Whether settings describe a run, and not a tool, an environment or a dataset."""
-    if naming.suffix_of(config.source_path) == ".json" and not naming.is_named_as_config(
-        config.source_path
-    ):
-        if "run_name" not in config.config:
-            return False
-    if "transformers_version" in config.config:
+    """Whether settings describe one run: not a tool, a model, or the project's defaults."""
+    path = config.source_path
+    is_named = naming.is_named_as_config(path)
+    if "transformers_version" in config.config or ("/" not in path and is_generic(config.name)):
+        return False
+    if naming.suffix_of(path) == ".json" and not is_named and "run_name" not in config.config:
         return False
     telling = [
         key
@@ -112,6 +111,4 @@ def _is_experiment(config: Run) -> bool:
         or role_of(key) == "seed"
         or joined(leaf(key)) in ("runname", "model", "experimentname")
     ]
-    return len(telling) >= (
-        1 if naming.is_named_as_config(config.source_path) or config.notes else 2
-    )
+    return len(telling) >= (1 if is_named or config.notes else 2)

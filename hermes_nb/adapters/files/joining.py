@@ -227,6 +227,6 @@ def join_homes(tracked: Sequence[Run], plain: Sequence[Run]) -> tuple[list[Run],
                 host = replace(host, source_path=run.source_path, files=moved, status=status)
             tracked[homes[folder]] = absorb(host, _without_overlap(host, run))
         else:
-            host_config = tracked[homes[folder]].config if folder else {}
+            host_config = tracked[homes[folder]].config if folder and not is_stray else {}
             rest.append(replace(run, config=host_config | run.config) if host_config else run)
     return tracked, rest

@@ -57,6 +57,9 @@ def holds_settings(key: str, child: Mapping[Any, Any]) -> bool:
         "dataset",
         "package",
     )
+    describes |= (
+        any(joined(str(name)) in ("p", "pvalue", "pval") for name in child) and len(child) < 6
+    )
     if not describes and last not in _KNOWN["config_roles"] and last not in _KNOWN["descriptions"]:
         return False
     # `best_config` can hold its own score.
@@ -145,17 +148,19 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
 
 def member_kind(parent: str, members: Mapping[str, Any]) -> str:
     """The name that the keys would have as a column, or "" when nothing says."""
-    parts = [word for word in words(parent) if word not in ("per", "by") and not is_generic(word)]
+    parts = [word for word in words(parent) if not is_generic(word)]
     noun = parts[-1].removesuffix("s") if parts else ""
     if all(take_step(key)[1] is not None and not take_step(key)[0] for key in members):
         return "step"
-    if role_of(noun) in ("seed", "fold", "step") and all(key.isdecimal() for key in members):
-        return role_of(noun)
+    if role_of(noun) in ("seed", "fold", "step"):
+        return role_of(noun) if all(key.isdecimal() for key in members) else ""
     if label_kind(noun):
         return noun
-    if mostly(is_dataset, members) and not mostly(is_method, members):
-        return "task"
-    return ""
+    if mostly(is_method, members):
+        return ""
+    if parts[-2:-1] in (["per"], ["by"]):
+        return "condition"
+    return "task" if mostly(is_dataset, members) else ""
 
 
 def is_plain(key: str) -> bool:

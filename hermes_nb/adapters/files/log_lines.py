@@ -70,11 +70,9 @@ def _read_pair(line: Line, pair: Pair) -> None:
         return
     name = _name_of(parts, pair.sign)
     role = role_of(name)
-    if not pair.sign and not (
-        built_in_name(name) and role == "score" and "." in repr(whole(value))
-    ):
-        if not pair.sign and not (line.steps and role in METRIC_ROLES):
-            return
+    is_known_score = built_in_name(name) and role == "score" and not value.is_integer()
+    if not (pair.sign or is_known_score or (line.steps and role in METRIC_ROLES)):
+        return  # a word before a number, as in any sentence
     if role == "count":
         line.count = int(value) if 0 < value < 1e15 else None
     elif role == "setting" or (role == "unknown" and is_round(value) and not line.steps):
@@ -119,6 +117,10 @@ def _read_lead(line: Line, text: str, first_pair: int) -> None:
             name if split_in(name) else f"{word}.{name}": measure
             for name, measure in line.measures.items()
         }
-    elif not line.labels and not is_generic(lead) and (is_method(lead) or not line.steps):
-        if role_of(lead) not in ("step", "position") and len(lead.split()) <= 4:
-            line.labels["line"] = lead
+    elif not line.labels and _could_be_arm(lead) and (is_method(lead) or not line.steps):
+        line.labels["line"] = lead
+
+
+def _could_be_arm(lead: str) -> bool:
+    is_place = role_of(lead) in ("step", "position")
+    return not is_generic(lead) and not is_place and len(lead.split()) <= 4

@@ -86,7 +86,7 @@ class _Stretch:
 
 class _Log:
     def __init__(self) -> None:
-        self.stretches = {(): _Stretch({}, {})}
+        self.stretches: dict[Labels, _Stretch] = {(): _Stretch({}, {})}
         self.current = self.stretches[()]
         self.labels: dict[str, str] = {}
         self.settings: Config = {}

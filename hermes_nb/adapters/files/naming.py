@@ -10,6 +10,8 @@ from hermes_nb.metrics.labels import is_generic, take_step
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
+_RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
+_CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
 _ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
 # At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
 _OPENING = re.compile(rf"^(?:(?:{_ROLE_WORDS})[_\-. ]+)+", re.IGNORECASE)
@@ -60,21 +62,12 @@ def place_of(path: str) -> Place:
 
 
 def is_named_as_config(path: str) -> bool:
-    parts = words(stem_of(path))
-    roles = _KNOWN["config_roles"]
-    if any(word in ("results", "result", "metrics", "scores", "summary") for word in parts):
+    parts = words(stem_of(path)) or ("",)
+    if not _RESULT_WORDS.isdisjoint(parts):
         return False
-    in_config_folder = any(
-        joined(folder) in ("config", "configs", "conf", "cfg", "cfgs")
-        for folder in folder_of(path).split("/")
-    )
-    return (
-        bool(parts)
-        and (
-            parts[-1] in roles
-            or (parts[0] in roles and suffix_of(path) != ".json" and is_generic(stem_of(path)))
-        )
-    ) or in_config_folder
+    if parts[-1] in _KNOWN["config_roles"] or parts[0] in _CONFIG_FOLDERS:
+        return True
+    return any(joined(folder) in _CONFIG_FOLDERS for folder in folder_of(path).split("/"))
 
 
 def looks_like_results(path: str) -> bool:
@@ -100,12 +93,10 @@ def looks_like_results(path: str) -> bool:
 def why_not_results(path: str) -> str | None:
     """The reason, when a file's name alone shows that it holds no results."""
     stem = stem_of(path)
-    parts = words(stem)
-    if joined(stem) in _KNOWN["not_results"] or parts[:1] in (("requirements",), ("license",)):
+    parts = words(stem) or ("",)
+    if joined(stem) in _KNOWN["not_results"] or parts[0] in ("requirements", "license"):
         return "files of this name are not results"
-    if word := next((word for word in parts if word in _KNOWN["not_result_words"]), None):
-        if not any(
-            part in ("results", "metrics", "scores", "ablation") for part in parts
-        ) and word in (parts[-1], parts[0]):
-            return f"its name says that it holds {word}, not results"
+    word = next((w for w in (parts[-1], parts[0]) if w in _KNOWN["not_result_words"]), None)
+    if word and _RESULT_WORDS.isdisjoint(parts):
+        return f"its name says that it holds {word}, not results"
     return None

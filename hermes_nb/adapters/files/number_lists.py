@@ -45,7 +45,11 @@ def read_number_lists(
             entry.unnamed.append(name)
         elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
             entry.config[name] = as_setting(values)
-    return table or None
+    return {_singular(key) if key == axis else key: table[key] for key in table} or None
+
+
+def _singular(key: str) -> str:
+    return re.sub(r"(_values|_list|(?<=\w{2})(?<!s)s)$", "", key)
 
 
 def _holds_measurements(values: list[Any]) -> bool:
@@ -80,7 +84,7 @@ def _axis_of_runs(lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]
     if any(role_of(key) == "step" for key in beside):
         return None
     for key, values in beside.items():
-        single = key.removesuffix("s").removesuffix("_value")
+        single = _singular(key)
         if any(isinstance(value, dict | list) for value in values):
             continue
         if role_of(single) in ("seed", "fold") or label_kind(single) in ("arms", "conditions"):

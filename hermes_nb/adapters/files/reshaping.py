@@ -11,9 +11,11 @@ from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.words import joined, words
 from hermes_nb.model import setting_text
 
+UNNAMED_SCORE = "value"
+
 
 def with_metrics_as_columns(rows: Rows) -> Rows:
-    for reshape in (_from_report, _from_metric_column, _from_split_column):
+    for reshape in (_from_report, _from_metric_column, _from_split_column, _from_named_columns):
         rows = reshape(rows) or rows
     return rows
 
@@ -96,6 +98,32 @@ def _from_split_column(rows: Rows) -> Rows | None:
         if len(cells) > 1 and all(map(split_in, cells)) and not any(map(split_in, scores)):
             return _pivot(rows, name, {score: f".{score}" for score in scores}) if scores else None
     return None
+
+
+def _from_named_columns(rows: Rows) -> Rows | None:
+    """A column for each method or dataset, and none for a metric: the cells are one score."""
+    free = [name for name in rows.numeric if role_of(name) == "unknown"]
+    if len(free) < 2 or any(role_of(name) == "score" for name in rows.numeric):
+        return None
+    if mostly(is_method, free):
+        heading = "method"
+    elif mostly(is_dataset, free):
+        heading = "dataset"
+    else:
+        return None
+    kept = [name for name in rows.columns if name not in free]
+    return Rows(
+        [
+            {
+                **{name: record.get(name) for name in kept},
+                heading: column,
+                UNNAMED_SCORE: record[column],
+            }
+            for column in free
+            for record in rows.records
+            if record.get(column) is not None
+        ]
+    )
 
 
 def _pivot(rows: Rows, naming: str, suffixes: dict[str, str]) -> Rows:

@@ -1,8 +1,8 @@
-"""Files that only repeat runs recorded elsewhere. Counting them would invent replicates."""
+"""Files that the others show to be no runs: roll-ups, which would invent replicates, and strays."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hermes_nb.adapters.files import naming
@@ -50,6 +50,25 @@ def drop_rollups(runs: Sequence[Run]) -> Reading:
             )
             for path, first in dropped.items()
         ],
+    )
+
+
+def drop_strays(runs: Sequence[Run]) -> Reading:
+    """Leave out an object of numbers that no name, path or sibling marks as results."""
+    doubtful = [
+        run
+        for run in runs
+        if run.metrics
+        and not run.labels
+        and all(role_of(metric.name) == "unknown" for metric in run.metrics)
+        and not naming.looks_like_results(run.source_path)
+    ]
+    holders = Counter(metric.name for run in runs for metric in run.metrics) if doubtful else {}
+    strays = {run.source_path for run in doubtful if all(holders[m.name] == 1 for m in run.metrics)}
+    reason = "nothing in it is named as a score, and no other file has its numbers"
+    return Reading(
+        [run for run in runs if run.source_path not in strays],
+        [Remark(path, reason, is_problem=False) for path in sorted(strays)],
     )
 
 

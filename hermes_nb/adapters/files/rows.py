@@ -66,7 +66,10 @@ def _grouping_columns(rows: Rows, with_seeds: bool = True) -> list[str]:
 
 def _labels(names: Sequence[str], cells: Sequence[Any]) -> Labels:
     return tuple(
-        ("" if name.startswith(("column ", "Unnamed")) else name, setting_text(setting_of(cell)))
+        (
+            "" if name.startswith(("column ", "Unnamed")) else name,
+            cell.strip() if isinstance(cell, str) else setting_text(setting_of(cell)),
+        )
         for name, cell in zip(names, cells, strict=True)
         if cell is not None and cell != ""
     )
@@ -319,7 +322,7 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
             for entry in read_row(rows.records[place]):
                 entry.labels = labels + entry.labels
                 entries.append(entry)
-    return entries
+    return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
 
 
 def _identity(rows: Rows) -> list[str]:

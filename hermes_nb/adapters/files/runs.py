@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.reshaping import UNNAMED_SCORE
 from hermes_nb.formats.numbers import typed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, mostly, take_step
@@ -22,7 +23,7 @@ _STATUSES: dict[str, Status] = {
 
 def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]:
     place = naming.place_of(path)
-    entries = _methods_as_arms(path, entries)
+    entries = _methods_as_arms(entries)
     labelled = any(entry.labels for entry in entries)
     runs = []
     for entry in entries:
@@ -33,7 +34,7 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
         name = place.name
         if entry.labels:
             name = "/".join([_table_name(path), *map(_label_text, entry.labels)])
-        metrics = tuple(entry.metrics.values())
+        metrics = _named_by_file(path, tuple(entry.metrics.values()))
         if place.step is not None:
             metrics = tuple(m if m.points else replace(m, step=place.step) for m in metrics)
         labels = {
@@ -68,19 +69,31 @@ def _label_text(label: tuple[str, str]) -> str:
     )
 
 
-def _methods_as_arms(path: str, entries: list[Entry]) -> list[Entry]:
-    """`{"resnet": 0.91, "vit": 0.93}` is two arms, of the score that the file is named for."""
+def _methods_as_arms(entries: list[Entry]) -> list[Entry]:
+    """`{"resnet": 0.91, "vit": 0.93}` is two arms."""
     if len(entries) != 1 or entries[0].metrics:
         return entries
     entry = entries[0]
     if len(entry.undecided) < 2 or not mostly(is_method, entry.undecided):
         return entries
-    named = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
-    name = named[0] if len(named) == 1 else "value"
     return [
-        Entry((("", arm),), dict(entry.config), {(name, None): Metric(name, value)})
+        Entry(
+            (("", arm),), dict(entry.config), {(UNNAMED_SCORE, None): Metric(UNNAMED_SCORE, value)}
+        )
         for arm, value in entry.undecided.items()
     ]
+
+
+def _named_by_file(path: str, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
+    """The bare values in `accuracy.csv` are accuracies."""
+    if not any(metric.name.lower() == UNNAMED_SCORE for metric in metrics):
+        return metrics
+    named = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
+    if len(named) != 1 or any(joined(metric.name) == named[0] for metric in metrics):
+        return metrics
+    return tuple(
+        replace(m, name=named[0]) if m.name.lower() == UNNAMED_SCORE else m for m in metrics
+    )
 
 
 def config_run(path: str, config: Config, header: str | None) -> Run:

@@ -8,12 +8,12 @@ from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry, as_measure
 from hermes_nb.adapters.files.objects import read_table
+from hermes_nb.adapters.files.reshaping import UNNAMED_SCORE
 from hermes_nb.errors import listing
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.formats.tables import Table
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
-from hermes_nb.metrics.words import words
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _BYTES = {"KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
@@ -49,9 +49,7 @@ def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
         names[-1] = "metric"
     elif not naming.looks_like_results(path):
         return None
-    stated = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
-    value = stated[0] if len(stated) == 1 and names[-1] != "metric" else "value"
-    return dict(zip([*names, value], table.columns.values(), strict=True))
+    return dict(zip([*names, UNNAMED_SCORE], table.columns.values(), strict=True))
 
 
 def _without_row_numbers(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
