@@ -13,19 +13,21 @@ import pandas as pd
 from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
+from hermes_nb.model import Progress
 from hermes_nb.queries import directions, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.curves import curves_frame
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
-from hermes_nb.scan.pipeline import Pipeline, Progress
+from hermes_nb.scan.pipeline import Pipeline
 from hermes_nb.scan.projects import find_again, find_projects
 from hermes_nb.scan.scanner import scan_projects, without_collection
 from hermes_nb.store import Store
 from hermes_nb.store.records import Project
 from hermes_nb.store.writing import delete_project
 from hermes_nb.views import frames
+from hermes_nb.views.progress import progress_bar
 
 if TYPE_CHECKING:
     from hermes_nb.views.explorer import Explorer
@@ -67,7 +69,7 @@ class Ledger:
     @property
     def corpus(self) -> CorpusLedger:
         """The data that the runs saw: scan, list, show, verify, detect and overlap."""
-        return CorpusLedger(self._store, self._catalog().projects)
+        return CorpusLedger(self._catalog())
 
     def scan(
         self,
@@ -82,10 +84,10 @@ class Ledger:
 
         `workspace` takes each subfolder as a project, and `project` picks one of them. `n_jobs`
         goes to joblib, whose backend may be a cluster. `progress(done, total, what)` is called
-        along the way.
+        along the way, in place of the progress bar.
         """
         found = find_projects(root, project, workspace, self._store.projects())
-        return self._scan(found, Pipeline(self._store, n_jobs, progress))
+        return self._scan(found, n_jobs, progress)
 
     def rescan(
         self, project: str | None = None, *, n_jobs: int = 1, progress: Progress | None = None
@@ -94,7 +96,7 @@ class Ledger:
         catalog = self._catalog()
         known = self._store.projects()
         found = [catalog.project(project)] if project else find_again(catalog.in_view(), known)
-        return self._scan(found, Pipeline(self._store, n_jobs, progress))
+        return self._scan(found, n_jobs, progress)
 
     def known_roots(self) -> list[str]:
         """The folders that `rescan` reads."""
@@ -227,7 +229,10 @@ class Ledger:
     def _comparison(self, question: Question) -> Comparison:
         return self._ranker()(*prepare(self._catalog(), question))
 
-    def _scan(self, projects: list[Project], pipeline: Pipeline) -> pd.DataFrame:
-        scanned = scan_projects(pipeline, projects)
+    def _scan(
+        self, projects: list[Project], n_jobs: int, progress: Progress | None
+    ) -> pd.DataFrame:
+        with progress_bar() as bar:
+            scanned = scan_projects(Pipeline(self._store, n_jobs, progress or bar), projects)
         self._scanned.update(project.root for project in scanned)
         return listings.projects_frame(self._catalog(), scanned)

@@ -15,6 +15,7 @@ from hermes_nb.scan.scanner import is_current, scan_projects
 from hermes_nb.store import Store
 from hermes_nb.store.database import LedgerUnusable
 from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.views.progress import progress_bar
 
 NOTHING_SCANNED = "Nothing has been scanned yet. Type %runs scan DIR"
 _NAMES_OF_A_FAMILY: dict[str, Callable[[FamilySummary], Sequence[str]]] = {
@@ -72,7 +73,8 @@ class Catalog:
         behind = [project for project in projects if not is_current(self.store, project, family)]
         try:
             if behind:
-                scan_projects(Pipeline(self.store, is_refresh=True), behind)
+                with progress_bar() as progress:
+                    scan_projects(Pipeline(self.store, 1, progress, is_refresh=True), behind)
         except LedgerUnusable as error:
             for project in behind:
                 self._unwritten[project.name] = f"its files may have changed. {error}"

@@ -54,11 +54,11 @@ class Question:
 @dataclass(frozen=True)
 class Ranker:
     store: Store
-    guard: Callable[[Sequence[Run]], Guard]
+    guard: Callable[[], Guard]
 
     def __call__(self, runs: Sequence[Run], request: Request) -> Comparison:
         details = partial(with_details, self.store)
-        return compare(runs, request, details=details, guard=self.guard(runs))
+        return compare(runs, request, details=details, guard=self.guard())
 
 
 def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from operator import attrgetter
-from typing import TypeAlias
 
 from hermes_nb import corpus, grouping, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
-from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.model import Progress, Reading, Remark, Run, replace
 from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
+from hermes_nb.scan.corpora import corpus_rows
 from hermes_nb.scan.declarations import directions_in, unmatched_directions
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
@@ -26,8 +27,6 @@ from hermes_nb.scan.walk import Listing, walk
 from hermes_nb.scan.watches import build_watches
 from hermes_nb.store import Store
 from hermes_nb.store.records import Contents, Project
-
-Progress: TypeAlias = Callable[[int, int | None, str], None]
 
 
 @dataclass(frozen=True)
@@ -53,20 +52,23 @@ class Pipeline:
             note = "its path is not valid UTF-8; rename the folder"
             return Update(Project(os.path.basename(root), root, note=note))
         context = context_digest(project.folders)
-        label = os.path.basename(project.root)
-        listing = walk(
-            project.root,
-            project.shallow,
-            str(self.store.path),
-            lambda files: self._report(files, None, f"Listing {label}"),
-        )
+        seen = partial(self._report, total=None, what=f"files in {os.path.basename(root)}")
+        listing = walk(root, project.shallow, str(self.store.path), seen)
         if project.runs and (reason := _absence(project, listing)):
-            return self._keep(project, reason)
+            return self._keep(project, reason, f"; to drop them, %runs forget {project.name}")
         readings = self._discover(project, listing)
         signature = digest(project.shallow, listing.signature(), readings.changed)
         if (context, signature) == (project.context, project.signature) and not self.is_refresh:
             return Update(project)
+        try:
+            return self._read(replace(project, context=context, signature=signature), readings)
+        except (LedgerError, MemoryError):
+            raise
+        except Exception as error:  # a fault of ours must not cost a workspace its other projects
+            return self._keep(project, f"the scan failed: {type(error).__name__}: {error}")
 
+    def _read(self, project: Project, readings: Readings) -> Update:
+        listing, label = readings.listing, os.path.basename(project.root)
         taken = set().union(*readings.files.values())
         claims, remarks = claim_units(project.root, listing.folders, taken)
         readings.cached = self.store.readings(project.name)
@@ -77,13 +79,12 @@ class Pipeline:
             lambda done, total: self._report(done, total, f"Reading {label}"),
         )
         readings.keep_unreachable()
-        self._report(0, None, f"Grouping {label}")
+        self._report(len(claims), len(claims), f"Grouping {label}")
         contents = _contents(project, readings, [*listing.remarks, *remarks])
         project = replace(
             summarise_project(project, contents.runs, contents.remarks, listing.folders),
             folder_id=_folder_id(project.root),
-            context=context,
-            signature=signature if readings.settled and not remarks else "",
+            signature=project.signature if readings.settled and not remarks else "",
         )
         return Update(project, contents)
 
@@ -94,21 +95,24 @@ class Pipeline:
     def _discover(self, project: Project, listing: Listing) -> Readings:
         cached = self.store.readings(project.name, prefix=UNIT_PREFIX)
         readings = Readings(project.root, listing, cached)
-        readings.discover([] if project.shallow else plugins(), keep_absent=self.is_refresh)
+        # Given a workspace, a plug-in would find its projects' runs a second time.
+        chosen = [] if project.root == project.workspace else plugins()
+        readings.discover(chosen, keep_absent=self.is_refresh)
         return readings
 
-    def _keep(self, project: Project, reason: str) -> Update:
+    def _keep(self, project: Project, reason: str, advice: str = "") -> Update:
         """The project's last rows, marked stale."""
-        note = f"{reason}; its last rows are kept until it is back, or %runs forget {project.name}"
+        reason = printable(reason)
+        note = f"{reason}; its last rows are kept{advice}" if project.runs else reason
         if project.note == note:
             return Update(project)
-        runs = [
-            replace(r, stale=reason, project="", root="") for r in self.store.runs(project.name)
-        ]
-        families = [summary for _, summary in self.store.families([project.name])]
-        remarks = [Remark("", note), *(r for r in self.store.remarks(project.name) if r.path)]
+        name = project.name
+        runs = [replace(run, stale=reason, project="", root="") for run in self.store.runs(name)]
+        families = [summary for _, summary in self.store.families([name])]
+        remarks = [Remark("", note), *(r for r in self.store.remarks(name) if r.path)]
         contents = Contents(runs, remarks, families, watches={}, readings={}, dropped_units=())
-        return Update(replace(project, status="partial", note=note, signature=""), contents)
+        status = "partial" if runs else "unsupported"
+        return Update(replace(project, status=status, note=note, signature=""), contents)
 
 
 def _folder_id(root: str) -> str:
@@ -149,6 +153,7 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
         build_watches(project.root, readings.listing, families, readings.by_unit, readings.files),
         readings.changed,
         readings.dropped(),
+        corpus_rows(project, runs),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -110,8 +111,10 @@ def read_with(plugin: Plugin, root: str) -> Reading:
 
 
 def _source(record: RunRecord, root: str) -> str:
-    path = os.path.normpath(os.path.join(root, str(record.source_path)))
-    return Path(path).relative_to(root).as_posix() if Path(path).is_relative_to(root) else path
+    path = os.path.join(root, str(record.source_path))
+    with suppress(ValueError):  # it is on another drive
+        path = os.path.relpath(path, root)
+    return Path(path).as_posix()
 
 
 def _as_run(record: RunRecord, root: str) -> Run:

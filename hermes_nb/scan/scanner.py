@@ -37,9 +37,10 @@ def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Proje
     """Bring the projects up to date. An error or interruption leaves the ledger as it was."""
     store = pipeline.store
     with without_collection():
-        updates = [u for u in map(pipeline.run, projects) if not _is_bare_workspace(u.project)]
+        updates = [u for u in map(pipeline.run, projects) if not _is_nothing(u.project)]
         known = store.projects()
         replaced = _replaced(store, projects, updates, known)
+        updates = [update for update in updates if update.project.name not in replaced]
         if not replaced and all(u.contents is None and u.project in known for u in updates):
             return [update.project for update in updates]
         with store.transaction() as connection:
@@ -55,9 +56,11 @@ def is_current(store: Store, project: Project, family: str | None = None) -> boo
     )
 
 
-def _is_bare_workspace(project: Project) -> bool:
-    """A workspace's own files make a project only when there are results among them."""
-    return project.workspace == project.root and not project.runs and not project.skipped
+def _is_nothing(project: Project) -> bool:
+    """A deleted folder that had no runs, or a workspace whose own files hold no results."""
+    if project.workspace == project.root:
+        return not project.runs and not project.skipped
+    return bool(project.context) and not project.runs and not os.path.lexists(project.root)
 
 
 def _save(connection: sqlite3.Connection, update: Update) -> Project:
@@ -94,14 +97,13 @@ def _is_inside(project: Project, folder: str) -> bool:
 
 
 def _has_moved(old: Sequence[Run], new_projects: Sequence[Sequence[Run]]) -> bool:
-    """Whether one of the new projects holds most of a vanished one's results."""
+    """Whether one of the new projects holds most of a vanished one's results, if it had any."""
     before = _results(old)
-    return bool(before) and any(2 * len(before & _results(n)) > len(before) for n in new_projects)
+    return not before or any(2 * len(before & _results(n)) > len(before) for n in new_projects)
 
 
 def _results(runs: Sequence[Run]) -> set[bytes]:
     return {
-        msgspec.msgpack.encode((run.source_path, [(m.name, m.value) for m in run.metrics]))
+        msgspec.msgpack.encode((run.source_path, [m.value for m in run.metrics] or run.config))
         for run in runs
-        if run.metrics
     }

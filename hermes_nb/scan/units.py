@@ -106,7 +106,8 @@ def read_unit(claim: Claim) -> Outcome:
     try:
         reading = read_in_full(claim)
         runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
-        return Outcome(pack(Reading(runs, reading.remarks)), True)
+        pointers = _lfs_pointers(unit) if any(r.is_problem for r in reading.remarks) else []
+        return Outcome(pack(Reading(runs, pointers or reading.remarks)), True)
     except Exception as error:
         remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(adapter.name, error))]
         return Outcome(pack(Reading((), remarks)), isinstance(error, LedgerError))

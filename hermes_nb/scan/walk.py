@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
 
 from hermes_nb.adapters.base import join
+from hermes_nb.adapters.files.naming import is_named_as_config, suffix_of
 from hermes_nb.model import Remark
 from hermes_nb.scan.stamps import digest, stamp
 
@@ -152,9 +153,7 @@ class _Walker:
         return names
 
     def _queue(self, path: str, name: str, queue: list[str] | deque[str]) -> None:
-        if self.shallow:
-            return
-        if not _reason_to_stay_out(name):
+        if not self.shallow and not _reason_to_stay_out(name):
             queue.append(path)
 
     def _keeps_unusual(self, path: str, entry: os.DirEntry[str], status: os.stat_result) -> bool:
@@ -170,7 +169,9 @@ class _Walker:
             reason = "a pipe, socket or device, which is never opened"
             self.found.remarks.append(Remark(path, reason, _looks_like_results(entry.name)))
             return False
-        if target.startswith(self.prefix):
+        # Runs may share one config through links, and a store of blobs has no suffixes to read.
+        is_repeat = suffix_of(target) == suffix_of(path) and not is_named_as_config(path)
+        if is_repeat and target.startswith(self.prefix):
             inside = target[len(self.prefix) :].replace(os.sep, "/")
             folder = inside.rpartition("/")[0]
             if not (folder and self.shallow) and is_entered(self.root, folder):
@@ -197,4 +198,4 @@ class _Walker:
 
 
 def _looks_like_results(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in _RESULT_SUFFIXES
+    return suffix_of(name) in _RESULT_SUFFIXES

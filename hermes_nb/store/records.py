@@ -62,6 +62,15 @@ class CachedReading(Struct, frozen=True, gc=False):
     reading: bytes
 
 
+class CorpusRow(Struct, frozen=True):
+    """A corpus that a project declares or that its runs saw."""
+
+    name: str
+    columns: Mapping[str, str | None]  # of `corpora`; None where runs disagree or do not say
+    splits: Mapping[str, Mapping[str, int]]  # the declared counts
+    runs: Sequence[str]
+
+
 class Contents(Struct, frozen=True):
     """Everything that replaces a project's rows."""
 
@@ -71,3 +80,4 @@ class Contents(Struct, frozen=True):
     watches: Mapping[str, bytes]  # by folded family name
     readings: Mapping[str, CachedReading]  # only those that changed
     dropped_units: Sequence[str]
+    corpora: Sequence[CorpusRow] = ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hermes_nb.store import corpora
+from hermes_nb.store.corpora import SCHEMA as _CORPORA
 
 APPLICATION_ID = int.from_bytes(b"HRMS")
 
@@ -87,4 +87,4 @@ CREATE TABLE cached_watches (
 """
 
 # The file's `user_version` is the number of these that it has had.
-MIGRATIONS: tuple[str, ...] = (_RUNS + corpora.SCHEMA,)
+MIGRATIONS: tuple[str, ...] = (_RUNS + _CORPORA,)

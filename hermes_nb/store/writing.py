@@ -9,6 +9,7 @@ from operator import attrgetter
 import msgspec
 
 from hermes_nb.model import Run, fold_name
+from hermes_nb.store import corpora
 from hermes_nb.store.records import Contents, Project
 from hermes_nb.store.schema import RUN_ID_BITS
 
@@ -41,6 +42,7 @@ def save_project(connection: sqlite3.Connection, project: Project, contents: Con
         "INSERT INTO remarks (project, path, reason, is_problem) VALUES (?, ?, ?, ?)",
         ((name, remark.path, remark.reason, remark.is_problem) for remark in contents.remarks),
     )
+    corpora.save_rows(connection, name, first_id, contents.corpora)
     _save_caches(connection, name, contents)
 
 
@@ -58,6 +60,7 @@ def _clear(connection: sqlite3.Connection, project: str) -> int:
     connection.execute("DELETE FROM runs WHERE id BETWEEN ? AND ?", [first_id, last_id])
     for table in ("families", "remarks", "cached_watches"):
         connection.execute(f"DELETE FROM {table} WHERE project = ?", [project])
+    corpora.delete_rows(connection, project)
     return first_id
 
 
