@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from io import BufferedIOBase
 
 import charset_normalizer
 
@@ -16,9 +17,13 @@ _LONGEST_LINE = 1 << 20
 
 def _match(data: bytes) -> charset_normalizer.CharsetMatch:
     # Without the short list, a small cp1252 table is taken for cp1250.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
+    )
+    # By its own ranking, UTF-8 with a true minus is cp1252.
+    match = max(
+        matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None
+    )
     if match is None:
         raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return match
@@ -30,13 +35,19 @@ def read_text(path: str | os.PathLike[str]) -> str:
         return str(_match(file.readall()))
 
 
+def encoding_of(file: BufferedIOBase) -> str:
+    """The encoding of a stream, from its start."""
+    head = file.read(_HEAD_BYTES)
+    # The cut can fall inside a character, and in UTF-8 an ASCII byte never is inside one.
+    whole = head if len(head) < _HEAD_BYTES or 0 in head else head.rstrip(bytes(range(128, 256)))
+    return _match(whole).encoding
+
+
 def stream_lines(path: str | os.PathLike[str]) -> Iterator[str]:
     """The lines of a file of any size. A carriage return ends one, and so does great length."""
     LOG_MB.check(os.path.getsize(path) / 1e6)
     with open(path, "rb") as file:
-        head = file.read(_HEAD_BYTES)
-    # The cut can fall inside a character, and in UTF-8 an ASCII byte never is inside one.
-    whole = head if len(head) < _HEAD_BYTES or 0 in head else head.rstrip(bytes(range(128, 256)))
-    with open(path, encoding=_match(whole).encoding, errors="replace") as lines:
+        encoding = encoding_of(file)
+    with open(path, encoding=encoding, errors="replace") as lines:
         while line := lines.readline(_LONGEST_LINE):
             yield line.lstrip("\ufeff")
