@@ -238,8 +238,18 @@ _CORPUS = (
     Command(
         "overlap",
         "Count the held-out records that also occur in train.",
-        lambda ledger, name: ledger.corpus.overlap(name),
-        (_NAME, ALL),
+        lambda ledger, **keywords: _watched(ledger.corpus.overlap, **keywords),
+        (
+            _NAME,
+            Argument(
+                "--column",
+                "A column that makes a record; by default, all but ids.",
+                "C",
+                "columns",
+                many=True,
+            ),
+            ALL,
+        ),
         {"wikitext2": "Did the test set leak?"},
     ),
 )

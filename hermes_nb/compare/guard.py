@@ -53,7 +53,8 @@ class Guard:
             severity, meaning = _consequence(agreement, metric, split)
             told = banner.who_saw_what(agreement, varies)
             check = CorpusCheck("differ", f"differ: {told}. {meaning}")
-            caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), f"{told}. {meaning}"))
+            message = banner.what_differs(agreement, is_ablation=severity != "blocker")
+            caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message))
         elif agreement.is_same:
             check = CorpusCheck("same", f"same: {banner.sameness(agreement, metric)}")
         else:
@@ -116,7 +117,7 @@ def _shared_evaluation(agreement: Agreement, split: str | None) -> Finding | Non
     else:
         # With an evaluation set of its own, the run's dataset is what it was trained on.
         scored += [f for f in findings if f.slot.role is None and not _is_dataset(f)]
-    if not all(finding.is_settled for finding in scored) or agreement.outdated:
+    if not all(finding.is_settled for finding in scored) or agreement.changed:
         return None
     if not any(f.relation == "differ" and f.slot.role in (None, "train") for f in findings):
         return None

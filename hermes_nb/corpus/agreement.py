@@ -45,7 +45,7 @@ class Agreement:
     hints: tuple[Finding, ...]  # what is only inferred, for fields that are not settled
     unidentified: tuple[str, ...]  # the arms with a run that does not say what its data is
     conflicts: Mapping[str, Sequence[str]]  # each conflict's arms
-    outdated: tuple[str, ...]  # the arms that ran before the data changed, if others ran after
+    changed: Mapping[str, Sequence[str]]  # data written between runs, and the arms from before
 
     @property
     def differing(self) -> list[Finding]:
@@ -55,7 +55,7 @@ class Agreement:
     def is_same(self) -> bool:
         return (
             bool(self.arms)
-            and not (self.unidentified or self.conflicts or self.outdated)
+            and not (self.unidentified or self.conflicts or self.changed)
             and all(finding.is_settled for finding in self.findings)
             and all(hint.relation == "same" for hint in self.hints)
         )
@@ -75,7 +75,6 @@ def assess(arms: Mapping[str, Sequence[Identity]], is_per_token: bool) -> Agreem
     for arm, identities in arms.items():
         for conflict in dict.fromkeys(c for identity in identities for c in identity.conflicts):
             conflicts.setdefault(conflict, []).append(arm)
-    outdated = tuple(arm for arm, held in arms.items() if any(i.outdated for i in held))
     return Agreement(
         arms,
         tuple(finding for finding in found if finding not in aside),
@@ -83,8 +82,20 @@ def assess(arms: Mapping[str, Sequence[Identity]], is_per_token: bool) -> Agreem
         tuple(_hints(arms, found, is_per_token)),
         tuple(arm for arm, held in arms.items() if not all(map(_is_identified, held))),
         conflicts,
-        () if all(identity.outdated for identity in everyone) else outdated,
+        _changed(arms),
     )
+
+
+def _changed(arms: Mapping[str, Sequence[Identity]]) -> dict[str, list[str]]:
+    seen: dict[tuple[str, bool], dict[str, None]] = {}
+    for arm, identities in arms.items():
+        for age in (age for identity in identities for age in identity.newer):
+            seen.setdefault(age, {})[arm] = None
+    return {
+        path: list(held)
+        for (path, is_newer), held in seen.items()
+        if is_newer and (path, False) in seen
+    }
 
 
 def _ordered(slots: Iterable[Slot]) -> list[Slot]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from hermes_nb.corpus.agreement import Agreement, Finding, Value
 from hermes_nb.corpus.identity import CONTENT_HASHES, FIELDS, PLACES, ROLES, Fact, Identity, label
 from hermes_nb.corpus.keys import meaning_of
+from hermes_nb.corpus.overlap import WHOLE_FILE
 from hermes_nb.errors import listing
 from hermes_nb.model import Overlap
 
@@ -77,6 +78,18 @@ def who_saw_what(agreement: Agreement, varies: Collection[str]) -> str:
     return "; ".join([text, *_conflicts(agreement)])
 
 
+def what_differs(agreement: Agreement, is_ablation: bool) -> str:
+    """The caveat beside the banner, which has the details."""
+    differing = [f for f in agreement.differing if f.slot.field != "size"] or agreement.differing
+    fields = _and(label(finding.slot) for finding in differing)
+    if is_ablation:
+        return f"The arms differ in {fields}, which may be what they test."
+    held = agreement.arms.values()
+    names = [name for identities in held if (name := corpus_name(identities))]
+    seen = f" ({_and(names)})" if len(set(names)) > 1 else ""
+    return f"The arms differ in {fields}{seen}; these numbers do not compare."
+
+
 def _by_name(agreement: Agreement) -> str | None:
     arms: dict[str | None, list[str]] = {}
     for arm, identities in agreement.arms.items():
@@ -102,6 +115,8 @@ def _saw(finding: Finding, agreement: Agreement) -> str:
         f"{_and(arms)} {verb.replace('was', 'were') if len(arms) > 1 else verb} {value}"
         for value, arms in _held(finding).items()
     ]
+    if all(arms == [value] for value, arms in _held(finding).items()):
+        told = [f"each arm {verb} the dataset that it is named after ({_and(finding.values)})"]
     silent = [arm for arm in agreement.arms if arm not in finding.values]
     return listing(told, _MOST + 1) + (f" (not recorded for {_and(silent)})" if silent else "")
 
@@ -109,7 +124,10 @@ def _saw(finding: Finding, agreement: Agreement) -> str:
 def ablation(shared: Finding) -> str:
     value = next(iter(_held(shared)))
     name = f"{label(shared.slot)} {value}" if shared.slot.field == "fingerprint" else value
-    return f"All were scored on one evaluation set ({name}), so this is a valid ablation of the training data."
+    return (
+        f"All were scored on one evaluation set ({name}), "
+        "so this is a valid ablation of the training data."
+    )
 
 
 def needs(unsettled: Sequence[Finding], metric: str) -> str:
@@ -170,12 +188,10 @@ def _unrecorded(findings: Sequence[Finding], roles: Collection[str | None]) -> l
 def doubts(agreement: Agreement, metric: str) -> str:
     """Every reason why the data is not known to be the same, the weightiest first."""
     told = _conflicts(agreement)
-    if agreement.outdated:
-        held = (i for arm in agreement.outdated for i in agreement.arms[arm])
-        changed = next(identity.outdated for identity in held if identity.outdated)
-        told.append(
-            f"{changed} changed on disk, so {_and(agreement.outdated)} may have seen another version"
-        )
+    told += [
+        f"{path} was written between the runs, so {_and(arms)} may have seen an older version"
+        for path, arms in list(agreement.changed.items())[:1]
+    ]
     unsure = [finding for finding in agreement.findings if finding.relation == "unsure"]
     told += [_unsure(finding) for finding in unsure[:2]]
     if len(unsure) > 2:
@@ -212,9 +228,13 @@ def _gaps(agreement: Agreement, metric: str) -> list[str]:
     if unidentified:
         told.append(_silence(agreement, unidentified, "its data"))
         told[-1] += _nearly(agreement)
+    outdated = {arm: i.outdated for arm, held in arms.items() for i in held if i.outdated}
+    if outdated and not agreement.changed:
+        paths = _and(map(str, outdated.values()))
+        told.append(f"what was measured in {paths} is newer than the runs of {_and(outdated)}")
     fields: dict[tuple[str, ...], list[Finding]] = {}
     for finding in agreement.findings:
-        explained = (*unidentified, *(agreement.outdated if _is_measured(finding) else ()))
+        explained = (*unidentified, *(outdated if _is_measured(finding) else ()))
         if lacking := tuple(arm for arm in finding.lacking if arm not in explained):
             fields.setdefault(lacking, []).append(finding)
     for lacking, findings in list(fields.items())[:_MOST]:
@@ -294,6 +314,8 @@ def _hinted(fact: Fact) -> str:
 
 
 def overlap_text(overlap: Overlap) -> str:
+    if overlap.matched_on == WHOLE_FILE:
+        return f"a {overlap.split} file is identical to a train file"
     share = overlap.in_train / overlap.records if overlap.records else 0
     return (
         f"{'at least ' if overlap.is_partial else ''}{overlap.in_train:,} of {overlap.records:,} "

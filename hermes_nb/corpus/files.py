@@ -38,10 +38,11 @@ def list_files(path: str) -> list[DataFile]:
             found = sorted(_walk(path, "", frozenset()), key=lambda pair: pair[0])
     except OSError as error:
         raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
-    named = _saved_splits(path)
+    named, unused = _saved_splits(path), _unused_shards(path, [name for name, _ in found])
     return [
-        DataFile(name, s.st_size, s.st_mtime_ns, _split_of(name or os.path.basename(path), named))
-        for name, s in found
+        DataFile(name, status.st_size, status.st_mtime_ns, split)
+        for name, status in found
+        for split in [ABOUT if name in unused else _split_of(name or os.path.basename(path), named)]
     ]
 
 
@@ -54,8 +55,12 @@ def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str
     for entry in entries:
         if entry.is_dir():
             yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
-        elif entry.is_file() or entry.is_symlink() and not os.path.exists(entry.path):
+        elif entry.is_file() or not os.path.exists(entry.path):
             yield prefix + entry.name, entry.stat()  # a broken link raises: its data is missing
+
+
+def is_data_file(entry: os.DirEntry[str]) -> bool:
+    return entry.is_file() and not (_DERIVED.fullmatch(entry.name) or _ABOUT.fullmatch(entry.name))
 
 
 def full_path(path: str, file: DataFile) -> str:
@@ -70,6 +75,21 @@ def _saved_splits(folder: str) -> Sequence[str]:
         ]
     except (OSError, Unreadable, LookupError, TypeError):
         return ()
+
+
+def _unused_shards(path: str, names: Sequence[str]) -> set[str]:
+    """Arrow files that an earlier save left in a Hugging Face dataset's folder."""
+    unused: set[str] = set()
+    for state in (name for name in names if name.rpartition("/")[2] == "state.json"):
+        prefix = state.removesuffix("state.json")
+        try:
+            shards = load_json(os.path.join(path, state))["_data_files"]
+            used = {prefix + shard["filename"] for shard in shards}
+        except (OSError, Unreadable, LookupError, TypeError):
+            continue
+        beside = (n for n in names if n.startswith(prefix) and "/" not in n[len(prefix) :])
+        unused |= {name for name in beside if name.endswith(".arrow")} - used
+    return unused
 
 
 def _split_of(path: str, named: Sequence[str]) -> str:
@@ -100,14 +120,13 @@ def split_role(split: str) -> str | None:
     return role_in(tuple(word for word in parts if word != "tr"))  # tr is also Turkish
 
 
-def file_sha256(path: str, advance: Callable[[int], None] | None = None) -> str:
-    """Streamed through one small buffer. `advance` is told of each piece's size."""
+def file_sha256(path: str, watch: Callable[[memoryview], None]) -> str:
+    """Streamed through one small buffer. `watch` is shown each piece."""
     digest, buffer = hashlib.sha256(), memoryview(bytearray(_CHUNK_BYTES))
     with open(path, "rb", buffering=0) as file:
         while size := file.readinto(buffer):
             digest.update(buffer[:size])
-            if advance:
-                advance(size)
+            watch(buffer[:size])
     return digest.hexdigest()
 
 

@@ -34,7 +34,7 @@ FIELDS = {
 }
 ROLES = {"train": "training", "val": "validation", "test": "test", "eval": "evaluation"}
 # Equal fingerprints of these kinds prove equal bytes. MLflow's digest reads only a sample.
-CONTENT_HASHES = ("sha256", "dvc_md5", "wandb_digest")
+CONTENT_HASHES = ("sha256", "dvc_md5", "sacred_md5", "wandb_digest")
 
 
 class Slot(NamedTuple):
@@ -81,7 +81,8 @@ class Identity(Struct, frozen=True):
     is_text: bool | None = None
     measured: tuple[str, ...] = ()  # the paths of the measurements that it refers to
     overlaps: tuple[Overlap, ...] = ()
-    outdated: str | None = None  # data on disk that is no longer what it was when the run ran
+    outdated: str | None = None  # measured data that is newer than the run
+    newer: tuple[tuple[str, bool], ...] = ()  # each path on disk, and whether it is newer
 
 
 def relate(one: Fact, other: Fact) -> Relation:

@@ -17,6 +17,7 @@ _TEXT = ("source", "config", "version", "split", "tokenizer", "path", "fingerpri
 _NUMBERS = ("vocab_size", "seq_len")
 _LISTS = ("aliases", "ignore")
 _KEYS = (*_TEXT, *_NUMBERS, *_LISTS, "text", "dtype", "notes", "splits")
+_DTYPES = ("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64")
 SPLIT_COUNTS = ("n_tokens", "n_records", "n_bytes")
 
 
@@ -51,6 +52,9 @@ class Entry:
 
     def is_called(self, name: str) -> bool:
         return fold(name) in map(fold, (self.name, *(self.get("aliases") or ())))
+
+    def is_at(self, path: str) -> bool:
+        return "path" in self.declared and os.path.realpath(self.get("path")) == path
 
     def split_counts(self) -> Iterator[tuple[str, str, Declared]]:
         for key, given in self.declared.items():
@@ -133,6 +137,8 @@ def _problem(key: str, value: object) -> str | None:
     elif key in _LISTS:
         fits = isinstance(value, list) and all(isinstance(word, str) for word in value)
         wanted = "a list of texts in quotes"
+    elif key == "dtype":
+        wanted, fits = f"one of {listing(_DTYPES)}", value in _DTYPES
     elif key == "text":
         wanted, fits = "true or false", isinstance(value, bool)
     elif key == "splits":
@@ -154,7 +160,7 @@ def _is_count(value: object) -> bool:
 
 
 def _split_values(file: Declarations, name: str, splits: Mapping[str, object]) -> dict[str, int]:
-    values = {}
+    values: dict[str, int] = {}
     for split, counts in splits.items():
         if not isinstance(counts, dict) or not all(
             count in SPLIT_COUNTS and _is_count(number) for count, number in counts.items()

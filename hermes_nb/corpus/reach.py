@@ -5,9 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
-from hermes_nb.corpus.files import ABOUT, content_sha256, list_files, size_mtime, split_role
+from hermes_nb.corpus.files import (
+    ABOUT,
+    content_sha256,
+    is_data_file,
+    list_files,
+    size_mtime,
+    split_role,
+)
 from hermes_nb.corpus.identity import Fact, Identity
 from hermes_nb.corpus.manifest import Entry
 from hermes_nb.corpus.names import fold, is_vague, is_within
@@ -16,6 +24,7 @@ from hermes_nb.model import DataFile, Measurement, Run, replace
 
 # A copy or a clone gives results and data new times in any order, within about this long.
 _COPY_SECONDS = 120
+_MOST_LOOKED_AT = 1000
 # Equal records in these formats need not be equal bytes.
 _PACKED = (".parquet", ".gz", ".arrow", ".zip", ".npz", ".zst", ".bz2", ".xz", ".tar", ".h5", ".pt")
 
@@ -36,7 +45,8 @@ class Disk:
         self._measurements = sorted(measurements, key=lambda m: (m.kind == "size_mtime", m.path))
         self._roots = roots
         self._parts: dict[tuple[str, str | None], _Part | None] = {}
-        self._unchanged: dict[str, bool] = {}
+        self._changed: dict[str, bool] = {}
+        self._times: dict[str, float] = {}
 
     def refer(self, identity: Identity, entry: Entry | None, root: str) -> Identity:
         """The identity with each name or path that leads to measured files marked by `place`."""
@@ -94,29 +104,47 @@ class Disk:
 
     def as_seen_by(self, run: Run, identity: Identity) -> Identity:
         """With the hashes and sizes of its data, if that has not changed since the run."""
-        facts, outdated = [], None
+        facts: list[Fact] = []
+        newer: dict[str, bool] = {}
         for fact in identity.facts:
-            part = self._part(fact.place, fact.role) if fact.place else None
-            if part and fact.field != "other":
-                if self._is_as_seen(part, run):
-                    facts += [replace(fact, content=part.content), *part.facts]
-                    continue
-                outdated = fact.place
-            elif fact.field == "path" and run.root and os.path.isfile(fact.value):
-                if os.path.getmtime(fact.value) > _time_of(run):
-                    outdated = fact.value
+            part = self._part(fact.place, fact.role) if fact.place and not fact.kind else None
+            if part and fact.place:
+                ran, slack = _time_of(run)
+                newer[fact.place] = part.modified > ran
+                if ran > part.measurement.measured_at and self._has_changed(part.measurement):
+                    conflicts = (*identity.conflicts, _remeasure(part.measurement))
+                    identity = replace(identity, conflicts=conflicts, overlaps=())
+                elif part.modified > ran + slack:
+                    identity = replace(identity, outdated=fact.place)
+                else:
+                    fact = replace(fact, content=part.content)
+                    facts += part.facts
+            elif fact.field == "path" and run.root and (modified := self._modified(fact.value)):
+                newer[fact.value] = modified > _time_of(run)[0]
             facts.append(fact)
-        return replace(identity, facts=tuple(dict.fromkeys(facts)), outdated=outdated)
+        if not newer:
+            return identity
+        return replace(identity, facts=tuple(dict.fromkeys(facts)), newer=tuple(newer.items()))
 
-    def _is_as_seen(self, part: _Part, run: Run) -> bool:
-        ran, measurement = _time_of(run), part.measurement
-        if part.modified > ran:
-            return False
-        if ran < measurement.measured_at:
-            return True
-        if measurement.path not in self._unchanged:
-            self._unchanged[measurement.path] = looks_unchanged(measurement)
-        return self._unchanged[measurement.path]
+    def _has_changed(self, measurement: Measurement) -> bool:
+        if measurement.path not in self._changed:
+            self._changed[measurement.path] = not looks_unchanged(measurement)
+        return self._changed[measurement.path]
+
+    def _modified(self, path: str) -> float:
+        """When a file, or the newest file directly in a folder, was written; 0 if there is none."""
+        if path not in self._times:
+            try:
+                if os.path.isdir(path):
+                    with os.scandir(path) as entries:
+                        first = islice(entries, _MOST_LOOKED_AT)
+                        times = [e.stat().st_mtime for e in first if is_data_file(e)]
+                else:
+                    times = [os.path.getmtime(path)]
+            except (OSError, ValueError):
+                times = []
+            self._times[path] = max(times, default=0.0)
+        return self._times[path]
 
     def _part(self, place: str, role: str | None) -> _Part | None:
         if (place, role) not in self._parts:
@@ -138,15 +166,19 @@ def _is_one_corpus(measurement: Measurement) -> bool:
     return is_flat and 0 < len(roles) == len(set(roles))
 
 
-def _time_of(run: Run) -> float:
-    """When the run read its data, as nearly as can be told."""
+def _remeasure(measurement: Measurement) -> str:
+    return f"{measurement.path} has changed since it was measured (%corpus scan it again)"
+
+
+def _time_of(run: Run) -> tuple[float, float]:
+    """When the run read its data, as nearly as can be told, and how far off that may be."""
     try:
         # A date alone would be taken for midnight.
         if run.started and len(run.started) > len("2000-01-01"):
-            return datetime.fromisoformat(run.started).timestamp() + 1
-        return os.path.getmtime(run.path_of()) + _COPY_SECONDS
+            return datetime.fromisoformat(run.started).timestamp() + 1, 0
+        return os.path.getmtime(run.path_of()), _COPY_SECONDS
     except (OSError, ValueError):
-        return 0.0
+        return 0, 0
 
 
 def _part_of(measurement: Measurement, place: str, role: str | None) -> _Part | None:
@@ -192,4 +224,5 @@ def count_conflicts(entry: Entry, measurement: Measurement) -> Iterator[str]:
         splits = [split for split in measurement.splits if split.name == name]
         splits = splits or [split for split in measurement.splits if role and split.role == role]
         if len(splits) == 1 and (found := getattr(splits[0], count)) not in (None, given.value):
-            yield f"{given.where} declares {count} {given.value:,} for {name}, but {found:,} was measured"
+            declared = f"{given.where} declares {count} {given.value:,} for {name}"
+            yield f"{declared}, but {found:,} was measured"

@@ -30,7 +30,7 @@ def suggested_lines(agreement: Agreement, arms: Mapping[str, Sequence[Run]]) -> 
     findings = [*agreement.findings, *agreement.hints]
     if not runs or not all(run.root and run.family for run in runs):
         return ""
-    if agreement.conflicts or agreement.outdated:
+    if agreement.conflicts or agreement.changed:
         return ""
     if any(f.relation != "same" and f.slot.field != "other" for f in findings):
         return ""

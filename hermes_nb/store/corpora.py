@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 import msgspec
 
 from hermes_nb.model import Measurement
+from hermes_nb.store.records import CorpusRow
 
 # A row with a `record` is a measurement. One with a `project` sums up that project's runs for
 # those who query the file; the guard never reads it, as it compares each run's own fields.
@@ -47,10 +49,36 @@ def measurements(connection: sqlite3.Connection) -> list[Measurement]:
     return [_MEASUREMENT.decode(record) for (record,) in rows]
 
 
-def measured_names(connection: sqlite3.Connection) -> list[str]:
-    return [
-        name for (name,) in connection.execute("SELECT name FROM corpora WHERE record NOT NULL")
-    ]
+def names(connection: sqlite3.Connection, projects: Collection[str]) -> list[str]:
+    rows = connection.execute("SELECT name, project FROM corpora")
+    return sorted({name for name, project in rows if project is None or project in projects})
+
+
+def delete_rows(connection: sqlite3.Connection, project: str) -> None:
+    _delete(connection, "project = ?", project)
+
+
+def save_rows(
+    connection: sqlite3.Connection, project: str, first_id: int, rows: Sequence[CorpusRow]
+) -> None:
+    """After the project's runs. Their ids count up from the same `first_id`."""
+    for corpus_id, row in enumerate(rows, first_id):
+        columns = {"id": corpus_id, "project": project, "name": row.name, **row.columns}
+        connection.execute(
+            f"INSERT INTO corpora ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+            list(columns.values()),
+        )
+        connection.executemany(
+            "INSERT INTO corpus_splits VALUES (?, ?, ?, ?, ?, NULL)",
+            (
+                (corpus_id, split, *map(counts.get, ("n_tokens", "n_records", "n_bytes")))
+                for split, counts in row.splits.items()
+            ),
+        )
+        connection.executemany(
+            "UPDATE runs SET corpus_id = ? WHERE project = ? AND name = ?",
+            ((corpus_id, project, run) for run in row.runs),
+        )
 
 
 def delete_measurement(connection: sqlite3.Connection, path: str) -> None:

@@ -1,0 +1,254 @@
+"""Measure a data folder by split, and check it later against that measurement."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from hermes_nb.corpus import reading
+from hermes_nb.corpus.files import (
+    ABOUT,
+    content_sha256,
+    file_sha256,
+    folder_sha256,
+    full_path,
+    list_files,
+    size_mtime,
+    split_role,
+)
+from hermes_nb.corpus.reading import Count, format_of
+from hermes_nb.errors import LedgerError, Unreadable, listing
+from hermes_nb.limits import COUNTED_MB
+from hermes_nb.model import DataFile, DataSplit, Measurement, Progress, replace
+
+_ROLE_ORDER = ("train", "val", "eval", "test", None)
+
+
+class Meter:
+    """Reports bytes as megabytes."""
+
+    def __init__(self, files: Sequence[DataFile], what: str, progress: Progress | None) -> None:
+        self._total, self._done = sum(file.size for file in files), 0
+        self._what, self._progress = what, progress
+
+    def advance(self, size: int) -> None:
+        self._done += size
+        if self._progress:
+            self._progress(-(-self._done // 10**6), -(-self._total // 10**6), self._what)
+
+
+def measure(
+    path: str,
+    name: str,
+    *,
+    is_hashed: bool = False,
+    dtype: str | None = None,
+    progress: Progress | None = None,
+) -> Measurement:
+    """`path` is absolute. A file that cannot be opened is an error: no fingerprint has gaps."""
+    started, files = time.time(), list_files(path)
+    if all(file.split == ABOUT for file in files):
+        raise LedgerError(f"{path} holds no data files.")
+    counts: dict[str, Count] = {}
+    try:
+        if pointers := [f for f in files if reading.is_lfs_pointer(full_path(path, f), f.size)]:
+            names = listing((file.path or path for file in pointers), 3)
+            raise LedgerError(
+                f"Git LFS pointers stand in for the data ({names}). Run git lfs pull."
+            )
+        if is_hashed:
+            files = _hashed(path, files, progress, counts)
+    except OSError as error:
+        raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    notes = _count_all(path, files, counts, dtype, progress)
+    if is_hashed and size_mtime(list_files(path)) != size_mtime(files):
+        raise LedgerError(f"{path} changed while it was read. Try again when it is complete.")
+    kind, fingerprint = _fingerprint(files)
+    return Measurement(
+        name=name,
+        path=path,
+        measured_at=started,
+        fingerprint=fingerprint,
+        kind=kind,
+        files=tuple(files),
+        splits=_splits(path, files, counts),
+        notes=tuple(notes),
+    )
+
+
+def _hashed(
+    path: str, files: Sequence[DataFile], progress: Progress | None, counts: dict[str, Count] | None
+) -> list[DataFile]:
+    """The lines of plain text files are put in `counts` on the way."""
+    meter = Meter(files, "MB hashed", progress)
+
+    def hashed(file: DataFile) -> DataFile:
+        full = full_path(path, file)
+        is_counted = counts is not None and format_of(full) == "text" and not full.endswith(".gz")
+        counter = reading.LineCounter()
+
+        def watch(piece: memoryview) -> None:
+            meter.advance(len(piece))
+            if is_counted:
+                counter.add(piece)
+
+        digest = file_sha256(full, watch)
+        if counts is not None and is_counted and counter.lines is not None:
+            counts[file.path] = Count(counter.lines)
+        return replace(file, sha256=digest)
+
+    return list(map(hashed, files))
+
+
+def _fingerprint(
+    files: Sequence[DataFile],
+) -> tuple[Literal["size_mtime", "file_sha256", "dir_sha256"], str]:
+    if files[0].sha256 is None:
+        return "size_mtime", size_mtime(files)
+    return (
+        ("dir_sha256", folder_sha256(files)) if files[0].path else ("file_sha256", files[0].sha256)
+    )
+
+
+def _count_all(
+    path: str,
+    files: Sequence[DataFile],
+    counts: dict[str, Count],
+    dtype: str | None,
+    progress: Progress | None,
+) -> list[str]:
+    """Fill `counts`, and return notes on what could not be counted."""
+    formats = {file: format_of(file.path or path) for file in files if file.split != ABOUT}
+    notes: list[str] = []
+    if others := [file.path or path for file, kind in formats.items() if kind is None]:
+        notes.append(f"Fingerprinted, in a format that is not counted: {listing(others, 3)}.")
+    wanted = [
+        f for f, kind in formats.items() if kind not in (None, "image") and f.path not in counts
+    ]
+    streamed = {file for file in wanted if formats[file] in reading.STREAMED}
+    if not files[0].sha256 and sum(file.size for file in streamed) > COUNTED_MB.value * 10**6:
+        wanted = [file for file in wanted if file not in streamed]
+        notes.append(f"Over {COUNTED_MB.value:,} MB of text is counted only with --hash.")
+    meter, faults = Meter(wanted, "MB counted", progress), dict[str, list[str]]()
+    for file in wanted:
+        try:
+            counts[file.path] = reading.count(full_path(path, file), dtype)
+        except Unreadable as error:
+            counts[file.path] = Count(fault=f"not counted: {error}")
+        if fault := counts[file.path].fault:
+            faults.setdefault(fault, []).append(file.path or path)
+        meter.advance(file.size)
+    notes += [f"{listing(names, 3)}: {fault}." for fault, names in faults.items()]
+    if dtype is None and "bin" in formats.values():
+        notes.append('To count the tokens of a .bin file, declare dtype = "uint16" or the like.')
+    return notes
+
+
+def _splits(
+    path: str, files: Sequence[DataFile], counts: dict[str, Count]
+) -> tuple[DataSplit, ...]:
+    by_split: dict[str, list[DataFile]] = {}
+    for file in files:
+        if file.split != ABOUT:
+            by_split.setdefault(file.split, []).append(file)
+    splits = [_split(path, name, members, counts) for name, members in by_split.items()]
+    return tuple(sorted(splits, key=lambda split: (_ROLE_ORDER.index(split.role), split.name)))
+
+
+def _split(path: str, name: str, files: Sequence[DataFile], counts: dict[str, Count]) -> DataSplit:
+    formats = Counter(format_of(file.path or path) for file in files)
+    found = [counts.get(f.path, Count()) for f in files if format_of(f.path or path)]
+    known = tuple(sorted(filter(None, formats)))
+    # Files of two formats are usually the same records twice.
+    records = _total([count.records for count in found]) if len(known) == 1 else None
+    detail = listing(dict.fromkeys(count.detail for count in found if count.detail), 2)
+    if formats["image"] * 2 >= len(files):  # the rest are then its labels
+        images = [file.path for file in files if format_of(file.path or path) == "image"]
+        classes = Counter(os.path.dirname(image).removeprefix(name).strip("/") for image in images)
+        known, records = ("image",), len(images)
+        detail = listing(f"{label} {number:,}" for label, number in classes.items() if label)
+    arrays = [counts[f.path].items for f in files if format_of(f.path or path) in ("bin", "npy")]
+    return DataSplit(
+        name,
+        split_role(name),
+        len(files),
+        sum(file.size for file in files),
+        records,
+        _total(arrays),
+        content_sha256(files) if files[0].sha256 else size_mtime(files),
+        known,
+        detail,
+    )
+
+
+def _total(numbers: Sequence[int | None]) -> int | None:
+    return None if not numbers or None in numbers else sum(filter(None, numbers))
+
+
+class Check(NamedTuple):
+    result: Literal["verified", "looks_unchanged", "changed", "missing", "not_measured"]
+    note: str
+
+
+def verify(measurement: Measurement, progress: Progress | None = None) -> Check:
+    """Only a content hash gives `verified`."""
+    path = measurement.path
+    if not os.path.exists(path):
+        return Check("missing", "nothing is at its path")
+    try:
+        files = list_files(path)
+        if measurement.kind != "size_mtime":
+            files = _hashed(path, files, progress, None)
+    except (LedgerError, OSError) as error:
+        return Check("missing", str(error))
+    if not files:
+        return Check("missing", "its folder is empty")
+    if _fingerprint(files) != (measurement.kind, measurement.fingerprint):
+        return Check("changed", _changes(measurement, files))
+    if measurement.kind == "size_mtime":
+        return Check("looks_unchanged", "sizes and dates match; the content was not read")
+    return Check("verified", "every byte was read, and matches")
+
+
+def _changes(measurement: Measurement, files: Sequence[DataFile]) -> str:
+    before, now = ({file.path: file for file in group} for group in (measurement.files, files))
+    kept = [(before[path], now[path]) for path in before if path in now]
+    edited = [new.path for old, new in kept if (old.size, old.sha256) != (new.size, new.sha256)]
+    redated = [
+        new.path
+        for old, new in kept
+        if not old.sha256 and old.size == new.size and old.modified_ns != new.modified_ns
+    ]
+    changes = {
+        "edited": edited,
+        "added": [path for path in now if path not in before],
+        "removed": [path for path in before if path not in now],
+        "may have changed (same size, new date)": redated,
+    }
+    own = os.path.basename(measurement.path)
+    return "; ".join(
+        f"{what}: {listing((path or own for path in paths), 3)}"
+        for what, paths in changes.items()
+        if paths
+    )
+
+
+def succeeding(before: Measurement | None, now: Measurement) -> tuple[Measurement, list[str]]:
+    """A new measurement with what still holds of the last one, and a note on what does not."""
+    if before is None:
+        return now, []
+    is_untouched = size_mtime(before.files) == size_mtime(now.files)
+    if before.kind != "size_mtime" and now.kind == "size_mtime" and is_untouched:
+        kept = replace(before, name=now.name, is_named=now.is_named)
+        return kept, ["Sizes and dates are as they were, so the earlier hash is kept."]
+    if now.fingerprint == before.fingerprint or (is_untouched and before.kind == "size_mtime"):
+        return replace(now, overlaps=before.overlaps), []
+    files = now.files
+    if now.kind != before.kind:  # only sizes and dates can be compared
+        before = replace(before, files=tuple(replace(f, sha256=None) for f in before.files))
+        files = tuple(replace(file, sha256=None) for file in files)
+    again = " %corpus overlap needs to be run again." if before.overlaps else ""
+    return now, [f"Since it was last measured, {_changes(before, files)}.{again}"]

@@ -1,0 +1,217 @@
+"""Held-out records that also occur in train. Memory follows the held-out size."""
+
+from __future__ import annotations
+
+import filecmp
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+from hermes_nb.corpus.files import full_path, split_role
+from hermes_nb.corpus.measuring import Meter
+from hermes_nb.corpus.reading import format_of, records
+from hermes_nb.errors import LedgerError, Unreadable, listing, unknown_name
+from hermes_nb.metrics.words import words
+from hermes_nb.model import DataFile, Measurement, Overlap, Progress
+
+WHOLE_FILE = "the whole file"
+_SHORTEST_TEXT = 8
+_HEADING = re.compile(r"(?:= )+.*(?: =)+|#+ .*")
+_ROW_NUMBER = re.compile(
+    r"(?i:|unnamed: \d+|__index_level_\d+__|(?:\w+_)?(?:id|idx|index|u?uid|guid))|\w*[a-z]I[dD]"
+)
+_EXAMPLES = 3
+
+
+@dataclass
+class _HeldOut:
+    """One split's records: how often each occurs, and where it first does."""
+
+    name: str
+    counts: Counter[bytes] = field(default_factory=Counter)
+    places: dict[bytes, tuple[str, int]] = field(default_factory=dict)
+    skipped: int = 0
+
+
+def find_overlaps(
+    measurement: Measurement, columns: Sequence[str] = (), progress: Progress | None = None
+) -> tuple[list[Overlap], list[str]]:
+    """Each held-out split's overlap with train, and notes on what was not compared."""
+    train, held = _sides(measurement)
+    reader = _Reader(measurement.path, [*train, *held], columns, progress)
+    splits = {file.split: _HeldOut(file.split) for file in held}
+    for file in held:
+        split = splits[file.split]
+        for number, digest in enumerate(reader.digests(file), 1):
+            if digest is None:
+                split.skipped += 1
+            else:
+                split.counts[digest] += 1
+                split.places.setdefault(digest, (file.path, number))
+    wanted = {digest for split in splits.values() for digest in split.counts}
+    seen: set[bytes | None] = set()
+    compared = 0
+    for file in train if wanted else ():
+        for digest in reader.digests(file):
+            compared += digest is not None
+            if digest in wanted:
+                seen.add(digest)
+    found = [_overlap(s, seen, reader) for s in splits.values() if s.counts and compared]
+    unread = [file for file in held if file.split not in {overlap.split for overlap in found}]
+    found += _identical(measurement.path, train, unread)
+    notes = [
+        f"Not compared, as {why}: {listing(paths, 3)}." for why, paths in reader.faults.items()
+    ]
+    notes += [
+        f"Not compared, as all its records are blank or very short: {split.name}."
+        for split in splits.values()
+        if split.skipped and not split.counts
+    ]
+    if not found:
+        raise LedgerError(
+            f"{measurement.name} has no records to compare. {' '.join(notes)}".strip()
+        )
+    order = [split.name for split in measurement.splits]
+    return sorted(found, key=lambda overlap: order.index(overlap.split)), notes
+
+
+def _sides(measurement: Measurement) -> tuple[list[DataFile], list[DataFile]]:
+    images = {split.name for split in measurement.splits if split.formats == ("image",)}
+    files = [f for f in measurement.files if f.split not in images or format_of(f.path) == "image"]
+    train = [file for file in files if split_role(file.split) == "train"]
+    held = [file for file in files if split_role(file.split) not in ("train", None)]
+    if not train or not held:
+        raise LedgerError(
+            f"{measurement.name} needs a train split and a held-out one, and has only "
+            f"{listing(split.name for split in measurement.splits)}. A file or a folder belongs "
+            "to a split when its name has the word train, val, dev or test."
+        )
+    return train, held
+
+
+def _overlap(split: _HeldOut, seen: Collection[bytes | None], reader: _Reader) -> Overlap:
+    leaked = [digest for digest in split.counts if digest in seen]
+    places = (split.places[digest] for digest in leaked[:_EXAMPLES])
+    return Overlap(
+        split.name,
+        split_role(split.name),
+        split.counts.total(),
+        sum(split.counts[digest] for digest in leaked),
+        reader.matched_on,
+        split.skipped,
+        tuple(
+            path if format_of(path) == "image" else f"{path}:{number}" for path, number in places
+        ),
+        is_partial=reader.is_partial,
+    )
+
+
+def _identical(path: str, train: Sequence[DataFile], held: Sequence[DataFile]) -> Iterator[Overlap]:
+    """Files with no records to compare, such as token arrays, can still be copies."""
+    for file in held:
+        twins = (full_path(path, other) for other in train if 0 < other.size == file.size)
+        if not _is_labels(file) and any(
+            filecmp.cmp(full_path(path, file), t, False) for t in twins
+        ):
+            yield Overlap(file.split, split_role(file.split), 1, 1, WHOLE_FILE, 0, (file.path,))
+
+
+def _is_labels(file: DataFile) -> bool:
+    said = words(file.path.rpartition("/")[2])
+    is_image = format_of(file.path) == "image"
+    return not is_image and not {"y", "label", "labels", "targets"}.isdisjoint(said)
+
+
+class _Reader:
+    """Gives each record of a file as a hash, or as None when it is too short to tell anything."""
+
+    def __init__(
+        self,
+        path: str,
+        files: Sequence[DataFile],
+        columns: Sequence[str],
+        progress: Progress | None,
+    ) -> None:
+        self._path = path
+        self._meter = Meter(files, "MB compared", progress)
+        self.faults: dict[str, list[str]] = {}
+        self.is_partial = False
+        tables = [file for file in files if format_of(file.path) not in ("image", "text", "npy")]
+        self._is_kept, names = _columns([self._header(file) for file in tables], columns)
+        kinds = {"text": "lines", "image": "image bytes", "npy": "array rows"}
+        plain = dict.fromkeys(kinds.get(format_of(file.path) or "") for file in files)
+        self.matched_on = listing(names or filter(None, plain)) or "whole records"
+
+    def _header(self, file: DataFile) -> list[str]:
+        try:
+            first = (
+                None if _is_labels(file) else next(records(full_path(self._path, file), []), None)
+            )
+        except Unreadable:
+            return []  # `digests` reports it
+        return list(first) if isinstance(first, dict) else []
+
+    def digests(self, file: DataFile) -> Iterator[bytes | None]:
+        bad: list[int] = []
+        try:
+            if _is_labels(file):
+                raise Unreadable("it holds labels, which always repeat")
+            for record in records(full_path(self._path, file), bad):
+                data = record if isinstance(record, bytes) else self._encoded(record)
+                yield blake2b(data, digest_size=16).digest() if data else None
+            if bad:
+                raise Unreadable("some of its lines are not JSON")
+        except Unreadable as error:
+            self.faults.setdefault(str(error), []).append(file.path)
+            self.is_partial |= format_of(file.path) not in (None, "bin") and not _is_labels(file)
+        self._meter.advance(file.size)
+
+    def _encoded(self, record: object) -> bytes | None:
+        if isinstance(record, dict):
+            cells = [_cell(record[key]) for key in sorted(record) if self._is_kept(key)]
+        else:
+            cells = [_cell(record)]
+        text = "\x1f".join(cells)
+        if not any(cells) or (
+            len(cells) == 1 and (len(text) < _SHORTEST_TEXT or _HEADING.fullmatch(text))
+        ):
+            return None
+        return text.encode(errors="surrogatepass")
+
+
+def _cell(value: Any) -> str:
+    """One spelling for a value, whichever format held it."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, dict):
+        if isinstance(value.get("bytes"), bytes):  # a Hugging Face image, beside its file name
+            return _cell(value["bytes"])
+        return repr(sorted((key, _cell(item)) for key, item in value.items()))
+    if isinstance(value, list):
+        return repr([_cell(item) for item in value])
+    if isinstance(value, bytes):
+        return blake2b(value, digest_size=16).hexdigest()
+    return "" if value is None else repr(value)
+
+
+def _columns(
+    headers: Sequence[Sequence[str]], chosen: Sequence[str]
+) -> tuple[Callable[[str], bool], list[str]]:
+    """By default, the columns that every file has, less ids: an id would hide every duplicate."""
+    headers = [header for header in headers if header]
+    every = dict.fromkeys(name for header in headers for name in header)
+    shared = [name for name in every if all(name in header for header in headers)]
+    for name in chosen:
+        if name not in shared:
+            advice = "Every split must have it." if headers else "Lines and images have no columns."
+            raise unknown_name("column", name, shared, advice)
+    if chosen:
+        return set(chosen).__contains__, list(chosen)
+    kept = [name for name in shared if not _ROW_NUMBER.fullmatch(name)] or shared
+    if headers and not kept:
+        raise LedgerError(f"The splits share no column. Between them they have {listing(every)}.")
+    dropped = every.keys() - set(kept)
+    return (lambda name: name not in dropped), kept

@@ -1,0 +1,249 @@
+"""The records of a data file, streamed. Nothing is tokenized, decoded as an image or unpickled."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
+
+from hermes_nb.errors import Unreadable, listing
+from hermes_nb.formats.documents import load_json, parse_json_lines
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.tables import sniff_delimiter
+from hermes_nb.text import encoding_of
+
+_SUFFIXES = {
+    "text": "txt text raw tokens",
+    "jsonl": "jsonl ndjson",
+    "json": "json",
+    "csv": "csv tsv",
+    "parquet": "parquet",
+    "arrow": "arrow",
+    "npy": "npy",
+    "bin": "bin",
+    "image": "jpg jpeg png bmp gif tif tiff webp ppm pgm",
+}
+_FORMATS = {f".{suffix}": kind for kind, names in _SUFFIXES.items() for suffix in names.split()}
+STREAMED = ("text", "jsonl", "json", "csv")  # these have to be read whole to be counted
+_LFS = b"version https://git-lfs"
+_LFS_BYTES = range(120, 200)
+_LONGEST_CELL = (1 << 31) - 1
+
+
+class Count(NamedTuple):
+    records: int | None = None
+    items: int | None = None  # of an array; they are tokens only if that is declared
+    detail: str = ""
+    fault: str = ""
+
+
+def format_of(path: str) -> str | None:
+    path = path.lower()
+    kind = _FORMATS.get(os.path.splitext(path.removesuffix(".gz"))[1])
+    return None if path.endswith(".gz") and kind not in STREAMED else kind
+
+
+def is_lfs_pointer(path: str, size: int) -> bool:
+    if size not in _LFS_BYTES:
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(_LFS)) == _LFS
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise Unreadable("reading it needs pyarrow: pip install pyarrow") from None
+    except (OSError, EOFError, ValueError, zlib.error, csv.Error) as error:
+        raise Unreadable(getattr(error, "strerror", None) or str(error)) from None
+
+
+def _open_text(path: str, newline: str | None = None) -> TextIO:
+    opener: Any = gzip.open if path.lower().endswith(".gz") else open
+    with opener(path, "rb") as file:
+        encoding = encoding_of(file).replace("utf_8", "utf_8_sig")
+    text: TextIO = opener(path, "rt", encoding=encoding, errors="surrogateescape", newline=newline)
+    return text
+
+
+class LineCounter:
+    """Counts a file's lines from the pieces that are being hashed, so that it is read once."""
+
+    def __init__(self) -> None:
+        self._ends, self._is_open, self._is_plain = 0, False, True
+
+    def add(self, piece: memoryview) -> None:
+        if not self._ends and not self._is_open:
+            start = piece[:4096].tobytes()  # UTF-16 and lone carriage returns need the decoder
+            self._is_plain = b"\0" not in start and b"\r" not in start[:-1].replace(b"\r\n", b"")
+        self._ends += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+        self._is_open = piece[-1] != ord("\n")
+
+    @property
+    def lines(self) -> int | None:
+        return self._ends + self._is_open if self._is_plain else None
+
+
+def count(path: str, dtype: str | None = None) -> Count:
+    """Raises `Unreadable`. `dtype` is that of the tokens, where one is declared."""
+    with _explained():
+        match format_of(path):
+            case "bin":
+                return _count_tokens(path, dtype)
+            case "npy":
+                array = _array(path)
+                rows = len(array) if array.ndim else None
+                items = array.size if dtype and array.dtype == np.dtype(dtype) else None
+                return Count(rows, items, f"{array.dtype} {array.shape}")
+            case "parquet":
+                import pyarrow.parquet
+
+                with pyarrow.parquet.ParquetFile(path) as table:
+                    return Count(table.metadata.num_rows, detail=listing(table.schema_arrow.names))
+            case "arrow":
+                sizes = [(len(batch), batch.schema.names) for batch in _batches(path)]
+                return Count(sum(n for n, _ in sizes), detail=listing(sizes[0][1]) if sizes else "")
+            case "text":
+                with _open_text(path) as lines:
+                    return Count(sum(1 for _ in lines))
+            case _:
+                return _count_rows(path)
+
+
+def _count_tokens(path: str, dtype: str | None) -> Count:
+    if dtype is None:
+        return Count()
+    tokens, rest = divmod(os.path.getsize(path), np.dtype(dtype).itemsize)
+    if rest:
+        return Count(fault=f"its size is not a whole number of {dtype} tokens")
+    return Count(items=tokens, detail=dtype)
+
+
+def _count_rows(path: str) -> Count:
+    bad: list[int] = []
+    rows = records(path, bad)
+    first = list(islice(rows, 1))
+    total = len(first) + sum(1 for _ in rows)
+    columns = listing(map(str, first[0])) if first and isinstance(first[0], dict) else ""
+    fault = f"not JSON, and not counted: line {listing(map(str, bad), 3)}" if bad else ""
+    return Count(total, detail=columns, fault=fault)
+
+
+def records(path: str, bad_lines: list[int]) -> Iterator[Any]:
+    """A line, a row as a dict, or bytes. Raises `Unreadable`."""
+    with _explained():
+        match format_of(path):
+            case "text":
+                with _open_text(path) as lines:
+                    yield from lines
+            case "json" if not _is_json_lines(path):
+                yield from _json_items(path)
+            case "json" | "jsonl":
+                with _open_text(path) as lines:
+                    yield from parse_json_lines(lines, bad_lines)
+            case "csv":
+                yield from _csv_rows(path)
+            case "parquet" | "arrow":
+                for batch in _batches(path):
+                    yield from batch.to_pylist()
+            case "npy" if (array := _array(path)).ndim > 1:
+                yield from (row.tobytes() for row in array)
+            case "image":
+                with open(path, "rb") as image:
+                    yield image.read()
+            case _:
+                raise Unreadable("it is not divided into records")
+
+
+def _is_json_lines(path: str) -> bool:
+    bad: list[int] = []
+    with _open_text(path) as lines:
+        start = [lines.readline(1 << 20) for _ in range(3)]
+    return len(list(parse_json_lines(start, bad))) > 1 and not bad
+
+
+def _json_items(path: str) -> list[Any]:
+    document = load_json(path)
+    if not isinstance(document, list):
+        raise Unreadable("it is not a list of records")
+    return document
+
+
+def _csv_rows(path: str) -> Iterator[dict[str, str]]:
+    """The first row is the header, unless it is all numbers."""
+    with _open_text(path, newline="") as text:
+        start = list(islice(text, 60))
+        before = csv.field_size_limit(_LONGEST_CELL)  # a cell may hold a whole document
+        try:
+            is_tsv = ".tsv" in path.lower()
+            # In tab-separated corpora, a quote is usually just a quote.
+            is_quoted = not is_tsv or not any(map(_has_stray_quote, start))
+            rows = filter(
+                None,
+                csv.reader(
+                    chain(start, text),
+                    delimiter="\t" if is_tsv else sniff_delimiter("".join(start)),
+                    quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+                ),
+            )
+            header = next(rows, [])
+            if (
+                header
+                and all(as_number(cell) is not None for cell in header)
+                and not _is_range(header)
+            ):
+                rows, header = chain([header], rows), []  # type: ignore[assignment]
+            names = [name.strip() for name in header]
+            names = [n if names.count(n) == 1 else f"{n} ({i + 1})" for i, n in enumerate(names)]
+            for row in rows:
+                names += (f"column {place + 1}" for place in range(len(names), len(row)))
+                yield dict(zip(names, row, strict=False))
+        finally:
+            csv.field_size_limit(before)
+
+
+def _is_range(header: list[str]) -> bool:
+    """pandas heads the columns of a plain array 0, 1, 2 and so on."""
+    return header == [str(place) for place in range(len(header))]
+
+
+def _has_stray_quote(line: str) -> bool:
+    """A writer that quotes would have wrapped such a cell, and doubled its quotes."""
+    cells = line.rstrip("\r\n").split("\t")
+    return any('"' in cell[1:-1].replace('""', "") for cell in cells)
+
+
+def _array(path: str) -> np.ndarray[Any, Any]:
+    try:
+        array: np.ndarray[Any, Any] = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        is_pickled = "Python objects" in str(error)
+        raise Unreadable("it holds pickled objects" if is_pickled else str(error)) from None
+    return array
+
+
+def _batches(path: str) -> Iterator[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    if format_of(path) == "parquet":
+        with pyarrow.parquet.ParquetFile(path) as table:
+            yield from table.iter_batches(batch_size=1024)
+        return
+    with pyarrow.memory_map(path) as source:
+        is_stream = source.read(6) != b"ARROW1"  # Hugging Face saves the stream format
+        source.seek(0)
+        if is_stream:
+            yield from pyarrow.ipc.open_stream(source)
+        else:
+            file = pyarrow.ipc.open_file(source)
+            yield from map(file.get_batch, range(file.num_record_batches))
