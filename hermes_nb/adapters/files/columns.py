@@ -7,9 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from hermes_nb.adapters.files import keys
-from hermes_nb.adapters.files.entries import as_measure
+from hermes_nb.adapters.files.entries import Entry, Labels, as_measure, setting_of
 from hermes_nb.limits import DEPTH
-from hermes_nb.metrics.words import WORDS, joined, leaf
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import METRIC_ROLES, Role, role_of
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, joined, leaf, words
+from hermes_nb.model import setting_text
 
 
 class Rows:
@@ -85,6 +90,61 @@ class Rows:
         others = {*self.numeric, *self.truths}
         return [n for n in self.columns if n not in others and self.distinct(n) > 0]
 
+    @cached_property
+    def scores(self) -> list[str]:
+        """Columns that are named as metrics."""
+        return [n for n in self.with_role(*METRIC_ROLES) if n not in self.settings]
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        """Yes-or-no columns that score an item."""
+        known = WORDS["label"]["outcomes"]
+        return [
+            name
+            for name in self.truths
+            if name not in self.settings
+            and (built_in_name(name) or any(word in known for word in words(leaf(name))))
+        ]
+
+    def with_role(self, *roles: Role) -> list[str]:
+        return [name for name in self.numeric if role_of(name) in roles]
+
+    def is_level(self, name: str) -> bool:
+        """Whether a column that its name does not explain holds only round, chosen values."""
+        numbers = (number(cell) for cell in set(self.columns[name]))
+        return role_of(name) == "unknown" and all(n is not None and is_round(n) for n in numbers)
+
+    def repeats(self, name: str) -> bool:
+        """Whether a column takes several values, each on several rows."""
+        return 1 < self.distinct(name) <= self.size / 2
+
+    def run_columns(self, with_seeds: bool = True) -> list[str]:
+        """Columns that say which run a row belongs to, where a run has many rows."""
+        return [
+            name
+            for name in self.columns
+            if self.repeats(name)
+            and (
+                (label_kind(name) in ("families", "conditions", "arms") and name not in self.scores)
+                or (label_kind(name) == "tuned" and name in self.texts)
+                or (with_seeds and role_of(name) in ("seed", "fold"))
+            )
+        ]
+
+    def shared_entry(self, names: list[str], key: Sequence[Any], places: list[int]) -> Entry:
+        """An entry for one of the `groups`, with the settings on which its rows all agree."""
+        entry = Entry(labels_from(names, key))
+        measured = {*self.outcomes, *self.with_role(*METRIC_ROLES, "unknown", "spread", "step")}
+        for name, cells in self.columns.items():
+            if name in measured and name not in names and name not in self.settings:
+                continue
+            found = {cells[place] for place in places} - {None}
+            if len(found) == 1 and role_of(name) == "count":
+                entry.add(name, found.pop())
+            elif len(found) == 1:
+                entry.config[name] = setting_of(found.pop())
+        return entry
+
     def distinct(self, name: str) -> int:
         return self._distinct[name]
 
@@ -128,3 +188,25 @@ def _mostly_numbers(cells: list[Any]) -> bool:
 def _all_truths(cells: list[Any]) -> bool:
     present = _present(cells)
     return bool(present) and all(isinstance(cell, bool) for cell in present)
+
+
+def number(cell: Any) -> float | None:
+    if type(cell) is float:
+        return cell
+    measure = as_measure(cell)
+    return measure.value if measure else float(cell) if isinstance(cell, bool) else None
+
+
+def is_unnamed(column: str) -> bool:
+    return column.startswith(("column ", "Unnamed"))
+
+
+def labels_from(names: Sequence[str], cells: Sequence[Any]) -> Labels:
+    return tuple(
+        (
+            "" if is_unnamed(name) else name,
+            setting_text(cell if isinstance(cell, str) else setting_of(cell)).strip(),
+        )
+        for name, cell in zip(names, cells, strict=True)
+        if cell is not None and cell != ""
+    )

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from hermes_nb.adapters.files import keys
+from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.number_lists import read_number_lists
-from hermes_nb.adapters.files.rows import Rows, read_rows
+from hermes_nb.adapters.files.rows import read_rows
 from hermes_nb.formats.documents import flatten
 from hermes_nb.limits import DEPTH
 from hermes_nb.metrics.labels import is_method, label_kind, mostly

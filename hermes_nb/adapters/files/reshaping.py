@@ -51,16 +51,16 @@ def _from_report(rows: Rows) -> Rows | None:
 
 def _from_metric_column(rows: Rows) -> Rows | None:
     """A column of metric names, beside one column of values or one column for each arm."""
-    if any(built_in_name(name) and role_of(name) == "score" for name in rows.numeric):
+    if any(map(built_in_name, rows.with_role("score"))):
         return None
     naming = next((name for name in rows.texts if _names_metrics(rows, name)), None)
     if naming is None:
         return None
     values = [name for name in rows.named("values") if name != naming][:1]
-    free = [n for n in rows.numeric if role_of(n) in ("unknown", "score", "cost") and n != naming]
+    free = rows.with_role("unknown", "score", "cost")
     if values or len(free) == 1:
         value = (values or free)[0]
-        spreads = [name for name in rows.numeric if role_of(name) == "spread"]
+        spreads = rows.with_role("spread")
         return _pivot(rows, naming, {value: "", **{name: f"_{name}" for name in spreads}})
     if not free or rows.distinct(naming) < rows.size:
         return None
@@ -90,11 +90,7 @@ def _from_split_column(rows: Rows) -> Rows | None:
     """A column that says train, val or test makes `val.loss` of `loss`."""
     for name in rows.named("splits"):
         cells = _cells(rows, name)
-        scores = [
-            column
-            for column in rows.numeric
-            if _is_metric(column) or role_of(column) in ("spread", "count")
-        ]
+        scores = rows.with_role(*METRIC_ROLES, "spread", "count")
         if len(cells) > 1 and all(map(split_in, cells)) and not any(map(split_in, scores)):
             return _pivot(rows, name, {score: f".{score}" for score in scores}) if scores else None
     return None
@@ -102,8 +98,8 @@ def _from_split_column(rows: Rows) -> Rows | None:
 
 def _from_named_columns(rows: Rows) -> Rows | None:
     """A column for each method or dataset, and none for a metric: the cells are one score."""
-    free = [name for name in rows.numeric if role_of(name) == "unknown"]
-    if len(free) < 2 or any(role_of(name) == "score" for name in rows.numeric):
+    free = rows.with_role("unknown")
+    if len(free) < 2 or rows.with_role("score"):
         return None
     if mostly(is_method, free):
         heading = "method"

@@ -1,0 +1,80 @@
+"""Tables with one row for each question, utterance or episode: a mean for each run."""
+
+from __future__ import annotations
+
+from hermes_nb.adapters.files.columns import Rows, number
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_method, label_kind, mostly
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.summary import from_samples
+from hermes_nb.metrics.words import joined, words
+from hermes_nb.model import Samples, setting_text
+
+_MANY = 20
+_AGGREGATES = {"acc", "accuracy", "rate", "mean", "avg", "auc"}
+_BARE_IDS = ("id", "idx", "index")
+# These part the items of one run. They are a breakdown, and not whose items they are.
+_TOPICS = ("category", "subject", "label", "name", "target")
+
+
+def are_items(rows: Rows) -> bool:
+    if rows.size < 2 or any(joined(name) != "total" for name in rows.with_role("count")):
+        return False
+    ids = rows.named("samples")
+    evidence = [name for name in rows.named("sample_evidence") if rows.distinct(name) > 1]
+    if any(label_kind(name) == "arms" and rows.distinct(name) == rows.size for name in rows.texts):
+        return bool(evidence) and rows.size >= _MANY
+    per_run = rows.size / len(rows.groups(rows.run_columns(with_seeds=False)))
+    if evidence and (len(evidence) > 1 or ids or rows.outcomes):
+        return per_run >= 2
+    if rows.outcomes and all(_AGGREGATES.isdisjoint(words(name)) for name in rows.scores):
+        return per_run >= 5 or bool(ids)
+    return per_run >= 3 and _ids_alone_say_items(rows, ids)
+
+
+def _ids_alone_say_items(rows: Rows, ids: list[str]) -> bool:
+    """An id could number runs as well, so nothing else may look like a run's."""
+    if any(not joined(name).endswith("s") for name in rows.with_role("step")):
+        return False
+    if any(label_kind(name) == "tuned" and rows.distinct(name) > 1 for name in rows.columns):
+        return False
+    if any(mostly(is_method, map(str, rows.columns[name])) for name in ids if name in rows.texts):
+        return False
+    return any(joined(name) not in _BARE_IDS or rows.size >= _MANY for name in ids)
+
+
+def read_items(rows: Rows) -> list[Entry]:
+    ids = rows.named("samples")
+    content = {*rows.named("sample_evidence"), *ids}
+    scores = [name for name in (*rows.outcomes, *rows.scores) if name not in content]
+    if all(role_of(name) == "cost" for name in scores):
+        return []
+    scores += [n for n in rows.with_role("unknown") if n not in content and not rows.is_level(n)]
+    # With no id of their own, episodes are known by their seed.
+    names = rows.run_columns(with_seeds=bool(ids))
+    names = [name for name in names if name not in content and joined(name) not in _TOPICS]
+    ids += rows.with_role("seed", "step")
+    entries = []
+    for key, places in rows.groups(names).items():
+        entry = rows.shared_entry(names, key, places)
+        for name in scores:
+            if scored := [p for p in places if number(rows.columns[name][p]) is not None]:
+                entry.add_metric(from_samples(name, _samples(rows, name, ids, scored)))
+        entries.append(entry)
+    return entries
+
+
+def _samples(rows: Rows, name: str, ids: list[str], places: list[int]) -> Samples:
+    def texts(column: str) -> list[str]:
+        return [setting_text(rows.columns[column][place]) for place in places]
+
+    identity = next((found for found in map(texts, ids) if len(set(found)) == len(places)), None)
+    clusters = next(map(texts, rows.named("clusters")), None)
+    reference = next((c for c in rows.texts if joined(c) in ("target", "reference", "ref")), None)
+    weights = None
+    if reference and built_in_name(name) in ("wer", "cer"):
+        by_word = built_in_name(name) == "wer"
+        weights = [float(len(text.split() if by_word else text)) for text in texts(reference)]
+    values = [number(rows.columns[name][place]) or 0.0 for place in places]
+    return Samples(identity, values, clusters, weights)

@@ -1,0 +1,120 @@
+"""Tables with one row for each step: a curve for each metric of each run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
+from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.values import whole
+from hermes_nb.metrics.words import WORDS, joined, leaf
+from hermes_nb.model import Curve
+
+_RATES = ("lr", "learningrate")
+_FEW = 30  # rows that a sweep could have been written in
+
+
+def read_steps(rows: Rows) -> list[Entry]:
+    """One entry for each group of rows that a step column orders; none if no column does."""
+    order = WORDS["role"]["steps"]
+    steps = [name for name in rows.with_role("step") if name not in rows.settings]
+    steps = [name for name in steps if not _is_budget(rows, name)]
+    steps.sort(key=lambda name: order.get(joined(name), order.get(joined(leaf(name)), 0)))
+    names = rows.run_columns()
+    if not steps:
+        is_history = not names and _is_bare_history(rows)
+        return [_curves(rows, [], (), None, list(range(rows.size)))] if is_history else []
+    if any(label_kind(n) == "arms" and rows.distinct(n) * 2 > rows.size > 1 for n in rows.texts):
+        return []
+    swept = _swept_columns(rows, names)
+    for columns in (names, names + swept):
+        groups = rows.groups(columns)
+        if len(groups) * 2 > rows.size > 1:
+            return []
+        for step in steps:
+            if all(_is_ordered(rows.columns[step], places) for places in groups.values()):
+                return [_curves(rows, columns, key, step, places) for key, places in groups.items()]
+    if swept or rows.distinct(steps[0]) < 3:
+        return []
+    # A resumed or restarted job goes back in its steps. The last row written is still its end.
+    return [_curves(rows, names, key, steps[0], places) for key, places in groups.items()]
+
+
+def _is_budget(rows: Rows, step: str) -> bool:
+    """One `epoch` for all rows, or `epochs` beside other settings, is a setting of each run."""
+    if rows.size > 1 and rows.distinct(step) == 1:
+        return True
+    if not joined(step).endswith("s") or "total" in joined(step) or rows.size >= _FEW:
+        return False
+    others = set(rows.columns) - {step, *rows.scores, *rows.run_columns()}
+    return any(label_kind(name) and rows.distinct(name) > 1 for name in others)
+
+
+def _is_bare_history(rows: Rows) -> bool:
+    """Rows of a loss or a reward, with nothing that could tell one run from another."""
+    others = [n for n in rows.columns if n not in rows.scores and rows.distinct(n) > 1]
+    allowed = ("timestamp", *(_RATES if rows.size >= _FEW else ()))
+    if not all(joined(n) in allowed or (is_unnamed(n) and n in rows.numeric) for n in others):
+        return False
+    return rows.size > 2 and any(
+        built_in_name(n) in ("loss", "reward", "return") for n in rows.scores
+    )
+
+
+def _swept_columns(rows: Rows, names: list[str]) -> list[str]:
+    """Further columns that take few values, and so could part the rows into several curves."""
+    settings = {*rows.with_role("setting"), *rows.texts, *rows.settings}
+    return [
+        name
+        for name in rows.columns
+        if name not in names
+        and rows.repeats(name)
+        and not is_incidental(name)
+        and (name in settings or rows.is_level(name))
+    ]
+
+
+def _is_ordered(cells: list[Any], places: list[int]) -> bool:
+    steps = [step for place in places if (step := number(cells[place])) is not None]
+    return 2 * len(steps) >= len(places) and all(a <= b for a, b in pairwise(steps))
+
+
+def _curves(
+    rows: Rows, names: list[str], key: Sequence[Any], step: str | None, places: list[int]
+) -> Entry:
+    entry = rows.shared_entry(names, key, places)
+    steps, last = [], 0.0
+    for count, place in enumerate(places):
+        stated = number(rows.columns[step][place]) if step else float(count)
+        steps.append(last := last if stated is None or stated != stated else stated)
+    for name in rows.with_role(*METRIC_ROLES, "unknown", "spread"):
+        if name in entry.config or is_unnamed(name):
+            continue
+        cells = rows.columns[name]
+        logged = ((at, cells[place]) for at, place in zip(steps, places, strict=True))
+        points = [
+            (at, v) for at, cell in logged if cell is not None and (v := number(cell)) is not None
+        ]
+        if points:
+            _add_curve(entry, name, Curve(*zip(*points, strict=True)))
+    entry.settle()
+    return entry
+
+
+def _add_curve(entry: Entry, name: str, curve: Curve) -> None:
+    role = role_of(name)
+    if role == "spread":
+        entry.add(name, curve.values[-1])
+    elif role == "unknown" and len(set(curve.values)) == 1 < len(curve.values):
+        entry.config[name] = whole(curve.values[0])
+        entry.reasons[name] = "it is the same at every step"
+    else:
+        entry.add_metric(from_curve(name, curve))
+        if role == "unknown":
+            entry.reasons[name] = "it is logged step by step"
