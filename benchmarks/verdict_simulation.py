@@ -36,8 +36,11 @@ class Scenario:
 
 
 def ladder(arms, seeds, gap, has_target=False):
-    """The runner-up is `gap` sds behind, and each further arm one sd more."""
-    means = (0.0, *(-gap - place for place in range(arms - 1)))
+    """The runner-up is `gap` sds behind, and each further arm one sd more.
+
+    In a tie the others are far behind, where they cannot stand in a false winner's way.
+    """
+    means = (0.0, *(-gap - place * (1 if gap else 20) for place in range(arms - 1)))
     name = f"{f'gap of {gap} sd' if gap else 'top two tie'}, {arms} arms, {seeds} seeds"
     return Scenario(name, means, (seeds,) * arms, (1.0,) * arms, has_target)
 
@@ -63,13 +66,13 @@ def verdicts(scenario, trials, rng):
         )
         frame = pd.DataFrame(
             {
-                "experiment": np.repeat(np.arange(size), len(arm)),
-                "method": [f"arm{index}" for index in np.tile(arm, size)],
+                "condition": np.repeat(np.arange(size), len(arm)),
+                "arm": [f"arm{index}" for index in np.tile(arm, size)],
                 "seed": np.tile(seed, size),
-                "reward": scores.ravel(),
+                "metrics.reward": scores.ravel(),
             }
         )
-        yield from frame.ledger.compare("reward", by="method", per="experiment").ledger.verdicts
+        yield from frame.ledger.compare("reward").ledger.verdicts
 
 
 def clear_rate(scenario, trials, rng):
@@ -80,14 +83,16 @@ def clear_rate(scenario, trials, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=10_000, help="experiments per scenario")
+    parser.add_argument("--trials", type=int, default=10_000, help="experiments per tie")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     missed = False
     print("| Scenario | Clear winner | Target |\n|---|---|---|")
     for place, scenario in enumerate(SCENARIOS):
-        rate = clear_rate(scenario, options.trials, np.random.default_rng([options.seed, place]))
-        error = 1.96 * math.sqrt(rate * (1 - rate) / options.trials)
+        # A false rate of 5% lies close to its target, and takes more trials to tell from it.
+        trials = options.trials if scenario.is_tie else max(options.trials // 5, 1)
+        rate = clear_rate(scenario, trials, np.random.default_rng([options.seed, place]))
+        error = 1.96 * math.sqrt(rate * (1 - rate) / trials)
         target = ""
         if scenario.has_target:
             is_met = rate <= MOST_FALSE if scenario.is_tie else rate >= LEAST_POWER

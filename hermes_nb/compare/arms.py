@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.differences import arm_settings, takes_effect, values_by_key, without_outputs
 from hermes_nb.compare.entries import Entry, natural_order
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.sources import Sources
+from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
 
@@ -71,8 +72,27 @@ class Arm:
         ]  # fmt: skip
         return min(counts, default=None)
 
+    @cached_property
+    def folds(self) -> dict[str, float]:
+        """Its mean on each fold. Empty unless every run names one."""
+        folds: dict[str, list[float]] = {}
+        for replicate in self.replicates:
+            if replicate.entry.run.fold is None:
+                return {}
+            folds.setdefault(replicate.entry.run.fold, []).append(replicate.value)
+        return {fold: stats.mean(values) for fold, values in folds.items()}
+
     def reasons(self, *wanted: str) -> list[Entry]:
         return [entry for entry, reason in self.left_out if reason in wanted]
+
+
+def replicate_noun(arms: Sequence[Arm]) -> str:
+    """ "seed" or "fold" when that alone tells each arm's replicates apart, else "run"."""
+    for noun in ("seed", "fold"):
+        marks = [[getattr(r.entry.run, noun) for r in arm.replicates] for arm in arms]
+        if all(None not in found and len(set(found)) == len(found) for found in marks):
+            return noun
+    return "run"
 
 
 def may_count_seeds(metric: Metric) -> bool:
@@ -86,6 +106,13 @@ def build_arms(entries: Sequence[Entry], request: Request, sources: Sources) -> 
         groups.setdefault(entry.arm, []).append(entry)
     statuses = RANKED_STATUSES | request.include
     mixed = _mixed_settings(groups, statuses)
+    # Only runs with equal scores can be copies, and only their items need reading.
+    equals = Counter((e.arm, e.metric.value) for e in entries if e.metric)
+    sources.load(
+        (e.run, e.metric)
+        for e in entries
+        if e.metric and may_have_samples(e.metric) and equals[e.arm, e.metric.value] > 1
+    )
     arms = []
     for name, members in groups.items():
         keys = mixed.get(name, ())
@@ -154,6 +181,8 @@ def _fill(
         elif entry.metric:
             replicates.append(Replicate(entry.metric.value, entry.metric, entry))
     arm.replicates = _without_repeats(replicates, arm, sources) if members[1:] else replicates
+    if not arm.left_out:
+        return
     # A crashed attempt at a seed that later finished has lost nothing. A NaN is a result.
     done = {_draw(r.entry.run) for r in replicates if r.entry.run.seed is not None}
     arm.left_out = [
@@ -170,9 +199,7 @@ def _draw(run: Run) -> Hashable:
 
 
 def _without_repeats(replicates: list[Replicate], arm: Arm, sources: Sources) -> list[Replicate]:
-    times: dict[float, int] = {}
-    for replicate in replicates:
-        times[replicate.value] = times.get(replicate.value, 0) + 1
+    times = Counter(replicate.value for replicate in replicates)
     groups: list[list[Replicate]] = []
     seen: dict[Hashable, list[Replicate]] = {}
     for replicate in replicates:

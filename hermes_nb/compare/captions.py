@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from hermes_nb.compare.arms import Replicate
+from hermes_nb.compare.arms import Replicate, replicate_noun
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry
@@ -41,7 +41,7 @@ def basis(contests: Sequence[Contest]) -> str:
         parts.append("one row each, sd as stated" if stated else "one run each")
     elif counts:
         span = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
-        parts.append(f"mean of {span} {_unit([r.entry.run for r in replicates])}")
+        parts.append(f"mean of {span} {replicate_noun(arms)}s")
     ranked = {replicate.entry.run.status for replicate in replicates}
     if included := sorted(ranked & contests[0].request.include - {"finished", "unknown"}):
         parts.append(f"{names(included)} runs included")
@@ -51,7 +51,8 @@ def basis(contests: Sequence[Contest]) -> str:
 def _which_value(contest: Contest, replicates: Sequence[Replicate]) -> str:
     checkpoint, target = contest.checkpoint, contest.target
     if checkpoint.step is not None:
-        return f"value at step {step_text(checkpoint.step)}"
+        is_exact = all(replicate.metric.step == checkpoint.step for replicate in replicates)
+        return f"{'value at' if is_exact else 'last value up to'} step {step_text(checkpoint.step)}"
     if checkpoint.select:
         own = checkpoint.select.metric == target.metric
         return "best value" if own else f"value at the best {checkpoint.select.metric}"
@@ -61,13 +62,6 @@ def _which_value(contest: Contest, replicates: Sequence[Replicate]) -> str:
     if replicates and all(replicate.metric.basis == "samples" for replicate in replicates):
         return f"mean per-item {target.metric}"
     return "final value"
-
-
-def _unit(runs: Sequence[Run]) -> str:
-    folds, seeds = {run.fold for run in runs}, {run.seed for run in runs}
-    if len(folds) > 1:
-        return "folds" if len(seeds) == 1 and None not in folds else "runs"
-    return "runs" if None in seeds else "seeds"
 
 
 def grouping(runs: Sequence[Run]) -> str:

@@ -55,6 +55,7 @@ class Evidence:
         self._arms, self._target, self._sources = arms, target, sources
         self.replicated = any(len(arm.values) > 1 for arm in arms)
         self._leads: dict[tuple[Arm, Arm], Lead] = {}
+        self._means: dict[Arm, Estimate] = {}
         self._items: dict[Arm, dict[str, Item]] = {}
         if not self.replicated and len(arms) > 1:
             firsts = (arm.replicates[0] for arm in arms)
@@ -93,9 +94,14 @@ class Evidence:
     def interval(self, arm: Arm) -> tuple[float, float] | None:
         """About 95%, of the arm's own value."""
         if len(arm.values) > 1:
-            return stats.mean_of(arm.values, self.step).interval()
+            return self._mean(arm).interval()
         bar = None if self.replicated else self._error_bar(arm)
         return bar[0].interval() if bar else None
+
+    def _mean(self, arm: Arm) -> Estimate:
+        if arm not in self._means:
+            self._means[arm] = stats.mean_of(arm.values, self.step)
+        return self._means[arm]
 
     def _gap(self, arm: Arm, other: Arm) -> float:
         tied = stats.same_value(arm.value, other.value)
@@ -107,7 +113,7 @@ class Evidence:
             sd, df = self._pooled
             estimate = Estimate(gap, sd * math.sqrt(1 / counts[0] + 1 / counts[1]), df)
             return Lead(gap, estimate, "seeds", spread=sd * math.sqrt(2))
-        ours, theirs = (stats.mean_of(a.values, self.step) for a in (arm, other))
+        ours, theirs = self._mean(arm), self._mean(other)
         difference = stats.welch(ours, theirs)
         estimate = Estimate(gap, difference.se, difference.df)
         spread = math.hypot(ours.se * math.sqrt(counts[0]), theirs.se * math.sqrt(counts[1]))
@@ -119,12 +125,12 @@ class Evidence:
         merits = [sign * value for value in other.values]
         if estimate.above_zero() or not stats.has_collapsed_run(merits, self.step):
             return None
-        ours = stats.mean_of(arm.values, self.step)
+        ours = self._mean(arm)
         ahead = Estimate(sign * ours.value - max(merits), ours.se, ours.df)
         return ahead.value if ahead.above_zero() else None
 
     def _by_folds(self, arm: Arm, other: Arm) -> Lead | None:
-        ours, theirs = folds_of(arm), folds_of(other)
+        ours, theirs = arm.folds, other.folds
         shared = [fold for fold in ours if fold in theirs]
         # Several seeds on each of two folds say more unpaired than two differences can.
         if len(shared) < min(ENOUGH_SEEDS, max(len(arm.values), len(other.values), 2)):
@@ -217,16 +223,6 @@ def stated_seeds(arm: Arm) -> int | None:
     stated = {**{name: m.value for name, m in entry.metrics.items()}, **entry.run.config}
     counts = (value for key, value in stated.items() if is_a(key, "seed_counts"))
     return next((int(n) for n in counts if isinstance(n, int | float) and 1 < n < math.inf), None)
-
-
-def folds_of(arm: Arm) -> dict[str, float]:
-    """Its mean on each fold. Empty unless every run names one."""
-    folds: dict[str, list[float]] = {}
-    for replicate in arm.replicates:
-        if replicate.entry.run.fold is None:
-            return {}
-        folds.setdefault(replicate.entry.run.fold, []).append(replicate.value)
-    return {fold: stats.mean(values) for fold, values in folds.items()}
 
 
 def _by_id(samples: Samples) -> dict[str, Item]:

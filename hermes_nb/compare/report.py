@@ -90,7 +90,7 @@ class Row:
     gap: float | None  # value minus the reference's (the baseline, else the leader)
     gap_low: float | None
     gap_high: float | None
-    step: float | None
+    step: float | None  # the median over its replicates
     corpus: str | None
     flags: tuple[str, ...]  # caveat codes
     runs: tuple[str, ...]

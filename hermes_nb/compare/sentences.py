@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from hermes_nb.compare import stats
-from hermes_nb.compare.arms import Arm
+from hermes_nb.compare.arms import Arm, replicate_noun
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.evidence import Lead, stated_seeds
 from hermes_nb.compare.kinds import is_share
 from hermes_nb.compare.report import Caveat, EvidenceKind
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED
 from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores
+from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
 
 _BLOCKED_BY = {
@@ -77,8 +78,7 @@ def _top_score(contest: Contest) -> str:
 
 def _runs_each(arms: Sequence[Arm]) -> str:
     counts = [len(arm.values) for arm in arms]
-    runs = [replicate.entry.run for arm in arms for replicate in arm.replicates]
-    noun = "seed" if all(run.seed is not None and run.fold is None for run in runs) else "run"
+    noun = replicate_noun(arms)
     if len(set(counts)) > 1:
         return f"{counts[0]} and {counts[1]} {noun}s"
     return counted(counts[0], noun) + (" each" if len(arms) > 1 else "")
@@ -214,8 +214,9 @@ def _untested(contest: Contest, lead: Lead) -> str:
 
 def _repeats(contest: Contest) -> str:
     """A timing, or a number that is no model's score, may have no seed to vary."""
-    is_seeded = role_of(contest.target.metric) == "score" or contest.leader.runs[0].seed
-    return "seeds" if is_seeded else "repeats"
+    metric = contest.target.metric
+    is_score = built_in_name(metric) is not None and role_of(metric) == "score"
+    return "seeds" if is_score or contest.leader.runs[0].seed else "repeats"
 
 
 def _against_baseline(contest: Contest) -> str:

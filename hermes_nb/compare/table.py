@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import median_low
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
@@ -41,7 +42,7 @@ def table_rows(
                 gap=gap,
                 gap_low=low if with_intervals else None,
                 gap_high=high if with_intervals else None,
-                step=stats.mean(steps) if steps else None,
+                step=median_low(steps) if steps else None,
                 corpus=corpora.get(arm.name),
                 flags=tuple(flags.get(arm.name, ())),
                 runs=tuple(run.name for run in arm.runs),

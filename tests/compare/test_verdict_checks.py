@@ -253,6 +253,12 @@ def test_two_scales_inside_one_arm_are_caught():
     )
 
 
+def test_a_run_that_fell_to_chance_is_not_a_fraction():
+    assert caveat(seeds("A", [76.2, 1.0, 75.9]), "scale_mismatch") is None
+    runs = [run("A", curve("acc", [30.0, 76.2])), run("B", curve("acc", [28.0, 1.0]))]
+    assert caveat(runs, "scale_mismatch") is None
+
+
 def test_unequal_steps_say_who_led_at_the_last_shared_one():
     long = run("A", curve("val_loss", [0.9, 0.1], [22_000, 50_000]))
     short = run("B", curve("val_loss", [0.8, 0.5], [1000, 22_000]))
@@ -335,9 +341,12 @@ def test_a_blank_among_an_arms_seeds_warns():
 
 def test_best_values_that_only_reorder_a_close_call_are_a_note():
     def arm(name, finals, peak):
-        return [run(name, curve("val_acc", [peak, v]), seed=i) for i, v in enumerate(finals)]
+        return [
+            run(name, curve("val_acc", [peak + i / 10, v]), seed=i) for i, v in enumerate(finals)
+        ]
 
     assert caveat(arm("A", HIGH, 92.0) + arm("B", NEAR, 92.1), "best_differs").severity == "note"
+    assert caveat(arm("A", HIGH, 92.0) + arm("B", NEAR, 99.0), "best_differs").severity == "warning"
 
 
 def test_every_blocker_shows_but_only_two_warnings():

@@ -173,6 +173,7 @@ def test_a_step_compares_at_an_equal_budget():
     ]
     table = rows(runs, at=25, include=frozenset({"unfinished"}))
     assert (table["long"].value, table["long"].step) == (0.6, 20)
+    assert compared(runs, at=25).basis.startswith("last value up to step 25")
     assert table["going"].status == "ends at step 20"
     found = compared(runs, at=20, include=frozenset({"unfinished"}))
     assert [(row.arm, row.rank) for row in found.rows] == [

@@ -15,6 +15,7 @@ from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import argument, names, score, scores
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import role_of, split_of
+from hermes_nb.model import replace
 
 _RIVALS_ASKED = 20
 
@@ -125,24 +126,27 @@ def best_differs(contest: Contest) -> Iterator[Caveat]:
     if len(contest.ranked) < 2 or not contest.checkpoint.is_final or not _is_score(target.metric):
         return
     leader = contest.leader
-    peaks = {arm: peak for arm in contest.ranked if (peak := _peak(arm, target)) is not None}
-    best = max(peaks, key=lambda arm: target.sign * peaks[arm], default=leader)
-    if leader not in peaks or stats.same_value(peaks[best], peaks[leader]):
+    peaks = {arm: peak for arm in contest.ranked if (peak := _at_its_peaks(arm, target))}
+    best = max(peaks, key=lambda arm: target.sign * peaks[arm].value, default=leader)
+    if leader not in peaks or stats.same_value(peaks[best].value, peaks[leader].value):
         return
-    theirs, ours = scores(peaks[best], peaks[leader])
+    theirs, ours = scores(peaks[best].value, peaks[leader].value)
     message = (
         f"{best.name} leads at its best step ({theirs}, against {ours} for {leader.name}) but ends "
         f"at {score(best.value)}. Try --at best."
     )
-    # Two arms that the verdict already cannot tell apart will trade places by chance.
-    expected = contest.ruling.kind == "too_close" and best in contest.ruling.contenders
-    slight = abs(peaks[best] - best.value) <= 0.1 * abs(peaks[best])
-    severity: Severity = "note" if expected and slight else "warning"
+    # Two arms that cannot be told apart either way will trade places by chance.
+    severity: Severity = "warning"
+    if contest.ruling.kind == "too_close" and best in contest.ruling.contenders:
+        lead = Evidence(list(peaks.values()), target, contest.sources).lead(
+            peaks[best], peaks[leader]
+        )
+        severity = "note" if lead.estimate and not lead.is_shown() else "warning"
     yield Caveat("best_differs", severity, (leader.name, best.name), message)
 
 
-def _peak(arm: Arm, target: Target) -> float | None:
-    """The mean of its runs' best values, when every run has one."""
+def _at_its_peaks(arm: Arm, target: Target) -> Arm | None:
+    """The arm with each run's best value, when every run has one."""
     peaks = []
     for replicate in arm.replicates:
         metric = replicate.metric
@@ -152,5 +156,5 @@ def _peak(arm: Arm, target: Target) -> float | None:
             peak = stated.value if stated else None
         if peak is None or not math.isfinite(peak) or is_best(metric, target):
             return None
-        peaks.append(peak)
-    return stats.mean(peaks)
+        peaks.append(Replicate(peak, replace(metric, value=peak), replicate.entry))
+    return Arm(arm.name, peaks)

@@ -99,7 +99,7 @@ def mixed_arm(contest: Contest) -> Iterator[Caveat]:
         )
     else:
         outcome = (
-            f"yet are averaged as if they were seeds. Add --by {argument(keys[0])} to part them"
+            f"yet are averaged as if they were seeds. Add {argument(keys[0])} to --by to part them"
         )
     message = f"The runs of {names(parents)} differ in {names(keys)}, {outcome}."
     yield Caveat("mixed_arm", "warning", tuple(arm.name for arm in arms), message)

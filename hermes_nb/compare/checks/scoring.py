@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from hermes_nb.compare.arms import Arm, Replicate
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.evidence import folds_of
 from hermes_nb.compare.kinds import is_bounded
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
@@ -41,14 +41,18 @@ def split_differs(contest: Contest) -> Iterator[Caveat]:
 def scale_mismatch(contest: Contest) -> Iterator[Caveat]:
     if not is_bounded(contest.target.metric):
         return
-    # Each arm's own runs are looked at too: a mean of 91.2 and 0.90 looks like neither.
-    fractions = {arm.name: max(arm.values) for arm in contest.ranked if max(arm.values) <= 1}
-    percents = {arm.name: max(arm.values) for arm in contest.ranked if 1 < max(arm.values) <= 100}
-    fractions |= {
-        arm.name: min(arm.values)
-        for arm in contest.ranked
-        if min(arm.values) <= 1 < max(arm.values)
-    }
+    fractions: dict[str, float] = {}
+    percents: dict[str, float] = {}
+    for arm in contest.ranked:
+        top = max(arm.values)
+        # A run that fell to 1% is in percent, as the rest of its curve shows.
+        small = [r.value for r in arm.replicates if max(r.value, r.metric.max or 0) <= 1]
+        if 1 < top <= 100:
+            percents[arm.name] = top
+            # Among an arm's own runs it takes a close match, since one may have stayed at chance.
+            small = [value for value in small if math.isclose(100 * value, top, rel_tol=0.1)]
+        if small:
+            fractions[arm.name] = max(small)
     if not fractions or not percents:
         return
     low, high = max(fractions, key=fractions.__getitem__), min(percents, key=percents.__getitem__)
@@ -126,7 +130,7 @@ def eval_size_differs(contest: Contest) -> Iterator[Caveat]:
 
 def _other_folds(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
     leader = contest.leader
-    ours, theirs = folds_of(leader), folds_of(rival)
+    ours, theirs = leader.folds, rival.folds
     if not ours or not theirs or ours.keys() == theirs.keys():
         return None
     told = f"{leader.name} ran on {_folds(ours)} and {rival.name} on {_folds(theirs)}"
