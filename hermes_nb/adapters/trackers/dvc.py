@@ -26,7 +26,7 @@ from hermes_nb.adapters.trackers.series import numbers_in, results
 from hermes_nb.formats.documents import flatten, load_yaml
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.words import words
-from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, replace
+from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, replace, setting_text
 
 _PIPELINE, _LOCK = "dvc.yaml", "dvc.lock"
 _NOT_DATA = (".py", ".ipynb", ".sh", ".r", ".R", ".yaml", ".yml", ".toml", ".ckpt", ".safetensors")
@@ -156,18 +156,20 @@ def _stage_run(unit: Unit, stage: Stage, lineage: list[_Record]) -> Run:
         config |= flatten(record.params)
     for name in stage.swept:  # the lock may repeat the whole list that is swept
         config = {k: v for k, v in config.items() if k != name and not k.startswith(f"{name}.")}
+    swept = flatten(stage.swept)
     command = lineage[0].command if lineage else stage.command
     script, argv = script_in(command)
     is_redefined = is_member and isinstance(command, str) and "${" not in str(stage.command)
     return Run(
         name=join(folder, stage.name),
         source_path=unit.key,
-        config=config | flatten(stage.swept),
+        config=config | swept,
         family=family if is_member else None,
         title=stage.key,
+        labels=() if stage.key else tuple((k, setting_text(v)) for k, v in swept.items()),
         script=script and _inside(_inside(folder, stage.wdir), script),
         argv=argv,
-        corpus_facts=tuple(_data_facts(lineage)),
+        corpus_facts=(*_data_facts(lineage), *_code_facts(lineage)),
         stale="the stage's command was changed after it ran; `dvc repro` runs it again"
         if is_redefined and str(command).split() != str(stage.command).split()
         else None,
@@ -182,6 +184,13 @@ def _data_facts(lineage: list[_Record]) -> Iterator[CorpusFact]:
             yield CorpusFact("fingerprint", md5, f"{_LOCK}: {path}", kind="dvc_md5")
         if data:
             return
+
+
+def _code_facts(lineage: list[_Record]) -> Iterator[CorpusFact]:
+    for record in lineage[:1]:
+        for path, md5 in record.deps.items():
+            if md5 and path.endswith((".py", ".ipynb")):
+                yield CorpusFact("code", md5, path)
 
 
 def _is_data(path: str) -> bool:

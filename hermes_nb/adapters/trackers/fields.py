@@ -49,9 +49,9 @@ def folder_name(unit: Unit, folder: str) -> str:
 
 
 def labelled(folder: str, label: str) -> str:
-    """A folder's path, followed by a label when the folder's own name is a number or a time."""
+    """A folder's path, after a label when the folder's own name is a number or a time."""
     is_mute = not re.search(r"[^\W\d_]{2}", folder.rpartition("/")[2])
-    return f"{folder}:{label[:_LONGEST_LABEL]}" if is_mute and label else folder
+    return f"{label[:_LONGEST_LABEL]}@{folder}" if is_mute and label else folder
 
 
 def given_name(name: str | None, config: Config) -> str | None:

@@ -55,7 +55,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     varied = [word.lstrip("+") for word in argv if not is_incidental(word.partition("=")[0])]
     stamp = STAMP.search(unit.key)
     run = Run(
-        name=labelled(folder_name(unit, unit.key), ",".join(argv) or job or ""),
+        name=labelled(folder_name(unit, unit.key), (",".join(argv) or job) if job else ""),
         source_path=unit.files[0],
         files=unit.files[1:],
         config=_settings(mapping(composed), mapping(mapping(hydra).get("choices"))),

@@ -51,7 +51,7 @@ class Stored:
     @property
     def name(self) -> str:
         place = "" if self.store in ("mlflow.db", "mlruns") else self.store
-        return join(place, f"{self.experiment}/{self.label or 'run'}-{self.id[:8]}")
+        return join(place, f"{self.experiment}/{self.label or 'run'}/{self.id[:12]}")
 
 
 def as_reading(stored: Sequence[Stored]) -> Reading:

@@ -89,7 +89,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         home=unit.key or None,
         script=optional_text(experiment.get("mainfile")),
         commit=optional_text(repository.get("commit")),
-        corpus_facts=tuple(_resources(about)),
+        corpus_facts=(*_resources(about), *_sources(experiment)),
     )
     return Reading([run], remarks)
 
@@ -126,6 +126,12 @@ def _scores_in(info: dict[str, Any]) -> list[Metric]:
     }
     found = _series(lists).metrics(numbers_in(info))
     return [metric for metric in found if role_of(metric.name) in METRIC_ROLES]
+
+
+def _sources(experiment: dict[str, Any]) -> Iterator[CorpusFact]:
+    for source in map(sequence, sequence(experiment.get("sources"))):
+        if source and (digest := _STORED_MD5.search(str(source[-1]))):
+            yield CorpusFact("code", digest[1], str(source[0]))
 
 
 def _resources(about: dict[str, Any]) -> Iterator[CorpusFact]:

@@ -115,7 +115,7 @@ def _as_run(unit: Unit, run: _Logged) -> Run:
     script, argv = script_in(run.config.get("_Command"))
     in_inbox = unit.key.endswith(".jsonl")
     folder = f"/{unit.key}".rpartition("/inbox/")[0][1:] if in_inbox else dirname(unit.key)
-    label = run.name if run.id == run.name else f"{run.name}-{run.id[:8]}"
+    label = run.name if run.id == run.name else f"{run.name}/{run.id[:12]}"
     return Run(
         name=join(folder, f"{run.project}/{label}"),
         source_path=run.source,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator
 from posixpath import basename, dirname
 
@@ -43,16 +44,16 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         for metric in read_columns(unit, table, ["epoch"], remarks).metrics()
         if not metric.name.startswith(("lr/", "x/lr"))  # the schedule
     ]
-    name = basename(unit.key)
-    is_default = name.rstrip("-0123456789") in ("train", "exp")
+    # Runs that nobody named are train, train2, ...: siblings, told apart by their settings.
+    unnamed = re.fullmatch(r"(?:train|exp)-?(\d*)", basename(unit.key))
     run = Run(
         name=folder_name(unit, unit.key),
         source_path=table,
         files=tuple(arguments),
         metrics=tuple(metrics),
         config=config,
-        # Runs that nobody named are train, train2, ...: siblings, told apart by their settings.
-        family=(basename(dirname(unit.key)) or None) if is_default else None,
+        family=(basename(dirname(unit.key)) or "runs") if unnamed else None,
+        labels=(("run", unnamed[1] or "1"),) if unnamed else (),
         home=unit.key or None,
     )
     return Reading([run], remarks)

@@ -137,7 +137,7 @@ def _resume(before: Sitting, after: Sitting) -> Sitting:
 
 def _as_run(unit: Unit, run: Sitting, source: str) -> Run:
     about = run.about
-    named = _RUN_FOLDER.fullmatch(basename(_folder_of(source)))
+    named = _RUN_FOLDER.fullmatch(basename(_folder_of(unit.key)))  # of its first sitting
     config = flatten(public(run.config)) | {
         k: about[k] for k in ("group", "job_type") if k in about
     }
@@ -148,7 +148,7 @@ def _as_run(unit: Unit, run: Sitting, source: str) -> Run:
     store = dirname(_folder_of(source)) if named else dirname(source)
     place = dirname(store) if basename(store) in ("wandb", ".wandb") else store
     return Run(
-        name=join(place, f"{label}-{named[2] if named else _id_in(source)}"),
+        name=join(place, f"{label}/run-{'-'.join(named.groups()) if named else _id_in(source)}"),
         source_path=source,
         files=tuple(file for file in unit.files if file != source),
         metrics=tuple(map(_mark_extreme, run.history.metrics(numbers_in(public(run.summary))))),
