@@ -94,7 +94,7 @@ class LedgerAccessor:
                 "The values in this comparison were edited, so its verdict no longer describes "
                 "them. df.ledger.compare() ranks these arms again from their runs."
             )
-        return self.compare().ledger._ranked()  # type: ignore[operator,no-any-return]
+        return LedgerAccessor(self.compare())._ranked()
 
     def _presentable(self) -> pd.DataFrame:
         """An edited comparison ranked again; any other frame as it is."""

@@ -90,9 +90,15 @@ def log_if_wide(ax: Axes, axis: str, values: Iterable[float]) -> None:
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
-    options = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False, "fontsize": 9}
     # Named afterwards, since a legend skips a name that starts with an underscore.
-    legend = ax.legend(handles, ["-"] * len(handles), **options)
+    legend = ax.legend(
+        handles,
+        ["-"] * len(handles),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        fontsize=9,
+    )
     for text, name in zip(legend.get_texts(), labels(names), strict=True):
         text.set_text(name)
 

@@ -60,9 +60,9 @@ def _latex_character(character: str) -> str:
     if character in _GREEK:
         name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name if character.islower() else name.title()}$"
-    base, *marks = parts = unicodedata.normalize("NFKD", character)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFKD", character)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     if parts != character and all(part.isascii() or part in _GREEK for part in parts):
         return "".join(map(_latex_character, parts))
     return f"{{[U+{ord(character):04X}]}}"

@@ -94,8 +94,8 @@ def runs_frame(
     columns = {
         **_identity(runs),
         "started": texts(_field(runs, "started")),
-        "headline_metric": texts([metric and metric.name for metric in headlines]),
-        "headline_value": floats([metric and metric.value for metric in headlines]),
+        "headline_metric": texts([metric.name if metric else None for metric in headlines]),
+        "headline_value": floats([metric.value if metric else None for metric in headlines]),
         "corpus": texts(corpora),
         "adapter": texts(_field(runs, "adapter")),
         "source_path": texts([run.path_of() for run in runs]),
@@ -285,7 +285,7 @@ def arm_frame(comparison: Comparison, arm: str) -> pd.DataFrame:
         if run.arm == arm or run.name in listed:
             scores = [each for each in run.metrics if (each.name, each.condition) in wanted]
             found += [(run, score) for score in scores] or [(run, None)]
-    columns = {
+    columns: dict[str, list[Any]] = {
         "name": [run.name for run, _ in found],
         "condition": [metric and metric.condition for _, metric in found],
         "seed": [run.seed for run, _ in found],

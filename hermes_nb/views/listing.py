@@ -52,7 +52,7 @@ class Listing:
     notes: tuple[str, ...] = ()
     empty: str = ""
     roots: tuple[str, ...] = ()
-    # For a table too wide to show whole: the columns to show first, in order of importance.
+    # For a table too wide to show whole: its columns by importance. The first three always show.
     preferred: tuple[str, ...] = ()
 
     def data(self) -> dict[str, object]:
@@ -81,7 +81,7 @@ class Listing:
         self, frame: pd.DataFrame, head: pd.DataFrame, room: Room
     ) -> tuple[list[Column], list[Block]]:
         """The columns that fit; what is the same all the way down is said once, below."""
-        first, *others = [*self.preferred, *(name for name in frame if name not in self.preferred)]
+        first, *others = dict.fromkeys([*self.preferred, *map(str, frame.columns)])
         columns = {first: self._column(first, head)}
         spare = room.width - width_of(columns[first])
         constant, unknown, hidden = [], [], []
@@ -91,14 +91,15 @@ class Listing:
                 hidden.append(name)
                 continue
             column = self._column(name, head)
-            if not _is_constant(head[name]) or not _is_constant(frame[name]) or name == "value":
-                if width_of(column) <= spare or name in self.preferred[:4]:
+            is_constant = _is_constant(head[name]) and _is_constant(frame[name])
+            if not is_constant or name in self.preferred[:3]:
+                if width_of(column) <= spare or name in self.preferred[:3]:
                     columns[name] = column
                     spare -= width_of(column)
                 else:
                     hidden.append(name)
             elif column.cells[0].text == UNKNOWN:
-                unknown.append(name)
+                unknown += [] if _says_nothing(column) else [name]
             else:
                 constant.append(f"{name} = {column.cells[0].text}")
         lines = (

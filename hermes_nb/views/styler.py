@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
 from hermes_nb.compare.report import Comparison
+from hermes_nb.errors import listing
 from hermes_nb.views.arms import row_digits
 from hermes_nb.views.html import tint
 from hermes_nb.views.page import UNKNOWN
@@ -25,8 +26,8 @@ def styled(frame: pd.DataFrame, comparison: Comparison | None) -> Styler:
     if comparison is None:
         return style
     roots = roots_of(comparison.runs)
-    style.format(lambda path: escape(without_roots(path, roots)), ["source_path"], UNKNOWN)
-    style.format(lambda names: escape(", ".join(names)), ["runs"])
+    style.format(lambda path: escape(without_roots(str(path), roots)), ["source_path"], UNKNOWN)
+    style.format(lambda names: escape(listing(cast("tuple[str, ...]", names), 3)), ["runs"])
     style.format("{:.12g}", ["step"], UNKNOWN)
     verdicts = {verdict.condition: verdict for verdict in comparison.verdicts}
     numbers = ["value", "sd", "gap", "gap_low", "gap_high"]
