@@ -187,7 +187,7 @@ class Ledger:
         """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
         judged = claims.check(
             path,
-            self._catalog().runs,
+            self._catalog().runs_and_departed,
             lambda project, family, metric: self._comparison(
                 Question(family, metric, project=project)
             ),

@@ -88,6 +88,7 @@ class _Parser(argparse.ArgumentParser):
 
     def keywords(self, words: list[str]) -> dict[str, Any]:
         self._refuse_unknown_flags(words)
+        self._refuse_second_value(words)
         given = vars(self.parse_intermixed_args(words))
         rest = given.pop("words")
         for positional in self.positionals:
@@ -115,6 +116,19 @@ class _Parser(argparse.ArgumentParser):
                 near = near or get_close_matches(f"--{name}", flags, cutoff=0.75)
                 exists = f"It has {', '.join(flags) or 'none'}."
                 self.error(f"has no flag {flag}. {f'Did you mean {near[0]}?' if near else exists}")
+
+    def _refuse_second_value(self, words: list[str]) -> None:
+        """In `compare sweep --by lr wd`, the last word is not meant as a second family."""
+        if not words or words[0].startswith("-") or not any(p.many for p in self.positionals):
+            return
+        for word, value, stray in zip(words, words[1:], words[2:], strict=False):
+            flag = self.flags.get(word)
+            if flag and flag.value and not value.startswith("-") and not stray.startswith("-"):
+                again = f"Repeat the flag: {word} {value} {word} {stray}. " * flag.many
+                self.error(
+                    f"takes one value after {word}, and was also given {stray!r}. {again}"
+                    "A value with spaces goes in quotes, and all families go before the flags."
+                )
 
     def _advice_on(self, word: str) -> str:
         if self.positionals:

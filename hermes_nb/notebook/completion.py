@@ -58,8 +58,10 @@ def _complete(text: str, ledger: Callable[[], Ledger]) -> SimpleMatcherResult:
         offers = []
     start = fold_name(_bare(fragment))
     matching = [offer for offer in offers if fold_name(offer).startswith(start)][:_MOST]
+    # With nothing at all, IPython would offer Python's names; the word itself changes nothing.
+    texts = [_quoted(offer, fragment) for offer in matching] or [fragment]
     return {
-        "completions": [SimpleCompletion(_quoted(m, fragment), type="text") for m in matching],
+        "completions": [SimpleCompletion(text, type="text") for text in texts],
         "matched_fragment": fragment,
         "suppress": True,
         "ordered": True,

@@ -124,6 +124,13 @@ class Catalog:
         self.refresh(self.projects(project))
         return self._load(self.projects(project))
 
+    def runs_and_departed(self, project: str) -> list[Run]:
+        """A project's runs, and those that it has just lost because their files are gone."""
+        before = self._load(self.projects(project))
+        runs = self.runs(project)
+        names = {run.name for run in runs}
+        return runs + [r for r in before if r.name not in names and not os.path.exists(r.path_of())]
+
     def _load(
         self, projects: Iterable[Project], family: str | None = None, name: str | None = None
     ) -> list[Run]:
