@@ -92,7 +92,9 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
 def _is_decoration(row: Sequence[str]) -> bool:
     first = row[0].lstrip() if row else ""
     if first.startswith("#"):
-        return first.startswith("#{") or sum(1 for cell in row if cell.strip()) == 1
+        return first.startswith("#{") or _filled(row) == 1
+    if first.startswith("```"):
+        return _filled(row) == 1
     return first[:1] in "-=+:|" and _RULE.fullmatch("".join(row)) is not None
 
 

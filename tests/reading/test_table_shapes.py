@@ -30,6 +30,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         "sep=;\n" + EUROPEAN,
         EUROPEAN.replace(";", "\t"),
         "Résumé of the sweep\n\n".encode("cp1252") + CLEAN.encode(),
+        f"```csv\n{CLEAN}```\n",
         "Our results,,\n,,\n" + CLEAN,
         "# made by eval.py, version 2\n" + CLEAN,
         'model,accuracy,loss\nwide,"91,2","0,25"\ndeep,"89,5","1,5"\n',
@@ -156,3 +157,37 @@ def test_a_missing_engine_says_what_to_install(scan, monkeypatch, name, reader, 
 
     monkeypatch.setattr(pd, reader, without_engine)
     assert f"pip install {engine}" in scan({name: b"x"}).problems()["reason"].item()
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (
+            "model,seed,acc\na,0,0.81\na,1,0.83\na,mean,0.82\na,std,0.01\nb,0,0.7\nb,mean,0.7\n",
+            [0.7, 0.81, 0.83],
+        ),
+        ("fold,acc\n1,0.81\n2,0.83\nMean ± Std,0.82 ± 0.01\n", [0.81, 0.83]),
+        (",acc\nFold 1,0.81\nFold 2,0.83\nMedian,0.82\n", [0.81, 0.83]),
+        ("model,acc\nvit,0.811\nmlp,0.836\ncnn,0.7\nAverage,0.782\n", [0.7, 0.811, 0.836]),
+        ("model,acc\nvit,0.81\nmlp,0.83\nTOTAL,1.64\n", [0.81, 0.83]),
+        ("epoch,loss\n1,0.9\n2,0.5\n3,0.1\nmean,0.5\n", [0.1]),
+        ("pooling,acc\nmean,0.811\ncls,0.823\nlast,0.85\nmax,0.85\n", [0.811, 0.823, 0.85, 0.85]),
+        (
+            "dataset,model,acc\nmnist,a,0.9\ncifar,a,0.7\nAverage,a,0.8\nmnist,b,0.6\n",
+            [0.6, 0.7, 0.8, 0.9],
+        ),
+    ],
+)
+def test_a_row_that_sums_up_the_others_is_no_run(scan, table, expected):
+    assert sorted(scan({"results/table.csv": table}).metrics()["value"]) == expected
+
+
+def test_a_total_is_not_one_more_item(scan):
+    table = "file,target,transcript,wer\na,x y,x z,0.5\nb,x,x,0\nc,p,q,1\nTOTAL,,,0.4\n"
+    row = scan({"results/asr.csv": table}).metrics().iloc[0]
+    assert (row["value"], row["n"]) == (0.5, 3)
+
+
+def test_a_score_column_with_numbers_that_were_not_understood_is_a_problem(scan):
+    ledger = scan({"results/a.csv": "step,loss,reward\n1,0.5,(12.5)\n2,0.4,3.25\n"})
+    assert "(12.5)" in ledger.problems()["reason"].item()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,9 @@ class Rows:
         rows.size = len(next(iter(columns.values()), ()))
         rows.settings = set()
         return rows
+
+    def without(self, places: Container[int]) -> Rows:
+        return Rows([record for place, record in enumerate(self.records) if place not in places])
 
     @cached_property
     def records(self) -> Sequence[Mapping[str, Any]]:

@@ -10,6 +10,7 @@ from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.item_rows import are_items, read_items
 from hermes_nb.adapters.files.reshaping import with_metrics_as_columns
 from hermes_nb.adapters.files.step_rows import read_steps
+from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
@@ -22,6 +23,15 @@ _MANY_ROWS = 200
 
 
 def read_rows(rows: Rows, read_row: RowReader) -> list[Entry]:
+    summaries = summary_rows(rows)
+    entries = _read_by_kind(rows.without(summaries) if summaries else rows, read_row)
+    reasons = {f"row {label}": "it sums up other rows" for label in summaries.values()}
+    for entry in entries if reasons else ():
+        entry.reasons |= reasons
+    return entries
+
+
+def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
     if not rows.size:
         return []
     if are_items(rows):

@@ -79,7 +79,7 @@ def _words_among_scores(rows: Rows) -> list[str]:
     for name, cells in rows.columns.items():
         if role_of(name) == "score" and (name in rows.numeric or built_in_name(name)):
             texts = {cell for cell in cells if isinstance(cell, str) and not as_measure(cell)}
-            if texts and (name in rows.numeric or any(text[0].isdigit() for text in texts)):
+            if texts and (name in rows.numeric or any(map(str.isdigit, "".join(texts)))):
                 found = listing(map(repr, sorted(texts)), 3)
                 faults.append(
                     f"column {name} holds {found}, which is not a number and was left out"
