@@ -12,7 +12,7 @@ from hermes_nb.corpus.keys import role_in
 from hermes_nb.errors import LedgerError, Unreadable
 from hermes_nb.formats.documents import load_json
 from hermes_nb.metrics.words import words
-from hermes_nb.model import DataFile
+from hermes_nb.model import DataFile, replace
 
 UNSPLIT = "unsplit"
 ABOUT = "about"  # the split of files that describe the data and hold none of it
@@ -39,11 +39,28 @@ def list_files(path: str) -> list[DataFile]:
     except OSError as error:
         raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
     named, unused = _saved_splits(path), _unused_shards(path, [name for name, _ in found])
+    files = []
+    for name, status in found:
+        split = ABOUT if name in unused else _split_of(name or os.path.basename(path), named)
+        files.append(DataFile(name, status.st_size, status.st_mtime_ns, split))
+    return _told_apart(files)
+
+
+def _told_apart(files: list[DataFile]) -> list[DataFile]:
+    """`x/train.txt` and `y/train.txt` are the splits of two corpora, so each keeps its folder."""
+    folders = {file.path: file.path.rpartition("/")[0] for file in files if _names_its_split(file)}
+    if len(set(folders.values())) < 2:
+        return files
     return [
-        DataFile(name, status.st_size, status.st_mtime_ns, split)
-        for name, status in found
-        for split in [ABOUT if name in unused else _split_of(name or os.path.basename(path), named)]
+        replace(file, split=f"{folders[file.path]}/{file.split}")
+        if folders.get(file.path)
+        else file
+        for file in files
     ]
+
+
+def _names_its_split(file: DataFile) -> bool:
+    return file.split not in (ABOUT, UNSPLIT) and not file.path.startswith(f"{file.split}/")
 
 
 def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, os.stat_result]]:

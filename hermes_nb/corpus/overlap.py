@@ -5,10 +5,10 @@ from __future__ import annotations
 import filecmp
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermes_nb.corpus.files import full_path, split_role
 from hermes_nb.corpus.measuring import Meter
@@ -26,14 +26,34 @@ _ROW_NUMBER = re.compile(
 _EXAMPLES = 3
 
 
+class _Record(NamedTuple):
+    digest: bytes
+    is_slight: bool = False  # very short, or a heading
+
+
 @dataclass
 class _HeldOut:
     """One split's records: how often each occurs, and where it first does."""
 
     name: str
-    counts: Counter[bytes] = field(default_factory=Counter)
-    places: dict[bytes, tuple[str, int]] = field(default_factory=dict)
+    counts: Counter[_Record] = field(default_factory=Counter)
+    places: dict[_Record, tuple[str, int]] = field(default_factory=dict)
     skipped: int = 0
+
+    def read(self, file: DataFile, found: Iterable[_Record | None]) -> None:
+        for number, record in enumerate(found, 1):
+            if record is None:
+                self.skipped += 1
+            else:
+                self.counts[record] += 1
+                self.places.setdefault(record, (file.path, number))
+
+    def skip_slight(self) -> None:
+        """Short lines repeat by chance, unless the data is made of them, as a word list is."""
+        slight = {record: count for record, count in self.counts.items() if record.is_slight}
+        if sum(slight.values()) * 2 <= self.counts.total():
+            self.skipped += sum(slight.values())
+            self.counts -= Counter(slight)
 
 
 def find_overlaps(
@@ -44,15 +64,11 @@ def find_overlaps(
     reader = _Reader(measurement.path, [*train, *held], columns, progress)
     splits = {file.split: _HeldOut(file.split) for file in held}
     for file in held:
-        split = splits[file.split]
-        for number, digest in enumerate(reader.digests(file), 1):
-            if digest is None:
-                split.skipped += 1
-            else:
-                split.counts[digest] += 1
-                split.places.setdefault(digest, (file.path, number))
+        splits[file.split].read(file, reader.digests(file))
+    for split in splits.values():
+        split.skip_slight()
     wanted = {digest for split in splits.values() for digest in split.counts}
-    seen: set[bytes | None] = set()
+    seen: set[_Record | None] = set()
     compared = 0
     for file in train if wanted else ():
         for digest in reader.digests(file):
@@ -66,7 +82,7 @@ def find_overlaps(
         f"Not compared, as {why}: {listing(paths, 3)}." for why, paths in reader.faults.items()
     ]
     notes += [
-        f"Not compared, as all its records are blank or very short: {split.name}."
+        f"Not compared, as all its records are blank: {split.name}."
         for split in splits.values()
         if split.skipped and not split.counts
     ]
@@ -92,7 +108,7 @@ def _sides(measurement: Measurement) -> tuple[list[DataFile], list[DataFile]]:
     return train, held
 
 
-def _overlap(split: _HeldOut, seen: Collection[bytes | None], reader: _Reader) -> Overlap:
+def _overlap(split: _HeldOut, seen: Collection[_Record | None], reader: _Reader) -> Overlap:
     leaked = [digest for digest in split.counts if digest in seen]
     places = (split.places[digest] for digest in leaked[:_EXAMPLES])
     return Overlap(
@@ -126,7 +142,7 @@ def _is_labels(file: DataFile) -> bool:
 
 
 class _Reader:
-    """Gives each record of a file as a hash, or as None when it is too short to tell anything."""
+    """Gives each record of a file as a hash, or as None when it is blank."""
 
     def __init__(
         self,
@@ -154,14 +170,13 @@ class _Reader:
             return []  # `digests` reports it
         return list(first) if isinstance(first, dict) else []
 
-    def digests(self, file: DataFile) -> Iterator[bytes | None]:
+    def digests(self, file: DataFile) -> Iterator[_Record | None]:
         bad: list[int] = []
         try:
             if _is_labels(file):
                 raise Unreadable("it holds labels, which always repeat")
             for record in records(full_path(self._path, file), bad):
-                data = record if isinstance(record, bytes) else self._encoded(record)
-                yield blake2b(data, digest_size=16).digest() if data else None
+                yield self._hashed(record)
             if bad:
                 raise Unreadable("some of its lines are not JSON")
         except Unreadable as error:
@@ -169,17 +184,22 @@ class _Reader:
             self.is_partial |= format_of(file.path) not in (None, "bin") and not _is_labels(file)
         self._meter.advance(file.size)
 
-    def _encoded(self, record: object) -> bytes | None:
+    def _hashed(self, record: object) -> _Record | None:
+        if isinstance(record, bytes):
+            return _Record(_digest(record)) if record else None
         if isinstance(record, dict):
             cells = [_cell(record[key]) for key in sorted(record) if self._is_kept(key)]
         else:
             cells = [_cell(record)]
-        text = "\x1f".join(cells)
-        if not any(cells) or (
-            len(cells) == 1 and (len(text) < _SHORTEST_TEXT or _HEADING.fullmatch(text))
-        ):
+        if not any(cells):
             return None
-        return text.encode(errors="surrogatepass")
+        text = "\x1f".join(cells)
+        is_slight = len(cells) == 1 and (len(text) < _SHORTEST_TEXT or _HEADING.fullmatch(text))
+        return _Record(_digest(text.encode(errors="surrogatepass")), bool(is_slight))
+
+
+def _digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=16).digest()
 
 
 def _cell(value: Any) -> str:
@@ -193,7 +213,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, list):
         return repr([_cell(item) for item in value])
     if isinstance(value, bytes):
-        return blake2b(value, digest_size=16).hexdigest()
+        return _digest(value).hex()
     return "" if value is None else repr(value)
 
 

@@ -40,28 +40,60 @@ def detect(write, ledger):
 @pytest.mark.parametrize(
     ("code", "stated"),
     [
-        (HUB + "load_dataset('glue', name='rte', revision='ab1')", {"source": "glue", "config": "rte", "version": "ab1"}),
+        (
+            HUB + "load_dataset('glue', name='rte', revision='ab1')",
+            {"source": "glue", "config": "rte", "version": "ab1"},
+        ),
         ("import datasets as d\nN = 'imdb'\nd.load_dataset(path=N)", {"source": "imdb"}),
         (HUB + "datasets = load_dataset('imdb')", {"source": "imdb"}),
-        (HUB + "load_dataset('imdb', split='train')\nload_dataset('imdb', split='test')", {"source": "imdb", "split": "train test"}),
-        (HUB + "load_dataset('json', data_files={'train': 'a.json', 'test': 'b.json'})", {"path": "a.json b.json"}),
+        (
+            HUB + "load_dataset('imdb', split='train')\nload_dataset('imdb', split='test')",
+            {"source": "imdb", "split": "train test"},
+        ),
+        (
+            HUB + "load_dataset('json', data_files={'train': 'a.json', 'test': 'b.json'})",
+            {"path": "a.json b.json"},
+        ),
         (HUB + "load_dataset('glue', task)", {"source": "glue"}),
         (HUB + "load_dataset('glue', 'rte')\nload_dataset('glue', 'mrpc')", {"source": "glue"}),
-        ("import os, datasets\nD = 'd'\ndatasets.load_from_disk(os.path.join(D, f'{D}1'))", {"path": "d/d1"}),
+        (
+            "import os, datasets\nD = 'd'\ndatasets.load_from_disk(os.path.join(D, f'{D}1'))",
+            {"path": "d/d1"},
+        ),
         ("import torchvision as tv\ntv.datasets.CIFAR10('./cache')", {"source": "CIFAR10"}),
-        ("from torchvision.datasets import ImageFolder\nImageFolder('pets/train')", {"path": "pets/train"}),
+        (
+            "from torchvision.datasets import ImageFolder\nImageFolder('pets/train')",
+            {"path": "pets/train"},
+        ),
         ("from tensorflow import keras\nkeras.datasets.mnist.load_data()", {"source": "mnist"}),
         ("import tensorflow_datasets as tfds\ntfds.load('svhn')", {"source": "svhn"}),
-        ("from sklearn.datasets import *\nfetch_openml('adult', version=2)", {"source": "adult", "version": "2"}),
-        ("from torch_geometric.datasets import Planetoid\nPlanetoid('/c', 'Cora')", {"source": "Cora"}),
-        ("from ogb.nodeproppred import NodePropPredDataset as D\nD(name='ogbn-arxiv')", {"source": "ogbn-arxiv"}),
-        ("import gymnasium as gym\ndef main():\n  gym.make('Ant-v4')\nif __name__ == '__main__':\n  main()", {"source": "Ant-v4"}),
+        (
+            "from sklearn.datasets import *\nfetch_openml('adult', version=2)",
+            {"source": "adult", "version": "2"},
+        ),
+        (
+            "from torch_geometric.datasets import Planetoid\nPlanetoid('/c', 'Cora')",
+            {"source": "Cora"},
+        ),
+        (
+            "from ogb.nodeproppred import NodePropPredDataset as D\nD(name='ogbn-arxiv')",
+            {"source": "ogbn-arxiv"},
+        ),
+        (
+            "import gymnasium as gym\ndef main():\n  gym.make('Ant-v4')\n"
+            "if __name__ == '__main__':\n  main()",
+            {"source": "Ant-v4"},
+        ),
         ("import tiktoken\ntiktoken.get_encoding('gpt2')", {"tokenizer": "gpt2"}),
-        ("tokenizer(x, max_length=64)\ntokenizer(text_target=y, max_length=8)\nmodel.generate(max_length=20)", {"seq_len": "64"}),
+        (
+            "tokenizer(x, max_length=64)\ntokenizer(text_target=y, max_length=8)\n"
+            "model.generate(max_length=20)",
+            {"seq_len": "64"},
+        ),
         ("from trl import SFTConfig\nSFTConfig(max_length=512)", {"seq_len": "512"}),
         (HUB + "def old():\n  load_dataset('c4')\nload_dataset('imdb')", {"source": "imdb"}),
     ],
-)  # fmt: skip
+)
 def test_what_the_syntax_states(detect, code, stated):
     assert detect(code) == stated
 
@@ -95,6 +127,8 @@ def test_what_the_syntax_states(detect, code, stated):
         HUB + "# load_dataset('imdb')\n'load_dataset(\"c4\")'",
         "from torchvision import datasets as d\nd.MNIST('c')\nother = {'c': d.CIFAR10}[x]('c')",
         "from torchvision import datasets as d\nd.MNIST('c')\ngetattr(d, x)('c')",
+        "from torchvision import datasets as d\nd.MNIST('c')\nd.__dict__[x]('c')",
+        HUB + "load_dataset('imdb')\nother = partial(load_dataset, 'c4')",
         "from torchvision import datasets as d\nd.FakeData()",
         "from transformers import AutoModel\nAutoModel.from_pretrained('gpt2')\nGPT(block_size=8)",
         "import pandas as pd\npd.read_csv('history.csv')",
@@ -113,14 +147,20 @@ def test_a_default_is_a_hint(detect):
 @pytest.mark.parametrize(
     ("code", "stated"),
     [
-        ("from lib.loaders import load_wikitext2\nload_wikitext2(seq_len=256)", WIKI | {"seq_len": "256"}),
+        (
+            "from lib.loaders import load_wikitext2\nload_wikitext2(seq_len=256)",
+            WIKI | {"seq_len": "256"},
+        ),
         ("from lib import load_wikitext2 as get\nget(256)", WIKI | {"seq_len": "256"}),
         ("import lib.loaders as data\ndata.load_wikitext2()", WIKI),
-        ("from lib.loaders import *\nload_any('c4')", {"source": "allenai/c4", "config": "en", "seq_len": "64"}),
+        (
+            "from lib.loaders import *\nload_any('c4')",
+            {"source": "allenai/c4", "config": "en", "seq_len": "64"},
+        ),
         ("from lib.loaders import load_any\nload_any(name)", {}),
         ("import lib.loaders", {}),
     ],
-)  # fmt: skip
+)
 def test_only_the_projects_function_that_is_called_is_followed(detect, code, stated):
     files = {"lib/loaders.py": LOADERS, "lib/__init__.py": "from .loaders import load_wikitext2"}
     assert detect(code, files, "experiments/lm.py") == stated

@@ -1,8 +1,10 @@
 """The guard on what runs recorded, with no manifest and no disk."""
 
+import random
+from collections import Counter
+from itertools import combinations
+
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
 from hermes_nb.compare.guard import Guard
 from hermes_nb.model import CorpusFact, Metric, Run
@@ -293,26 +295,36 @@ VALUES = {
     "task_name": ["mrpc", "rte"],
     "data.fraction": [0.5, 1],
 }
-CONFIGS = st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in VALUES.items()})
 
 
-@settings(max_examples=400)
-@given(CONFIGS, st.data(), st.sampled_from(["accuracy", "val_loss"]))
-def test_hiding_a_recorded_field_never_turns_another_state_into_same(base, data, metric):
+def similar_runs(rng):
+    """Two to four configs that are one config, but for up to two values."""
+    keys = ["dataset", *rng.sample(sorted(VALUES), rng.randint(0, 4))]
+    base = {key: rng.choice(VALUES[key]) for key in keys}
+    configs = [dict(base) for _ in range(rng.randint(2, 4))]
+    for key in rng.choices(keys, k=rng.randint(0, 2)):
+        rng.choice(configs)[key] = rng.choice(VALUES[key])
+    return configs
+
+
+def hidings(configs):
     """A field that no run records at all cannot be missed, so one run always keeps it."""
-    assume(base)
-    configs = [dict(base) for _ in range(data.draw(st.integers(2, 4)))]
-    for key in data.draw(st.lists(st.sampled_from(sorted(base)), max_size=2)):
-        data.draw(st.sampled_from(configs))[key] = data.draw(st.sampled_from(VALUES[key]))
+    for key in configs[0]:
+        for count in range(1, len(configs)):
+            for places in combinations(range(len(configs)), count):
+                yield [
+                    {k: v for k, v in config.items() if k != key or place not in places}
+                    for place, config in enumerate(configs)
+                ]
 
-    def judged(configs):
-        return state(configs[:1], configs[1:], metric=metric)
 
-    assume(judged(configs) != "same")
-    for key in base:
-        for mask in range(1, 2 ** len(configs) - 1):
-            hidden = [
-                {k: v for k, v in config.items() if k != key or not mask >> place & 1}
-                for place, config in enumerate(configs)
-            ]
-            assert judged(hidden) != "same", hidden
+@pytest.mark.parametrize("metric", ["accuracy", "val_loss"])
+def test_hiding_a_recorded_field_never_turns_another_state_into_same(metric):
+    rng, states = random.Random(metric), Counter()
+    for _ in range(150):
+        configs = similar_runs(rng)
+        before = state(configs[:1], configs[1:], metric=metric)
+        states[before] += 1
+        for hidden in hidings(configs) if before != "same" else ():
+            assert state(hidden[:1], hidden[1:], metric=metric) != "same", (configs, hidden)
+    assert min(states["differ"], states["unverified"]) > 10

@@ -86,13 +86,18 @@ def test_records_are_counted_by_format(write, ledger, name, content, records, is
 
 
 def test_splits_come_from_whole_words(write, ledger):
-    names = ["latest.txt", "train_test.txt", "wiki.valid.raw", "eval.txt", "test-clean/a.txt",
-             "test-other/a.txt", "train_00.txt", "train_01.txt", ".hidden", "README.md"]  # fmt: skip
+    names = ["latest.txt", "train_test.txt", "wiki.valid.raw", "eval.txt", "test-clean/a.txt"]
+    names += ["test-other/a.txt", "train_00.txt", "train_01.txt", ".hidden", "README.md"]
     frame = ledger.corpus.scan(write(dict.fromkeys(names, "a\n")))
     assert counts(frame) == {
         "train": 2, "wiki.valid": 1, "eval": 1, "test-clean": 1, "test-other": 1, "unsplit": 2
     }  # fmt: skip
     assert list(counts(frame, "role").values()) == ["train", "val", "eval", "test", "test", None]
+
+
+def test_two_corpora_in_one_folder_keep_their_splits_apart(write, ledger):
+    frame = ledger.corpus.scan(write(corpus("x") | corpus("y")))
+    assert counts(frame) == {"x/train": 9, "y/train": 9, "x/val": 3, "y/val": 3}
 
 
 def test_a_saved_hugging_face_dataset_is_counted_from_its_shards(write, ledger):
@@ -323,6 +328,11 @@ def test_overlap_counts_held_out_records(write, ledger):
         ["test", 3, 2, 3],
     ]
     assert frame["examples"][1] == "test.txt:4"
+
+
+def test_short_lines_count_when_the_data_is_made_of_them(write, ledger):
+    frame = overlap(ledger, write({"train.txt": "emma\nava\n", "test.txt": "ava\n\nmia\n"}))
+    assert frame[["records", "in_train", "skipped"]].to_numpy().tolist() == [[2, 1, 1]]
 
 
 def test_an_id_or_a_format_hides_no_duplicate(write, ledger):

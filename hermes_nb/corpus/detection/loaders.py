@@ -27,6 +27,10 @@ _NAMED_CLASS = re.compile(
     r"|(?:tensorflow\.)?keras\.datasets\.(\w+)\.load_data"
     r"|sklearn\.datasets\.(?:load|fetch)_(\w+)"
 )
+_ANY_LOADER = re.compile(
+    r"datasets\.(?:load_dataset|load_from_disk)"
+    r"|(?:torch\w+|sklearn|(?:tensorflow\.)?keras)\.datasets(?:\.__dict__)?"
+)
 _UNNAMED_CLASSES = (
     "FakeData",
     "VisionDataset",
@@ -132,6 +136,11 @@ def data_clues(library: str, call: Call) -> list[Clue]:
     if re.fullmatch(r"(?:torchvision|torch_geometric)\.datasets\.[A-Z]\w+", library):
         return [call.clue("source", _UNKNOWN)]
     return []
+
+
+def is_any_loader(library: str) -> bool:
+    """Whether a name, when it is passed on or looked into, could load any dataset."""
+    return bool(_ANY_LOADER.fullmatch(library) or _FOLDER_LOADERS.fullmatch(library))
 
 
 def dataset_class(library: str) -> str | None:

@@ -12,6 +12,7 @@ from hermes_nb.corpus.detection.loaders import (
     data_clues,
     dataset_class,
     file_clue,
+    is_any_loader,
     text_clue,
 )
 from hermes_nb.corpus.detection.modules import Definition, Function, Module, Sources, is_main_guard
@@ -173,9 +174,11 @@ class _Tracer:
 
     def mention(self, target: Target, node: ast.expr, scope: Scope, doubt: str) -> None:
         """A function or a class that is passed on, to be called elsewhere."""
+        where = scope.module.where(node.lineno)
         if name := dataset_class(target.library or ""):
-            where = scope.module.where(node.lineno)
             self.add([Clue("source", name, True, where)], doubt or "it is not called here", True)
+        elif is_any_loader(target.library or ""):
+            self.add([Clue("source", None, False, where)], doubt, is_loader=True)
         elif target.binding and target.scope:
             self.follow(target, None, doubt)
 
