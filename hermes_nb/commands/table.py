@@ -35,7 +35,8 @@ def _plot(
     save: str | None = None,
     **keywords: Any,
 ) -> object:
-    axes = ledger.compare(**keywords).ledger.plot(x, condition=condition)
+    accessor: Any = ledger.compare(**keywords).ledger  # the stubs of pandas take it for a column
+    axes = accessor.plot(x, condition=condition)
     if save:
         try:
             axes.figure.savefig(Path(save).expanduser(), bbox_inches="tight")
@@ -54,7 +55,7 @@ _RUNS = (
     Command(
         "scan",
         "Read the results in a folder. Nothing in it is changed.",
-        lambda ledger, **keywords: _watched(ledger.scan, **keywords),
+        lambda ledger, **keywords: ledger.scan(**keywords),
         (
             Argument("DIR", "The folder; by default the current one.", "", "root", names="path"),
             Argument("--project", "Only this project of a workspace.", "P", names="project"),

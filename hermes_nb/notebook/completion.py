@@ -28,12 +28,11 @@ _MOST = 500
 
 
 def add_completion(shell: InteractiveShell, ledger: Callable[[], Ledger]) -> None:
-    @context_matcher(identifier=_IDENTIFIER)
     def complete(context: CompletionContext) -> SimpleMatcherResult:
         return _complete(context.text_until_cursor, ledger)
 
     remove_completion(shell)
-    shell.Completer.custom_matchers.append(complete)
+    shell.Completer.custom_matchers.append(context_matcher(identifier=_IDENTIFIER)(complete))
 
 
 def remove_completion(shell: InteractiveShell) -> None:

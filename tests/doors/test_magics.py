@@ -66,7 +66,8 @@ def test_a_magic_gives_what_its_method_gives(run, scanned, line, call):
 
 
 def test_corpus_commands(run, write):
-    data = write({"train.txt": "a b\nc d\n", "test.txt": "a b\ne f\n"}, "my data")
+    leaked = "the quick brown fox jumps over the lazy dog\n"
+    data = write({"train.txt": leaked * 2, "test.txt": leaked}, "my data")
     write({"train.py": "from datasets import load_dataset\nload_dataset('imdb')\n"})
     run("%corpus scan --data 'my data' --hash --name mine")
     assert list(run("%corpus list")["name"]) == ["mine"]
