@@ -15,6 +15,7 @@ from hermes_nb.scan.scanner import is_current, scan_projects
 from hermes_nb.store import Store
 from hermes_nb.store.database import LedgerUnusable
 from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.store.run_rows import UNCACHED
 from hermes_nb.views.progress import progress_bar
 
 NOTHING_SCANNED = "Nothing has been scanned yet. Type %runs scan DIR"
@@ -71,14 +72,17 @@ class Catalog:
     def refresh(self, projects: Sequence[Project], family: str | None = None) -> bool:
         """Read what changed on disk, and say whether anything had."""
         behind = [project for project in projects if not is_current(self.store, project, family)]
-        try:
-            if behind:
-                with progress_bar() as progress:
-                    scan_projects(Pipeline(self.store, 1, progress, is_refresh=True), behind)
-        except LedgerUnusable as error:
-            for project in behind:
-                self._unwritten[project.name] = f"its files may have changed. {error}"
+        if behind:
+            self._read_again(behind)
         return bool(behind)
+
+    def _read_again(self, projects: Sequence[Project]) -> None:
+        try:
+            with progress_bar() as progress:
+                scan_projects(Pipeline(self.store, 1, progress, is_refresh=True), projects)
+        except LedgerUnusable as error:
+            for project in projects:
+                self._unwritten[project.name] = f"its files may have changed. {error}"
 
     def holders(self, family: str, project: str | None = None) -> list[Project]:
         """The projects that have a family, brought up to date."""
@@ -136,7 +140,10 @@ class Catalog:
     ) -> list[Run]:
         found: list[Run] = []
         for project in projects:
-            runs = self.store.runs(project.name, family, name)
+            runs = self.store.runs(project, family, name)
+            if project.name not in self._unwritten and any(r.stale is UNCACHED for r in runs):
+                self._read_again([project])
+                runs = self.store.runs(project, family, name)
             reason = self._unwritten.get(project.name)
             found += [replace(run, stale=reason) for run in runs] if reason else runs
         return found

@@ -78,7 +78,7 @@ def _locate(catalog: Catalog, path: str) -> tuple[Project, str]:
     if existing:
         folder = existing[0] if os.path.isdir(existing[0]) else os.path.dirname(existing[0])
         raise LedgerError(f"{path} is in no scanned project. Type %runs scan {folder}")
-    sources = {run.source_path for p in projects for run in catalog.store.runs(p.name)}
+    sources = {run.source_path for p in projects for run in catalog.store.runs(p)}
     raise unknown_name("file", path, sources)
 
 

@@ -32,7 +32,12 @@ from hermes_nb.store.records import Contents, Project
 @dataclass(frozen=True)
 class Update:
     project: Project  # nameless if it is new: names are given when it is written
-    contents: Contents | None = None  # None when its rows stay as they are
+    contents: Contents | None = None  # None when its rows stay
+    stale: str | None = None  # why they stay although they may be out of date
+
+    @property
+    def is_change(self) -> bool:
+        return self.contents is not None or self.stale is not None
 
 
 @dataclass(frozen=True)
@@ -106,13 +111,8 @@ class Pipeline:
         note = f"{reason}; its last rows are kept{advice}" if project.runs else reason
         if project.note == note:
             return Update(project)
-        name = project.name
-        runs = [replace(run, stale=reason, project="", root="") for run in self.store.runs(name)]
-        families = [summary for _, summary in self.store.families([name])]
-        remarks = [Remark("", note), *(r for r in self.store.remarks(name) if r.path)]
-        contents = Contents(runs, remarks, families, watches={}, readings={}, dropped_units=())
-        status = "partial" if runs else "unsupported"
-        return Update(replace(project, status=status, note=note, signature=""), contents)
+        status = "partial" if project.runs else "unsupported"
+        return Update(replace(project, status=status, note=note, signature=""), stale=reason)
 
 
 def _folder_id(root: str) -> str:

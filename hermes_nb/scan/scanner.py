@@ -18,7 +18,7 @@ from hermes_nb.scan.watches import is_unchanged
 from hermes_nb.store import Store
 from hermes_nb.store.records import Project
 from hermes_nb.store.runs import projects_in
-from hermes_nb.store.writing import delete_project, save_project
+from hermes_nb.store.writing import delete_project, mark_stale, save_project
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Proje
         known = store.projects()
         replaced = _replaced(store, projects, updates, known)
         updates = [update for update in updates if update.project.name not in replaced]
-        if not replaced and all(u.contents is None and u.project in known for u in updates):
+        if not replaced and not any(update.is_change for update in updates):
             return [update.project for update in updates]
         with store.transaction() as connection:
             for name in replaced:
@@ -66,12 +66,19 @@ def _is_nothing(project: Project) -> bool:
 def _save(connection: sqlite3.Connection, update: Update) -> Project:
     # Another kernel may have added or forgotten the project since this one looked.
     names = {other.root: other.name for other in projects_in(connection)}
-    root = update.project.root
-    if update.contents is None and root not in names:
-        return update.project
-    project = replace(update.project, name=names.get(root) or free_name(root, names.values()))
+    project = update.project
+    if project.name and project.root not in names:
+        if update.contents is None:
+            return project
+        project = replace(project, context="")  # its cache went too, so it is to be read again
+    if not update.is_change:
+        return project
+    name = names.get(project.root) or free_name(project.root, names.values())
+    project = replace(project, name=name)
     if update.contents is not None:
         save_project(connection, project, update.contents)
+    elif update.stale is not None:
+        mark_stale(connection, project, update.stale)
     return project
 
 
@@ -88,7 +95,7 @@ def _replaced(
         for old in known
         if old.root in emptied
         or (old.workspace in whole and old.root not in kept and _is_inside(old, old.workspace))
-        or (new and not os.path.lexists(old.root) and _has_moved(store.runs(old.name), new))
+        or (new and not os.path.lexists(old.root) and _has_moved(store.runs(old), new))
     ]
 
 

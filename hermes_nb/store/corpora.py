@@ -11,41 +11,15 @@ import msgspec
 from hermes_nb.model import Measurement
 from hermes_nb.store.records import CorpusRow
 
-# A row with a `record` is a measurement. One with a `project` sums up that project's runs for
-# those who query the file; the guard never reads it, as it compares each run's own fields.
-SCHEMA = """
-CREATE TABLE corpora (
-    id INTEGER PRIMARY KEY,
-    project TEXT,
-    name TEXT NOT NULL,
-    source TEXT,
-    config TEXT,
-    tokenizer TEXT,
-    vocab_size INTEGER,
-    seq_len INTEGER,
-    fingerprint TEXT,
-    fingerprint_kind TEXT,
-    measured_at TEXT,
-    source_path TEXT,
-    notes TEXT,
-    record BLOB
-);
-CREATE TABLE corpus_splits (
-    corpus_id INTEGER NOT NULL,
-    split TEXT NOT NULL,
-    n_tokens INTEGER,
-    n_records INTEGER,
-    n_bytes INTEGER,
-    fingerprint TEXT,
-    PRIMARY KEY (corpus_id, split)
-);
-"""
-
-_MEASUREMENT = msgspec.msgpack.Decoder(Measurement)
+# A row with `measurement_json` is a measurement. One with a `project` sums up that project's runs
+# for those who query the file; the guard never reads it, as it compares each run's own fields.
+_MEASUREMENT = msgspec.json.Decoder(Measurement)
 
 
 def measurements(connection: sqlite3.Connection) -> list[Measurement]:
-    rows = connection.execute("SELECT record FROM corpora WHERE record NOT NULL ORDER BY name")
+    rows = connection.execute(
+        "SELECT measurement_json FROM corpora WHERE measurement_json NOT NULL ORDER BY name"
+    )
     return [_MEASUREMENT.decode(record) for (record,) in rows]
 
 
@@ -60,8 +34,8 @@ def delete_rows(connection: sqlite3.Connection, project: str) -> None:
 
 def save_rows(
     connection: sqlite3.Connection, project: str, first_id: int, rows: Sequence[CorpusRow]
-) -> None:
-    """After the project's runs. Their ids count up from the same `first_id`."""
+) -> dict[str, int]:
+    """Their ids count up from `first_id`. Returns the id of each run's corpus, by run name."""
     for corpus_id, row in enumerate(rows, first_id):
         columns = {"id": corpus_id, "project": project, "name": row.name, **row.columns}
         connection.execute(
@@ -75,14 +49,11 @@ def save_rows(
                 for split, counts in row.splits.items()
             ),
         )
-        connection.executemany(
-            "UPDATE runs SET corpus_id = ? WHERE project = ? AND name = ?",
-            ((corpus_id, project, run) for run in row.runs),
-        )
+    return {run: corpus_id for corpus_id, row in enumerate(rows, first_id) for run in row.runs}
 
 
 def delete_measurement(connection: sqlite3.Connection, path: str) -> None:
-    _delete(connection, "record NOT NULL AND source_path = ?", path)
+    _delete(connection, "measurement_json NOT NULL AND source_path = ?", path)
 
 
 def _delete(connection: sqlite3.Connection, condition: str, value: str) -> None:
@@ -100,7 +71,7 @@ def save_measurement(connection: sqlite3.Connection, measurement: Measurement) -
     ).fetchone()
     connection.execute(
         "INSERT INTO corpora (id, name, fingerprint, fingerprint_kind, measured_at, source_path, "
-        "notes, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "notes, measurement_json) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
             corpus_id,
             measurement.name,
@@ -109,7 +80,7 @@ def save_measurement(connection: sqlite3.Connection, measurement: Measurement) -
             datetime.fromtimestamp(measurement.measured_at, UTC).isoformat(timespec="seconds"),
             measurement.path,
             "\n".join(measurement.notes) or None,
-            msgspec.msgpack.encode(measurement),
+            msgspec.json.encode(measurement).decode(),
         ),
     )
     connection.executemany(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+import msgspec
 
 from hermes_nb.errors import LedgerError
 from hermes_nb.store import schema
@@ -76,7 +79,7 @@ class Database:
             f"{self.path} is not a hermes_nb ledger, and was left as it is. {_ELSEWHERE}."
         )
 
-    def damaged(self, cause: object) -> LedgerError:
+    def _damaged(self, cause: object) -> LedgerError:
         return LedgerError(
             f"The ledger {self.path} is damaged ({cause}), and was left as it is. "
             "Move it aside and scan again."
@@ -88,12 +91,14 @@ class Database:
             yield
         except OSError as error:
             raise self._unusable(error.strerror) from None
+        except (msgspec.DecodeError, json.JSONDecodeError) as error:
+            raise self._damaged(error) from None
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from None
             if code == sqlite3.SQLITE_CORRUPT:
-                raise self.damaged(error) from None
+                raise self._damaged(error) from None
             if code in _ADVICE:
                 raise self._unusable(error, _ADVICE[code]) from None
             raise

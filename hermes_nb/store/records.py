@@ -12,7 +12,7 @@ from hermes_nb.model import Remark, Run
 
 
 class Project(Struct, frozen=True):
-    """One row of `projects`, less its id."""
+    """One row of `projects`, less its id, and then its row of `cached_scans`."""
 
     name: str
     root: str  # absolute, with links resolved
@@ -40,7 +40,10 @@ class Project(Struct, frozen=True):
         return None
 
 
-class FamilySummary(Struct, frozen=True, omit_defaults=True):
+PROJECT_COLUMNS = Project.__struct_fields__[:-2]
+
+
+class FamilySummary(Struct, frozen=True):
     """A family's names and counts, so that listing and completion load no runs."""
 
     name: str
@@ -80,4 +83,4 @@ class Contents(Struct, frozen=True):
     watches: Mapping[str, bytes]  # by folded family name
     readings: Mapping[str, CachedReading]  # only those that changed
     dropped_units: Sequence[str]
-    corpora: Sequence[CorpusRow] = ()
+    corpora: Sequence[CorpusRow]

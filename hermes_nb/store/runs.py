@@ -10,16 +10,21 @@ from msgspec.structs import force_setattr
 
 from hermes_nb.model import Remark, Run, fold_name
 from hermes_nb.store.database import Database
-from hermes_nb.store.records import CachedReading, FamilySummary, Project
+from hermes_nb.store.records import PROJECT_COLUMNS, CachedReading, FamilySummary, Project
+from hermes_nb.store.run_rows import run_from_columns
 
 _RUN = msgspec.msgpack.Decoder(Run)
-_SUMMARY = msgspec.msgpack.Decoder(FamilySummary)
+_SUMMARY = msgspec.json.Decoder(FamilySummary)
 
 
 def projects_in(connection: sqlite3.Connection) -> list[Project]:
-    columns = ", ".join(Project.__struct_fields__)
-    rows = connection.execute(f"SELECT {columns} FROM projects ORDER BY name")
-    return [Project(*row[:3], bool(row[3]), *row[4:]) for row in rows]  # type: ignore[call-arg]
+    rows = connection.execute(
+        f"SELECT {', '.join(PROJECT_COLUMNS)}, ifnull(context, ''), ifnull(signature, '') "
+        "FROM projects LEFT JOIN cached_scans ON project = name ORDER BY name"
+    )
+    fields = Project.__struct_fields__
+    named = [dict(zip(fields, row, strict=True)) for row in rows]
+    return msgspec.convert(named, list[Project], strict=False)
 
 
 def _matching(**columns: str | None) -> tuple[str, list[str]]:
@@ -37,26 +42,28 @@ class Store(Database):
             return projects_in(connection)
 
     def runs(
-        self, project: str | None = None, family: str | None = None, name: str | None = None
+        self, project: Project, family: str | None = None, name: str | None = None
     ) -> list[Run]:
-        """Runs by project and name, with their `project` and `root` filled."""
-        condition, values = _matching(family_key=_key(family), name=name)
-        query = f"SELECT record FROM runs WHERE project = ? AND {condition} ORDER BY id"
-        found: list[Run] = []
+        """Runs in the order of their names, with their `project` and `root` filled."""
+        condition, values = _matching(project=project.name, family_key=_key(family), name=name)
+        # Otherwise SQLite may serve the order from the index of names, and visit every run.
+        order = "id" if family else "name"
+        query = (
+            f"SELECT id, stale, record FROM runs LEFT JOIN cached_runs USING (id) WHERE {condition}"
+        )
+        found = []
         with self.read() as connection:
-            chosen, names = _matching(name=project)
-            for owner, root in connection.execute(
-                f"SELECT name, root FROM projects WHERE {chosen} ORDER BY name", names
-            ).fetchall():
-                for (record,) in connection.execute(query, [owner, *values]):
-                    try:
-                        run = _RUN.decode(record)
-                    except msgspec.DecodeError as error:
-                        raise self.damaged(error) from None
-                    # Nobody else holds the run yet, and a copy would double the cost.
-                    force_setattr(run, "project", owner)
-                    force_setattr(run, "root", root)
-                    found.append(run)
+            for run_id, stale, record in connection.execute(f"{query} ORDER BY {order}", values):
+                try:
+                    run = _RUN.decode(record or b"")
+                except ValueError:
+                    run = run_from_columns(connection, run_id)
+                # Nobody else holds the run yet, and a copy would double the cost.
+                force_setattr(run, "project", project.name)
+                force_setattr(run, "root", project.root)
+                if stale:
+                    force_setattr(run, "stale", stale)
+                found.append(run)
         return found
 
     def run_names(self, project: str, family: str | None = None) -> list[str]:
@@ -70,9 +77,8 @@ class Store(Database):
     ) -> list[tuple[str, FamilySummary]]:
         """Each family of those projects, after its project's name."""
         condition, values = _matching(family_key=_key(family))
-        query = (
-            f"SELECT summary FROM families WHERE project = ? AND {condition} ORDER BY family_key"
-        )
+        query = f"SELECT summary_json FROM families WHERE project = ? AND {condition}"
+        query += " ORDER BY family_key"
         with self.read() as connection:
             return [
                 (project, _SUMMARY.decode(summary))
@@ -83,7 +89,7 @@ class Store(Database):
     def remarks(self, project: str, only_problems: bool = False) -> list[Remark]:
         query = "SELECT path, reason, is_problem FROM remarks WHERE project = ? AND is_problem >= ?"
         with self.read() as connection:
-            rows = connection.execute(f"{query} ORDER BY rowid", [project, only_problems])
+            rows = connection.execute(f"{query} ORDER BY path, reason", [project, only_problems])
             return [Remark(path, reason, bool(is_problem)) for path, reason, is_problem in rows]
 
     def readings(

@@ -1,8 +1,10 @@
-"""The format of the ledger. A released migration is never edited: a change is a new one."""
+"""The format of the ledger. A released migration is never edited: a change is a new one.
+
+The plain tables hold numbers, text and JSON, and are promised to those who query the file. The
+`cached_` tables hold what only saves time, in whatever form a release likes: each may be emptied.
+"""
 
 from __future__ import annotations
-
-from hermes_nb.store.corpora import SCHEMA as _CORPORA
 
 APPLICATION_ID = int.from_bytes(b"HRMS")
 
@@ -10,7 +12,7 @@ APPLICATION_ID = int.from_bytes(b"HRMS")
 # same files give the same ids, and a project's rows are one range of the table.
 RUN_ID_BITS = 32
 
-_RUNS = """
+_FORMAT_1 = """
 CREATE TABLE projects (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
@@ -22,9 +24,7 @@ CREATE TABLE projects (
     runs INTEGER NOT NULL,
     families INTEGER NOT NULL,
     skipped INTEGER NOT NULL,
-    folder_id TEXT NOT NULL,
-    context TEXT NOT NULL,
-    signature TEXT NOT NULL
+    folder_id TEXT NOT NULL
 );
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -34,15 +34,16 @@ CREATE TABLE runs (
     family_key TEXT NOT NULL,
     arm TEXT,
     seed TEXT,
+    fold TEXT,
     status TEXT NOT NULL,
     started TEXT,
     adapter TEXT NOT NULL,
     source_path TEXT NOT NULL,
     notes TEXT,
+    stale TEXT,
     corpus_id INTEGER,
     config_json TEXT NOT NULL,
     metrics_json TEXT NOT NULL,
-    record BLOB NOT NULL,
     UNIQUE (project, name)
 );
 CREATE INDEX runs_by_family ON runs (project, family_key);
@@ -50,17 +51,20 @@ CREATE VIEW run_metrics AS
 SELECT runs.id AS run_id,
     json_extract(entry.value, '$[0]') AS metric,
     json_extract(entry.value, '$[1]') AS value,
-    json_extract(entry.value, '$[2]') AS step,
-    json_extract(entry.value, '$[3]') AS split,
+    json_extract(entry.value, '$[2]') AS split,
+    json_extract(entry.value, '$[3]') AS step,
     json_extract(entry.value, '$[4]') AS condition,
     json_extract(entry.value, '$[5]') AS n,
-    json_extract(entry.value, '$[6]') AS stderr
+    json_extract(entry.value, '$[6]') AS stderr,
+    json_extract(entry.value, '$[7]') AS sd,
+    json_extract(entry.value, '$[8]') AS min,
+    json_extract(entry.value, '$[9]') AS max,
+    json_extract(entry.value, '$[10]') AS points
 FROM runs, json_each(runs.metrics_json) AS entry;
 CREATE TABLE families (
     project TEXT NOT NULL,
     family_key TEXT NOT NULL,
-    family TEXT NOT NULL,
-    summary BLOB NOT NULL,
+    summary_json TEXT NOT NULL,
     PRIMARY KEY (project, family_key)
 );
 CREATE TABLE remarks (
@@ -69,7 +73,41 @@ CREATE TABLE remarks (
     reason TEXT NOT NULL,
     is_problem INTEGER NOT NULL
 );
-CREATE INDEX remarks_by_project ON remarks (project);
+CREATE INDEX remarks_by_project ON remarks (project, is_problem);
+CREATE TABLE corpora (
+    id INTEGER PRIMARY KEY,
+    project TEXT,
+    name TEXT NOT NULL,
+    source TEXT,
+    config TEXT,
+    tokenizer TEXT,
+    vocab_size INTEGER,
+    seq_len INTEGER,
+    fingerprint TEXT,
+    fingerprint_kind TEXT,
+    measured_at TEXT,
+    source_path TEXT,
+    notes TEXT,
+    measurement_json TEXT
+);
+CREATE TABLE corpus_splits (
+    corpus_id INTEGER NOT NULL,
+    split TEXT NOT NULL,
+    n_tokens INTEGER,
+    n_records INTEGER,
+    n_bytes INTEGER,
+    fingerprint TEXT,
+    PRIMARY KEY (corpus_id, split)
+);
+CREATE TABLE cached_scans (
+    project TEXT PRIMARY KEY,
+    context TEXT NOT NULL,
+    signature TEXT NOT NULL
+);
+CREATE TABLE cached_runs (
+    id INTEGER PRIMARY KEY,
+    record BLOB NOT NULL
+);
 CREATE TABLE cached_readings (
     project TEXT NOT NULL,
     unit TEXT NOT NULL,
@@ -87,4 +125,4 @@ CREATE TABLE cached_watches (
 """
 
 # The file's `user_version` is the number of these that it has had.
-MIGRATIONS: tuple[str, ...] = (_RUNS + _CORPORA,)
+MIGRATIONS: tuple[str, ...] = (_FORMAT_1,)

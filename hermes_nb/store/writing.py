@@ -3,53 +3,68 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterable
 
 import msgspec
 
-from hermes_nb.model import Run, fold_name
-from hermes_nb.store import corpora
-from hermes_nb.store.records import Contents, Project
+from hermes_nb.model import Remark, fold_name
+from hermes_nb.store import corpora, run_rows
+from hermes_nb.store.records import PROJECT_COLUMNS, Contents, Project
 from hermes_nb.store.schema import RUN_ID_BITS
 
 _pack = msgspec.msgpack.Encoder().encode
-_to_json = msgspec.json.Encoder().encode
-# In the order in which the `run_metrics` view takes them apart.
-_metric_columns = attrgetter("name", "value", "step", "split", "condition", "n", "stderr")
 
 
 def save_project(connection: sqlite3.Connection, project: Project, contents: Contents) -> None:
-    fields = Project.__struct_fields__
-    connection.execute(
-        f"INSERT INTO projects ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))}) "
-        f"ON CONFLICT (root) DO UPDATE SET {', '.join(f'{f} = excluded.{f}' for f in fields)}",
-        msgspec.structs.astuple(project),
-    )
     name = project.name
+    _save_summary(connection, project)
     first_id = _clear(connection, name)
+    corpus_ids = corpora.save_rows(connection, name, first_id, contents.corpora)
+    runs = list(enumerate(contents.runs, first_id))
     connection.executemany(
-        "INSERT INTO runs (id, project, name, family, family_key, arm, seed, status, started, "
-        "adapter, source_path, notes, config_json, metrics_json, record) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT), ?)",
-        _run_rows(name, first_id, contents.runs),
+        run_rows.INSERT,
+        (run_rows.row_of(run, run_id, name, corpus_ids.get(run.name)) for run_id, run in runs),
     )
     connection.executemany(
-        "INSERT INTO families (project, family_key, family, summary) VALUES (?, ?, ?, ?)",
-        ((name, fold_name(f.name), f.name, _pack(f)) for f in contents.families),
+        "INSERT INTO cached_runs (id, record) VALUES (?, ?)",
+        ((run_id, _pack(run)) for run_id, run in runs),
     )
     connection.executemany(
-        "INSERT INTO remarks (project, path, reason, is_problem) VALUES (?, ?, ?, ?)",
-        ((name, remark.path, remark.reason, remark.is_problem) for remark in contents.remarks),
+        "INSERT INTO families (project, family_key, summary_json) VALUES (?, ?, CAST(? AS TEXT))",
+        ((name, fold_name(f.name), msgspec.json.encode(f)) for f in contents.families),
     )
-    corpora.save_rows(connection, name, first_id, contents.corpora)
+    _save_remarks(connection, name, contents.remarks)
     _save_caches(connection, name, contents)
+
+
+def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) -> None:
+    """Keep the rows of a project that could not be read. Its note becomes a problem row."""
+    name = project.name
+    _save_summary(connection, project)
+    connection.execute("UPDATE runs SET stale = ? WHERE project = ?", [reason, name])
+    connection.execute("DELETE FROM cached_watches WHERE project = ?", [name])
+    connection.execute("DELETE FROM remarks WHERE project = ? AND path = ''", [name])
+    _save_remarks(connection, name, [Remark("", project.note)])
 
 
 def delete_project(connection: sqlite3.Connection, name: str) -> None:
     _clear(connection, name)
-    connection.execute("DELETE FROM cached_readings WHERE project = ?", [name])
+    for table in ("cached_readings", "cached_scans"):
+        connection.execute(f"DELETE FROM {table} WHERE project = ?", [name])
     connection.execute("DELETE FROM projects WHERE name = ?", [name])
+
+
+def _save_summary(connection: sqlite3.Connection, project: Project) -> None:
+    columns = PROJECT_COLUMNS
+    connection.execute(
+        f"INSERT INTO projects ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
+        f"ON CONFLICT (root) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in columns)}",
+        [getattr(project, column) for column in columns],
+    )
+    connection.execute(
+        "INSERT OR REPLACE INTO cached_scans (project, context, signature) VALUES (?, ?, ?)",
+        [project.name, project.context, project.signature],
+    )
 
 
 def _clear(connection: sqlite3.Connection, project: str) -> int:
@@ -57,33 +72,19 @@ def _clear(connection: sqlite3.Connection, project: str) -> int:
     row = connection.execute("SELECT id FROM projects WHERE name = ?", [project]).fetchone()
     first_id: int = row[0] << RUN_ID_BITS if row else 0
     last_id = first_id + (1 << RUN_ID_BITS) - 1
-    connection.execute("DELETE FROM runs WHERE id BETWEEN ? AND ?", [first_id, last_id])
+    for table in ("runs", "cached_runs"):
+        connection.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [first_id, last_id])
     for table in ("families", "remarks", "cached_watches"):
         connection.execute(f"DELETE FROM {table} WHERE project = ?", [project])
     corpora.delete_rows(connection, project)
     return first_id
 
 
-def _run_rows(project: str, first_id: int, runs: Sequence[Run]) -> Iterator[tuple[object, ...]]:
-    for run_id, run in enumerate(runs, first_id):
-        family = run.family or ""
-        yield (
-            run_id,
-            project,
-            run.name,
-            family,
-            fold_name(family),
-            run.arm,
-            run.seed,
-            run.status,
-            run.started,
-            run.adapter,
-            run.source_path,
-            run.notes,
-            _to_json(run.config),
-            _to_json(list(map(_metric_columns, run.metrics))),
-            _pack(run),
-        )
+def _save_remarks(connection: sqlite3.Connection, project: str, remarks: Iterable[Remark]) -> None:
+    connection.executemany(
+        "INSERT INTO remarks (project, path, reason, is_problem) VALUES (?, ?, ?, ?)",
+        ((project, remark.path, remark.reason, remark.is_problem) for remark in remarks),
+    )
 
 
 def _save_caches(connection: sqlite3.Connection, project: str, contents: Contents) -> None:
