@@ -13,7 +13,7 @@ import pandas as pd
 from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
-from hermes_nb.model import Progress
+from hermes_nb.model import Progress, Run
 from hermes_nb.queries import directions, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
@@ -125,14 +125,16 @@ class Ledger:
         """One row per run, with a column for each metric and setting."""
         catalog = self._catalog()
         runs = listings.chosen_runs(catalog, project, family, where, limit)
-        return frames.runs_frame(runs, listings.headlines(catalog, runs), self.corpus.names(runs))
+        headlines = listings.headlines(catalog, runs)
+        return frames.runs_frame(runs, headlines, self.corpus.names(runs), self._folders(runs))
 
     @without_collection()
     def metrics(
         self, project: str | None = None, family: str | None = None, where: _Where = None
     ) -> pd.DataFrame:
         """One row per run, condition and metric."""
-        return frames.metrics_frame(listings.chosen_runs(self._catalog(), project, family, where))
+        runs = listings.chosen_runs(self._catalog(), project, family, where)
+        return frames.metrics_frame(runs, self._folders(runs))
 
     def detail(self, project: str | None, name: str) -> pd.DataFrame:
         """Everything known of one run. With no project, it is looked for in all."""
@@ -222,6 +224,11 @@ class Ledger:
 
     def _catalog(self) -> Catalog:
         return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)
+
+    def _folders(self, runs: list[Run]) -> list[str]:
+        """Where these runs' declarations are looked for."""
+        owners = {run.project for run in runs}
+        return [f for p in self._store.projects() if p.name in owners for f in p.folders]
 
     def _ranker(self) -> Ranker:
         return Ranker(self._store, self.corpus.guard)

@@ -13,7 +13,7 @@ from hermes_nb import grouping
 from hermes_nb.compare.report import Comparison, Request, Verdict
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import Run
-from hermes_nb.settings import declared_directions, parse_direction
+from hermes_nb.settings import parse_direction
 from hermes_nb.views import edits, frames, paper
 from hermes_nb.views.styler import styled
 from hermes_nb.views.tether import Again, provenance_of
@@ -77,10 +77,10 @@ class LedgerAccessor:
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
         from hermes_nb.compare.rows import runs_from_frame
+        from hermes_nb.scan.declarations import directions_in
 
         runs = runs_from_frame(frame, by=by, per=per, seed=seed, metric=metric)
-        declared = declared_directions(origin.roots)
-        directions = {name: entry.direction for name, entry in declared.items()}
+        directions = directions_in(origin.folders)
         families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
         return runs, Request(families, metric, directions=directions, by=by), engine.compare
 

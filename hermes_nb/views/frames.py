@@ -69,11 +69,15 @@ def _repeated(columns: Mapping[str, Any], times: Sequence[int]) -> dict[str, Any
 
 
 def _of_runs(
-    columns: Mapping[str, Any], runs: Sequence[Run], title: str, preferred: str
+    columns: Mapping[str, Any],
+    runs: Sequence[Run],
+    title: str,
+    preferred: str,
+    folders: Sequence[str],
 ) -> pd.DataFrame:
     roots = roots_of(runs)
     view = Listing(title, (), _NO_RUNS, roots, tuple(preferred.split()))
-    return tie(shown(columns, view), title, roots=roots)
+    return tie(shown(columns, view), title, roots=roots, folders=tuple(folders))
 
 
 def _scores(run: Run) -> dict[str, float]:
@@ -87,7 +91,10 @@ def _qualified(metric: Metric) -> str:
 
 
 def runs_frame(
-    runs: Sequence[Run], headlines: Sequence[Metric | None], corpora: Sequence[str | None]
+    runs: Sequence[Run],
+    headlines: Sequence[Metric | None],
+    corpora: Sequence[str | None],
+    folders: Sequence[str] = (),
 ) -> pd.DataFrame:
     """One row per run, with a column for each metric and each setting."""
     conditions = [{metric.condition for metric in run.metrics} for run in runs]
@@ -109,10 +116,10 @@ def runs_frame(
     columns |= spread("config.", _field(runs, "config"))
     preferred = "name headline_metric headline_value status family arm seed project "
     preferred += "condition " * ("condition" in columns) + "corpus started adapter source_path"
-    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred)
+    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders)
 
 
-def metrics_frame(runs: Sequence[Run]) -> pd.DataFrame:
+def metrics_frame(runs: Sequence[Run], folders: Sequence[str] = ()) -> pd.DataFrame:
     """One row per run, condition and metric."""
     metrics = [metric for run in runs for metric in run.metrics]
     sizes = [len(run.metrics) for run in runs]
@@ -134,7 +141,7 @@ def metrics_frame(runs: Sequence[Run]) -> pd.DataFrame:
     }
     title = f"Metrics: {counted(len(metrics), 'value')} from {counted(len(runs), 'run')}"
     preferred = "name metric value condition step min max n stderr points status split family arm "
-    return _of_runs(columns, runs, title, preferred + "seed project source_path")
+    return _of_runs(columns, runs, title, preferred + "seed project source_path", folders)
 
 
 def _metric_paths(run: Run) -> list[str]:

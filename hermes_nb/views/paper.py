@@ -11,14 +11,20 @@ import pandas as pd
 
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.errors import LedgerError
-from hermes_nb.views.arms import row_digits
 from hermes_nb.views.escaping import for_latex, for_markdown
 from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.listing import Listing, cell_texts, is_numeric
 from hermes_nb.views.page import UNKNOWN
 from hermes_nb.views.shown import view_of
 from hermes_nb.views.tether import provenance_of
-from hermes_nb.views.verdicts import captions, condition_name, measure, rows_by_condition, standing
+from hermes_nb.views.verdicts import (
+    captions,
+    condition_name,
+    measure,
+    row_digits,
+    rows_by_condition,
+    standings,
+)
 from hermes_nb.views.wording import without_roots
 
 _PAGE_CHARACTERS = 76  # about what fits across an article's text block
@@ -86,17 +92,14 @@ def _tables(frame: pd.DataFrame, caption: str | None, width: int) -> Iterator[_T
 
 
 def _entries(rows: Sequence[Row], verdict: Verdict) -> dict[str, _Entry]:
-    digits = row_digits(rows)
+    digits, words = row_digits(rows), standings(rows, verdict)
 
     def entry(row: Row) -> _Entry:
         if row.rank is None:
             return _Entry(row.status or UNKNOWN)
-        word = standing(row.arm, verdict)
-        mark = (
-            "winner"
-            if word == "winner"
-            else "open" * (bool(word) and verdict.kind != "unreplicated")
-        )
+        mark = ""
+        if words[row.arm] and verdict.kind != "unreplicated":
+            mark = "winner" if words[row.arm] == "winner" else "open"
         return _Entry(digits(row.value), True, "" if row.sd is None else digits(row.sd), mark)
 
     return {row.arm: entry(row) for row in rows}

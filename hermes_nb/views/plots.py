@@ -17,7 +17,7 @@ from hermes_nb.views.verdicts import (
     captions,
     rows_by_condition,
     settings_of,
-    standing,
+    standings,
     swept_settings,
 )
 
@@ -41,20 +41,21 @@ def plot_arms(comparison: Comparison, condition: str | None, target: Target) -> 
 def _draw_arms(ax: Axes, rows: Sequence[Row], verdict: Verdict, comparison: Comparison) -> None:
     baseline = comparison.request.baseline
     drawn = [*rows[:_MOST_ARMS], *(row for row in rows[_MOST_ARMS:] if row.arm == baseline)]
+    words = standings(rows, verdict)
     for place, row in enumerate(drawn):
         if row.rank is None:
             across = ax.get_yaxis_transform()
             reason = canvas.as_text(f"not ranked: {row.status}")
             ax.text(0.01, place, reason, transform=across, va="center", fontsize=9, color=GREY)
             continue
-        word = standing(row.arm, verdict)
+        word = words[row.arm]
         colour = COLOURS[0] if word else GREY
         if row.interval:
             ax.plot(row.interval, (place, place), color=colour, linewidth=1.6)
         if len(row.values) > 1:
             heights = np.full(len(row.values), place + 0.24)
             ax.scatter(row.values, heights, s=14, color=colour, alpha=0.6, linewidths=0)
-        marker = "D" if word in ("winner", "leader") else "o"
+        marker = "D" if word and row.rank == 1 else "o"
         ax.plot(row.value, place, marker=marker, markersize=6.5, color=colour)
         if row.arm == baseline:
             ax.axvline(row.value, color=GREY, linestyle="--", linewidth=0.9)
@@ -65,7 +66,7 @@ def _draw_arms(ax: Axes, rows: Sequence[Row], verdict: Verdict, comparison: Comp
     canvas.log_if_wide(ax, "x", (row.value for row in drawn))
     ax.set_xlabel(canvas.metric_label(comparison.metric, comparison.direction))
     key = _key(drawn, comparison)
-    if any(standing(row.arm, verdict) == "contender" for row in drawn):
+    if verdict.kind != "unreplicated" and sum(map(bool, words.values())) > 1:
         key += " Blue: could be best."
     if baseline is not None:
         key += f" Dashed: the baseline, {baseline}."

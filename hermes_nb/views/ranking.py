@@ -10,7 +10,7 @@ import pandas as pd
 from hermes_nb.compare.report import Caveat, Comparison, Row, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
-from hermes_nb.views.arms import arm_blocks, row_digits
+from hermes_nb.views.arms import arm_blocks
 from hermes_nb.views.listing import paged
 from hermes_nb.views.page import (
     UNKNOWN,
@@ -26,7 +26,7 @@ from hermes_nb.views.page import (
     Tone,
     Verbatim,
 )
-from hermes_nb.views.verdicts import KINDS, condition_name, measure, rows_by_condition
+from hermes_nb.views.verdicts import KINDS, condition_name, measure, row_digits, rows_by_condition
 from hermes_nb.views.wording import roots_of, short_cells, without_roots
 
 _SEVERITY_TONES: dict[str, Tone] = {"blocker": "bad", "warning": "warn", "note": "quiet"}

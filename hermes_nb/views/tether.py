@@ -18,6 +18,7 @@ _KEY = "ledger"
 @dataclass(frozen=True)
 class Provenance:
     roots: tuple[str, ...] = ()  # the projects' folders
+    folders: tuple[str, ...] = ()  # where the runs' directions are declared, the winning one first
     comparison: Comparison | None = None  # as it was built, before any edit
     again: Again | None = None
     directions: Mapping[str, Direction | None] = field(default_factory=dict)  # of curves

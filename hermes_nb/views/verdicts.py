@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from hermes_nb.compare.report import Comparison, Row, Verdict, VerdictKind
 from hermes_nb.formats.numbers import typed
 from hermes_nb.model import Setting
 from hermes_nb.views.page import Tone
-from hermes_nb.views.wording import roots_of, without_roots
+from hermes_nb.views.wording import Digits, digits_for, roots_of, without_roots
 
 KINDS: dict[VerdictKind, tuple[str, Tone]] = {
     "clear": ("clear winner", "good"),
@@ -19,7 +20,12 @@ KINDS: dict[VerdictKind, tuple[str, Tone]] = {
     "not_comparable": ("not comparable", "bad"),
     "single_arm": ("single arm", "quiet"),
 }
-STANDING_TONES: dict[str, Tone] = {"winner": "good", "leader": "info", "contender": "info"}
+STANDING_TONES: dict[str, Tone] = {
+    "winner": "good",
+    "leader": "info",
+    "tied": "info",
+    "contender": "info",
+}
 
 
 def measure(comparison: Comparison) -> str:
@@ -28,14 +34,24 @@ def measure(comparison: Comparison) -> str:
     return ", ".join(filter(None, parts))
 
 
-def standing(arm: str, verdict: Verdict) -> str:
-    """`winner`, `leader`, `contender` or nothing, as far as the verdict supports it."""
-    if verdict.kind in ("not_comparable", "single_arm"):
-        return ""
-    if arm == verdict.leader:
-        return "winner" if verdict.kind == "clear" else "leader"
+def standings(rows: Sequence[Row], verdict: Verdict) -> dict[str, str]:
+    """By arm: `winner`, `leader`, `tied`, `contender` or nothing, as far as the verdict goes."""
+    words = dict.fromkeys((row.arm for row in rows), "")
+    if verdict.leader is None or verdict.kind in ("not_comparable", "single_arm"):
+        return words
     # With no evidence at all every arm could be best, and marking them all would say nothing.
-    return "contender" if arm in verdict.contenders and verdict.kind != "unreplicated" else ""
+    if verdict.kind != "unreplicated":
+        words |= dict.fromkeys(verdict.contenders, "contender")
+    first = [row.arm for row in rows if row.rank == 1]
+    if len(first) > 1:
+        return words | dict.fromkeys(first, "tied")
+    return words | {verdict.leader: "winner" if verdict.kind == "clear" else "leader"}
+
+
+def row_digits(rows: Sequence[Row]) -> Digits:
+    """Enough digits to tell the best arms apart."""
+    best = [row for row in rows if math.isfinite(row.value)][:10]
+    return digits_for((row.value for row in best), (row.sd for row in best))
 
 
 def condition_name(verdict: Verdict) -> str:

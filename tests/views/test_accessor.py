@@ -1,3 +1,4 @@
+import dataclasses
 import gc
 import math
 import pickle
@@ -71,7 +72,13 @@ def test_one_condition_of_several_has_one_verdict(two_tasks):
     with pytest.raises(LedgerError, match="easy, hard"):
         _ = two_tasks.ledger.verdict
     assert [verdict.kind for verdict in two_tasks.ledger.verdicts] == ["clear", "too_close"]
-    assert two_tasks.query("condition == 'hard'").ledger.verdict == two_tasks.ledger.verdicts[1]
+    alone, among = (
+        two_tasks.query("condition == 'hard'").ledger.verdict,
+        two_tasks.ledger.verdicts[1],
+    )
+    # The lines suggested for corpora.toml depend on which other conditions are in view.
+    assert alone.corpus.text == among.corpus.text
+    assert dataclasses.replace(alone, corpus=among.corpus) == among
 
 
 def test_an_arm_dropped_from_one_condition_is_not_ranked_there(two_tasks):

@@ -190,3 +190,14 @@ def test_a_run_shows_its_prose_header_verbatim():
     frame = frames.detail_frame(Run(name="r", source_path="r", notes=notes))
     assert notes in Parsed(frame._repr_html_()).text
     assert notes in frame["value"].tolist()
+
+
+def test_arms_that_share_first_place_are_marked_alike(ranked):
+    frame = ranked({"a": [2, 2.2], "b": [2.2, 2], "c": [1, 1.1]})
+    assert "tied" in row_of("a", frame) and "tied" in row_of("b", frame)
+
+
+def test_a_planned_arm_adds_no_corpus_column_and_blurs_no_source(research):
+    text = repr(research.compare("init"))
+    assert "results/init_*_seed*.json" in text and "configs/init_orthogonal.yaml" in text
+    assert "corpus" not in text and "…" not in text
