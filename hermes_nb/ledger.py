@@ -98,8 +98,10 @@ class Ledger:
         found = [catalog.project(project)] if project else find_again(catalog.in_view(), known)
         return self._scan(found, n_jobs, progress)
 
-    def known_roots(self) -> list[str]:
+    def known_roots(self, project: str | None = None) -> list[str]:
         """The folders that `rescan` reads."""
+        if project:
+            return [self._catalog().project(project).root]
         return sorted({p.workspace or p.root for p in self._catalog().in_view()})
 
     def problems(self) -> pd.DataFrame:
