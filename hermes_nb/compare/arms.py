@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from hermes_nb.compare import stats
-from hermes_nb.compare.differences import arm_settings, takes_effect, values_by_key, without_outputs
-from hermes_nb.compare.entries import Entry, natural_order
+from hermes_nb.compare.differences import (
+    arm_settings,
+    is_a,
+    takes_effect,
+    values_by_key,
+    without_outputs,
+)
+from hermes_nb.compare.entries import Entry, Replicate, natural_order
+from hermes_nb.compare.kinds import is_score, is_telling
+from hermes_nb.compare.repeats import draw_of, load_possible_copies, without_repeats
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.sources import Sources, may_have_samples
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.compare.sources import Sources
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
 
-
-@dataclass(slots=True)
-class Replicate:
-    """One independent result. `entry` stands for it when several runs repeat it."""
-
-    value: float
-    metric: Metric
-    entry: Entry
-    repeats: tuple[Entry, ...] = ()
+_FEWEST_ITEMS_STATED = 30
 
 
 @dataclass(eq=False)
@@ -65,12 +63,25 @@ class Arm:
     @cached_property
     def items(self) -> int | None:
         """How many items it was scored on. A small n beside a stated sd may count seeds."""
-        counts = [
-            r.metric.n
+        metrics = (replicate.metric for replicate in self.replicates)
+        return min((m.n for m in metrics if m.n and not may_count_seeds(m)), default=None)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it has several replicates, all with one score."""
+        return len(self.values) > 1 and len(set(self.values)) == 1
+
+    @cached_property
+    def ignores_its_seed(self) -> bool:
+        """Whether its replicates agree to more digits than separate trainings could."""
+        if not self.is_constant:
+            return False
+        first, *rest = (
+            {name: metric.value for name, metric in r.entry.metrics.items() if is_score(name)}
             for r in self.replicates
-            if r.metric.n and not may_count_seeds(r.metric)
-        ]  # fmt: skip
-        return min(counts, default=None)
+        )
+        is_alike = all(scores == first for scores in rest)
+        return is_alike and any(is_telling(name, value) for name, value in first.items())
 
     @cached_property
     def folds(self) -> dict[str, float]:
@@ -97,7 +108,7 @@ def replicate_noun(arms: Sequence[Arm]) -> str:
 
 def may_count_seeds(metric: Metric) -> bool:
     has_spread = metric.sd is not None or metric.stderr is not None
-    return metric.basis == "stated" and has_spread and (metric.n or 30) < 30
+    return metric.basis == "stated" and has_spread and 0 < (metric.n or 0) < _FEWEST_ITEMS_STATED
 
 
 def build_arms(entries: Sequence[Entry], request: Request, sources: Sources) -> list[Arm]:
@@ -106,13 +117,7 @@ def build_arms(entries: Sequence[Entry], request: Request, sources: Sources) -> 
         groups.setdefault(entry.arm, []).append(entry)
     statuses = RANKED_STATUSES | request.include
     mixed = _mixed_settings(groups, statuses)
-    # Only runs with equal scores can be copies, and only their items need reading.
-    equals = Counter((e.arm, e.metric.value) for e in entries if e.metric)
-    sources.load(
-        (e.run, e.metric)
-        for e in entries
-        if e.metric and may_have_samples(e.metric) and equals[e.arm, e.metric.value] > 1
-    )
+    load_possible_copies(entries, sources)
     arms = []
     for name, members in groups.items():
         keys = mixed.get(name, ())
@@ -133,7 +138,10 @@ def best_first(arms: Sequence[Arm], sign: int) -> list[Arm]:
 def _mixed_settings(
     groups: dict[str, list[Entry]], statuses: Collection[Status]
 ) -> dict[str, tuple[str, ...]]:
-    """The settings that vary within each arm, less those that merely follow the seed."""
+    """The settings that vary within each arm, less those that merely follow the seed.
+
+    A tuned setting never does: a random search also gives each trial a seed of its own.
+    """
     varying: dict[str, list[str]] = {}
     follows_seed: dict[str, bool] = {}
     repeated = 0
@@ -150,7 +158,7 @@ def _mixed_settings(
                 follows_seed[key] = follows_seed.get(key, True) and each_its_own
     mixed: dict[str, tuple[str, ...]] = {}
     for key, arms in varying.items():
-        if not (follows_seed[key] and len(arms) == repeated > 1):
+        if is_a(key, "tuned") or not (follows_seed[key] and len(arms) == repeated > 1):
             for name in arms:
                 mixed[name] = (*mixed.get(name, ()), key)
     return mixed
@@ -180,62 +188,13 @@ def _fill(
             arm.left_out.append((entry, reason))
         elif entry.metric:
             replicates.append(Replicate(entry.metric.value, entry.metric, entry))
-    arm.replicates = _without_repeats(replicates, arm, sources) if members[1:] else replicates
+    arm.replicates = without_repeats(replicates, arm.mixed, sources)
     if not arm.left_out:
         return
     # A crashed attempt at a seed that later finished has lost nothing. A NaN is a result.
-    done = {_draw(r.entry.run) for r in replicates if r.entry.run.seed is not None}
+    done = {draw_of(r.entry.run) for r in replicates if r.entry.run.seed is not None}
     arm.left_out = [
         (entry, reason)
         for entry, reason in arm.left_out
-        if reason in ("NaN", "infinite") or not done or _draw(entry.run) not in done
+        if reason in ("NaN", "infinite") or draw_of(entry.run) not in done
     ]
-
-
-def _draw(run: Run) -> Hashable:
-    """What makes a run an independent draw: its seeds and its fold."""
-    seeds = {(k, v) for k, v in run.config.items() if role_of(k) in ("seed", "fold")}
-    return run.seed, run.fold, frozenset(seeds) if len(seeds) > 1 else None
-
-
-def _without_repeats(replicates: list[Replicate], arm: Arm, sources: Sources) -> list[Replicate]:
-    times = Counter(replicate.value for replicate in replicates)
-    groups: list[list[Replicate]] = []
-    seen: dict[Hashable, list[Replicate]] = {}
-    for replicate in replicates:
-        marks = list(_identities(replicate, arm, times[replicate.value] > 1, sources))
-        group = next((seen[mark] for mark in marks if mark in seen), None)
-        if group is None:
-            groups.append(group := [])
-        group.append(replicate)
-        seen.update(dict.fromkeys(marks, group))
-    return [
-        Replicate(
-            stats.mean([first.value, *(other.value for other in rest)]),
-            first.metric,
-            first.entry,
-            tuple(other.entry for other in rest),
-        )
-        if rest
-        else first
-        for first, *rest in groups
-    ]
-
-
-def _identities(
-    replicate: Replicate, arm: Arm, has_equal: bool, sources: Sources
-) -> Iterator[Hashable]:
-    """Marks that a run shares only with a repeat of itself. An equal score alone is not one."""
-    run, metrics = replicate.entry.run, replicate.entry.metrics
-    if run.seed is not None:
-        yield _draw(run), tuple(run.config.get(key) for key in arm.mixed)
-    if not has_equal:
-        return
-    if samples := sources.samples(run, replicate.metric):
-        if len(set(samples.values)) > 1:
-            yield run.fold, tuple(samples.ids or ()), tuple(samples.values)
-    elif (len(metrics) > 1 or run.seed is None) and any(
-        stats.is_distinctive(metric.value) for metric in metrics.values()
-    ):
-        numbers = frozenset((name, metric.value) for name, metric in metrics.items())
-        yield numbers, frozenset(run.config.items())

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from hermes_nb.compare.arms import Replicate, replicate_noun
+from hermes_nb.compare.arms import replicate_noun
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.entries import Entry
+from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.report import Request, Verdict, VerdictKind
 from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import agreeing, argument, names, step_text

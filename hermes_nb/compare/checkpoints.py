@@ -11,8 +11,8 @@ from hermes_nb.compare.kinds import names_a_best, quantity, stem
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, undeclared
-from hermes_nb.compare.wording import argument, step_text
-from hermes_nb.errors import LedgerError, listing
+from hermes_nb.compare.wording import argument, names, step_text
+from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
@@ -73,10 +73,8 @@ def move_to(
         return _finals(entries, sources)
     sources.load((e.run, m) for e in entries if e.metric for m in e.metrics.values() if m.points)
     if checkpoint.step is not None:
-        moved = [at_step(entry, checkpoint.step, sources) for entry in entries]
-    else:
-        moved = [_at_best(entry, checkpoint.select or target, target, sources) for entry in entries]
-    return moved
+        return [at_step(entry, checkpoint.step, sources) for entry in entries]
+    return [_at_best(entry, checkpoint.select or target, target, sources) for entry in entries]
 
 
 def _finals(entries: Sequence[Entry], sources: Sources) -> list[Entry]:
@@ -173,7 +171,7 @@ def is_best(metric: Metric, target: Target) -> bool:
 
 def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target) -> LedgerError:
     """The error for a checkpoint that no run has."""
-    reasons = listing(dict.fromkeys(entry.lacks for entry in entries if entry.lacks), 3)
+    reasons = names(dict.fromkeys(entry.lacks for entry in entries if entry.lacks), last="or")
     ends = [entry.last_step for entry in entries if entry.last_step is not None]
     if checkpoint.step is not None:
         advice = f"Try --at {min(ends):.12g}." if ends else "Leave out --at."
@@ -182,4 +180,4 @@ def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target
         selected = checkpoint.select.metric if checkpoint.select else target.metric
         other = f", or rank --metric {argument(selected)}" if selected != target.metric else ""
         where, advice = "a best step", f"Leave out --at{other}."
-    return LedgerError(f"No run has {target.metric} at {where}: {reasons}. {advice}")
+    return LedgerError(f"No run has {target.metric} at {where} ({reasons}). {advice}")

@@ -38,6 +38,16 @@ class Entry:
         return ""
 
 
+@dataclass(slots=True)
+class Replicate:
+    """One independent result. `entry` stands for it when several runs repeat it."""
+
+    value: float
+    metric: Metric
+    entry: Entry
+    repeats: tuple[Entry, ...] = ()
+
+
 def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[Entry]]:
     """Every condition's entries, whether or not it has the metric, in natural order."""
     found: dict[str | None, list[Entry]] = {}

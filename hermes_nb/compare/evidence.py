@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import math
-import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, TypeGuard
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, may_count_seeds
 from hermes_nb.compare.differences import is_a
+from hermes_nb.compare.items import Item, by_id, groups_of
 from hermes_nb.compare.kinds import is_share
 from hermes_nb.compare.report import EvidenceKind
 from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
 from hermes_nb.metrics.words import words
-from hermes_nb.model import Samples
 
 _FEWEST_PAIRS = 20
 _FEWEST_OUTCOMES = 10
+_NORMAL_FROM = 30
 _WEAKEST_FIRST: tuple[EvidenceKind, ...] = ("stated", "count", "stderr", "stated_seeds")
 
 
@@ -41,11 +42,9 @@ class Lead:
         return self.estimate is not None and self.estimate.above_zero(level)
 
 
-@dataclass(frozen=True)
-class Item:
-    value: float
-    group: str | None
-    weight: float | None
+class _ErrorBar(NamedTuple):
+    mean: Estimate
+    kind: EvidenceKind
 
 
 class Evidence:
@@ -76,11 +75,25 @@ class Evidence:
         if not items and place / self._scale < 2e-4:
             shares = (value / self._scale for value in values)
             items = stats.common_denominator(shares, place / self._scale) or 0
-        return self._scale / items if items else place
+        if not items:
+            return place
+        # Scores rounded to 0.91 hide more than one item in 10,000. A round 1.0 is only a ceiling.
+        return max(self._scale / items, min(place, self._scale / 100))
 
     @cached_property
     def _pooled(self) -> tuple[float, int]:
         return stats.pooled_sd((arm.values for arm in self._arms), self.step)
+
+    @cached_property
+    def has_rows_like_items(self) -> bool:
+        """Whether the replicates are unlabelled hits and misses, as one run's test items are."""
+        runs = (run for arm in self._arms for run in arm.runs)
+        return (
+            self.replicated
+            and is_share(self._target.metric)
+            and all(value in (0, 1) for arm in self._arms for value in arm.values)
+            and all(run.seed is None and run.fold is None for run in runs)
+        )
 
     def lead(self, arm: Arm, other: Arm) -> Lead:
         if (arm, other) not in self._leads:
@@ -96,7 +109,7 @@ class Evidence:
         if len(arm.values) > 1:
             return self._mean(arm).interval()
         bar = None if self.replicated else self._error_bar(arm)
-        return bar[0].interval() if bar else None
+        return bar.mean.interval() if bar else None
 
     def _mean(self, arm: Arm) -> Estimate:
         if arm not in self._means:
@@ -110,14 +123,17 @@ class Evidence:
     def _by_seeds(self, arm: Arm, other: Arm) -> Lead:
         gap, counts = self._gap(arm, other), (len(arm.values), len(other.values))
         if min(counts) < ENOUGH_SEEDS:
-            sd, df = self._pooled
-            estimate = Estimate(gap, sd * math.sqrt(1 / counts[0] + 1 / counts[1]), df)
-            return Lead(gap, estimate, "seeds", spread=sd * math.sqrt(2))
+            pooled, df = self._pooled
+            # A row that states a wider spread of its own keeps it.
+            sds = [max(pooled, _stated_sd(each)) for each in (arm, other)]
+            se = math.hypot(sds[0] / math.sqrt(counts[0]), sds[1] / math.sqrt(counts[1]))
+            return Lead(gap, Estimate(gap, se, df), "seeds", spread=math.hypot(*sds))
         ours, theirs = self._mean(arm), self._mean(other)
         difference = stats.welch(ours, theirs)
         estimate = Estimate(gap, difference.se, difference.df)
         spread = math.hypot(ours.se * math.sqrt(counts[0]), theirs.se * math.sqrt(counts[1]))
-        return Lead(gap, estimate, "seeds", 0, spread, self._over_best_run(arm, other, estimate))
+        over_best_run = self._over_best_run(arm, other, estimate)
+        return Lead(gap, estimate, "seeds", spread=spread, over_best_run=over_best_run)
 
     def _over_best_run(self, arm: Arm, other: Arm, estimate: Estimate) -> float | None:
         """One diverged run can widen a poor arm's interval until nothing beats it."""
@@ -138,31 +154,33 @@ class Evidence:
         differences = [self._target.sign * (ours[fold] - theirs[fold]) for fold in shared]
         estimate = stats.mean_of(differences, self.step * math.sqrt(2))
         spread = estimate.se * math.sqrt(len(shared))
-        gap = estimate.value if abs(estimate.value) > 1e-13 * abs(arm.value) else 0.0
-        return Lead(gap, estimate, "folds", len(shared), spread)
+        return Lead(_paired_gap(arm, estimate), estimate, "folds", len(shared), spread)
 
     def items(self, arm: Arm) -> dict[str, Item]:
         """A single run's per-sample scores by id. Empty when it has none, or they have no ids."""
         if arm not in self._items:
             first = arm.replicates[0]
             samples = self._sources.samples(first.entry.run, first.metric)
-            self._items[arm] = _by_id(samples) if samples else {}
+            self._items[arm] = by_id(samples) if samples else {}
         return self._items[arm]
 
     def _matched(self, arm: Arm, other: Arm) -> list[tuple[Item, Item]]:
         theirs = self.items(other)
         return [(item, theirs[key]) for key, item in self.items(arm).items() if key in theirs]
 
+    def disagreements(self, arm: Arm, other: Arm) -> int:
+        """On how many shared items two single runs scored differently."""
+        return sum(ours.value != theirs.value for ours, theirs in self._matched(arm, other))
+
     def _by_items(self, arm: Arm, other: Arm) -> Lead | None:
         pairs = self._matched(arm, other)
         if len(pairs) < _FEWEST_PAIRS:
             return None
         differences = [self._target.sign * (ours.value - theirs.value) for ours, theirs in pairs]
-        estimate = stats.ratio_of_sums(differences, [1.0] * len(pairs), _groups(pairs))
+        estimate = stats.ratio_of_sums(differences, [1.0] * len(pairs), groups_of(pairs))
         if estimate is None or estimate.se <= 1e-12 * abs(estimate.value):
             return None
-        gap = estimate.value if abs(estimate.value) > 1e-13 * abs(arm.value) else 0.0
-        return Lead(gap, estimate, "samples", len(pairs))
+        return Lead(_paired_gap(arm, estimate), estimate, "samples", len(pairs))
 
     def corpus_rate(self, arm: Arm) -> float | None:
         """Errors over reference length, for a mean of per-item rates whose lengths are known."""
@@ -183,38 +201,58 @@ class Evidence:
             self._target.sign * (ours.value - theirs.value) * weight
             for (ours, theirs), weight in zip(pairs, weights, strict=True)
         ]
-        return stats.ratio_of_sums(errors, weights, _groups(pairs))
+        return stats.ratio_of_sums(errors, weights, groups_of(pairs))
 
     def _by_error_bars(self, arm: Arm, other: Arm) -> Lead:
         gap, ours, theirs = self._gap(arm, other), self._error_bar(arm), self._error_bar(other)
-        if not ours or not theirs or not (difference := stats.welch(ours[0], theirs[0])).se:
+        if not ours or not theirs or not (difference := stats.welch(ours.mean, theirs.mean)).se:
             return Lead(gap)
-        kind = min(ours[1], theirs[1], key=_WEAKEST_FIRST.index)
+        kind = min(ours.kind, theirs.kind, key=_WEAKEST_FIRST.index)
         return Lead(gap, Estimate(gap, difference.se, difference.df), kind)
 
-    def _error_bar(self, arm: Arm) -> tuple[Estimate, EvidenceKind] | None:
+    def _error_bar(self, arm: Arm) -> _ErrorBar | None:
         """A single run's standard error: stated, or from its sd and count, or from its count."""
         metric = arm.replicates[0].metric
         seeds = stated_seeds(arm)
         count = seeds or metric.n or 0
-        df = count - 1 if 1 < count < 30 else math.inf
+        df = count - 1 if 1 < count < _NORMAL_FROM else math.inf
         kind: EvidenceKind = "stated_seeds" if seeds else "stated"
-        if metric.stderr is not None and 0 <= metric.stderr < math.inf:
+        binomial = self._binomial_error(arm)
+        stderr = metric.stderr if _is_spread(metric.stderr) else None
+        # A score in percent is often saved beside the standard error of its fraction.
+        if stderr is not None and (seeds or not binomial or stderr > binomial / 10):
             # All right or all wrong gives a standard error of 0, which is not certainty.
             floor = self._scale / arm.items if arm.items and is_share(metric.name) else 0.0
             is_mean = not metric.n and not {"mean", "avg"}.isdisjoint(words(metric.name))
             kind = kind if seeds or is_mean or may_count_seeds(metric) else "stderr"
-            return Estimate(arm.value, metric.stderr or floor, df), kind
-        if metric.sd is not None and 0 <= metric.sd < math.inf and count > 1:
-            return Estimate(arm.value, max(metric.sd, self.step / 2) / math.sqrt(count), df), kind
-        share = arm.value / self._scale
-        if (
-            is_share(metric.name)
-            and min(share, 1 - share) * (metric.n or 0) > _FEWEST_OUTCOMES - 0.5
-        ):
-            se = self._scale * math.sqrt(share * (1 - share) / (metric.n or 1))
-            return Estimate(arm.value, se, math.inf), "count"
-        return None
+            return _ErrorBar(Estimate(arm.value, stderr or floor, df), kind)
+        if _is_spread(metric.sd) and count > 1:
+            se = max(metric.sd, self.step / 2) / math.sqrt(count)
+            return _ErrorBar(Estimate(arm.value, se, df), kind)
+        return _ErrorBar(Estimate(arm.value, binomial, math.inf), "count") if binomial else None
+
+    def _binomial_error(self, arm: Arm) -> float | None:
+        """Of an accuracy with enough hits and misses."""
+        share, items = arm.value / self._scale, arm.items or 0
+        if not is_share(self._target.metric):
+            return None
+        if min(share, 1 - share) * items < _FEWEST_OUTCOMES - 0.5:
+            return None
+        return self._scale * math.sqrt(share * (1 - share) / items)
+
+
+def _paired_gap(arm: Arm, difference: Estimate) -> float:
+    """Zero where the differences cancel but for float noise."""
+    return 0.0 if stats.same_value(arm.value, arm.value - difference.value) else difference.value
+
+
+def _is_spread(value: float | None) -> TypeGuard[float]:
+    return value is not None and 0 <= value < math.inf
+
+
+def _stated_sd(arm: Arm) -> float:
+    sd = arm.replicates[0].metric.sd
+    return sd if len(arm.values) == 1 and _is_spread(sd) else 0.0
 
 
 def stated_seeds(arm: Arm) -> int | None:
@@ -223,27 +261,3 @@ def stated_seeds(arm: Arm) -> int | None:
     stated = {**{name: m.value for name, m in entry.metrics.items()}, **entry.run.config}
     counts = (value for key, value in stated.items() if is_a(key, "seed_counts"))
     return next((int(n) for n in counts if isinstance(n, int | float) and 1 < n < math.inf), None)
-
-
-def _by_id(samples: Samples) -> dict[str, Item]:
-    """Several attempts at one item are averaged. A folder that all ids share is the arm's own."""
-    if not samples.ids:
-        return {}
-    folder = len(posixpath.commonprefix(list(samples.ids)).rpartition("/")[0])
-    places: dict[str, list[int]] = {}
-    for place, key in enumerate(samples.ids):
-        places.setdefault(key[folder:].lstrip("/"), []).append(place)
-    return {
-        key: Item(
-            sum(samples.values[place] for place in found) / len(found),
-            samples.groups[found[0]] if samples.groups else None,
-            samples.weights[found[0]] if samples.weights else None,
-        )
-        for key, found in places.items()
-    }
-
-
-def _groups(pairs: Sequence[tuple[Item, Item]]) -> list[str] | None:
-    """Each pair's speaker or passage, unless there is only one."""
-    groups = [ours.group or theirs.group or "" for ours, theirs in pairs]
-    return groups if len(set(groups)) > 1 else None

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from hermes_nb.compare.stats import is_distinctive
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import split_in
+from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.words import load_words, words
 from hermes_nb.model import Direction
 
@@ -15,6 +16,16 @@ def is_share(name: str) -> bool:
     """Whether it is a plain mean of right-or-wrong outcomes."""
     reweighted = not WORDS["metric"]["reweighted"].keys().isdisjoint(words(name))
     return built_in_name(name) in WORDS["metric"]["shares"] and not reweighted
+
+
+def is_score(name: str) -> bool:
+    """Whether it measures quality, unlike a time or a place on the curve."""
+    return role_of(name) not in ("cost", "position")
+
+
+def is_telling(name: str, value: float) -> bool:
+    """Whether two separate runs would hardly ever both score this. Accuracies often tie."""
+    return not is_share(name) and is_distinctive(value)
 
 
 def is_bounded(name: str) -> bool:

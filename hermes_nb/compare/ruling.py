@@ -49,6 +49,15 @@ def rule(ranked: Sequence[Arm], evidence: Evidence) -> Ruling:
 
 
 def _kind_of_win(ranked: Sequence[Arm], leads: Sequence[Lead], evidence: Evidence) -> VerdictKind:
-    if evidence.replicated:
-        return "clear" if all(len(arm.values) >= ENOUGH_SEEDS for arm in ranked) else "likely"
-    return "likely" if all(lead.kind == "stated_seeds" for lead in leads) else "ahead_on_test_set"
+    if not evidence.replicated:
+        is_over_seeds = all(lead.kind == "stated_seeds" for lead in leads)
+        return "likely" if is_over_seeds else "ahead_on_test_set"
+    is_short = any(len(arm.values) < ENOUGH_SEEDS for arm in ranked)
+    is_doubtful = evidence.has_rows_like_items or unmeasured_rival(ranked) is not None
+    return "likely" if is_short or is_doubtful else "clear"
+
+
+def unmeasured_rival(ranked: Sequence[Arm]) -> Arm | None:
+    """A rival against which nothing measures luck, since both arms ignore their seeds."""
+    leader, *rivals = ranked
+    return next((r for r in rivals if leader.ignores_its_seed and r.ignores_its_seed), None)

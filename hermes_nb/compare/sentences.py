@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, replicate_noun
@@ -11,7 +11,7 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.evidence import Lead, stated_seeds
 from hermes_nb.compare.kinds import is_share
 from hermes_nb.compare.report import Caveat, EvidenceKind
-from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED
+from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED, unmeasured_rival
 from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
@@ -37,7 +37,10 @@ _SHARPER: Mapping[EvidenceKind, str] = {
     "samples": "One run each; more test items or three seeds each would say more.",
     "stderr": "One run each; saved per-sample scores would give a sharper test.",
     "count": "One run each; saved per-sample scores would give a sharper test.",
+    "stated_seeds": "One row per seed would say how many more it takes.",
 }
+_ON_A_TEST_SET: tuple[EvidenceKind, ...] = ("samples", "stderr", "count")
+_CROWD = 10
 
 
 def verdict_text(contest: Contest, blockers: Sequence[Caveat]) -> str:
@@ -80,7 +83,7 @@ def _runs_each(arms: Sequence[Arm]) -> str:
     counts = [len(arm.values) for arm in arms]
     noun = replicate_noun(arms)
     if len(set(counts)) > 1:
-        return f"{counts[0]} and {counts[1]} {noun}s"
+        return f"{counted(counts[0], noun)} against {counts[1]:,}"
     return counted(counts[0], noun) + (" each" if len(arms) > 1 else "")
 
 
@@ -92,13 +95,16 @@ def _grounds(arm: Arm, other: Arm, lead: Lead) -> str:
         return f"paired on {counted(lead.pairs, 'fold' if lead.kind == 'folds' else 'item')}"
     if lead.kind == "stderr":
         return "from the standard errors"
-    count = stated_seeds if lead.kind == "stated_seeds" else lambda a: a.replicates[0].metric.n
-    sizes = names(dict.fromkeys(f"{size:,}" for size in map(count, (arm, other)) if size))
+    if lead.kind == "stated_seeds":
+        return f"from the stated spread of {_sizes(map(stated_seeds, (arm, other)))} seeds"
+    sizes = _sizes(each.replicates[0].metric.n for each in (arm, other))
     if lead.kind == "count":
         return f"from the count of {sizes} items"
-    return "from the stated spread" + (
-        f" of {sizes} seeds" if lead.kind == "stated_seeds" else sizes and f" and n = {sizes}"
-    )
+    return f"from the stated spread and n = {sizes}" if sizes else "from the stated spread"
+
+
+def _sizes(counts: Iterable[int | None]) -> str:
+    return names(dict.fromkeys(f"{count:,}" for count in counts if count))
 
 
 def _by(lead: Lead, grounds: str = "") -> str:
@@ -119,30 +125,53 @@ def _win(contest: Contest, lead: Lead) -> str:
     if lead.over_best_run is not None:
         verb = "wins" if kind == "clear" else "is likely ahead"
         text = (
-            f"{leader.name} {verb}: one run of {second.name} collapsed, and even its best run is "
-            f"{amount(lead.over_best_run)} behind ({grounds})."
+            f"{leader.name} {verb}: one run of {second.name} lies far from the rest, and even its "
+            f"best run is {amount(lead.over_best_run)} behind ({grounds})."
         )
+    elif second is unmeasured_rival(contest.ranked):
+        text = f"{leader.name} is likely ahead of {second.name}, by {amount(lead.value)}."
     elif kind == "clear":
         text = f"{leader.name} wins, ahead of {second.name} by {_by(lead, grounds)}."
     elif kind == "likely":
         text = f"{leader.name} is likely ahead of {second.name}, by {_by(lead, grounds)}."
     else:
-        where = " on this test set" if lead.kind in _SHARPER else ""
+        where = " on this test set" if lead.kind in _ON_A_TEST_SET else ""
         text = f"{leader.name} is ahead of {second.name}{where} by {_by(lead, grounds)}."
-    if kind == "clear":
-        return text
+    return text if kind == "clear" else f"{text} {_why_not_clear(contest, lead)}"
+
+
+def _why_not_clear(contest: Contest, lead: Lead) -> str:
     if not contest.evidence.replicated:
-        return f"{text} {_LIMITS[lead.kind]}"
+        return _LIMITS[lead.kind]
+    if contest.evidence.has_rows_like_items:
+        return (
+            "Every row is 0 or 1: if those are one run's test items, retraining could change this. "
+            "A column of item ids or of seeds would tell."
+        )
+    if rival := unmeasured_rival(contest.ranked):
+        return (
+            f"No seed changed the score of {contest.leader.name} or {rival.name}, so nothing "
+            "measures luck between them."
+        )
     if lead.kind == "folds" and lead.pairs < stats.ENOUGH_SEEDS:
-        return f"{text} Three folds each would check that."
+        return "Three folds each would check that."
     few = [arm.name for arm in contest.ranked if len(arm.values) < stats.ENOUGH_SEEDS]
     whose = "each" if len(few) == len(contest.ranked) else f"of {names(few)}"
-    return f"{text} That assumes all arms are equally noisy; three seeds {whose} would check it."
+    assumed = "all arms are equally noisy"
+    if len(contest.leader.values) == len(contest.runner_up.values) == 1:
+        lenders = names(arm.name for arm in contest.ranked if len(arm.values) > 1)
+        assumed = f"they are no noisier than {lenders}"
+    return f"That assumes {assumed}; three seeds {whose} would check it."
 
 
 def _tied(contest: Contest) -> list[str]:
     top = contest.leader.value
     return [arm.name for arm in contest.ranked if stats.same_value(arm.value, top)]
+
+
+def _always_tie(contest: Contest) -> bool:
+    pair = contest.leader, contest.runner_up
+    return all(arm.is_constant for arm in pair) and len(_tied(contest)) > 1
 
 
 def _close_call(contest: Contest, lead: Lead) -> str:
@@ -152,14 +181,14 @@ def _close_call(contest: Contest, lead: Lead) -> str:
     if len(tied := _tied(contest)) > 1:
         others = rivals[len(tied) - 1 :]
         also = f"; {names(others, last='or')} could also be best" if others else ""
-        return (
-            f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}: "
-            f"a gap of {_by(lead, grounds)}{also}."
-        )
+        gap = f": a gap of {_by(lead, grounds)}"
+        if _always_tie(contest):
+            gap = f", in every run ({grounds})"
+        return f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}{gap}{also}."
     if lead.value < 0:
         return (
-            f"{leader.name} has {_top_score(contest)}, but like for like its lead over "
-            f"{second.name} is {_by(lead, grounds)}; {names(rivals, last='or')} could be best."
+            f"{leader.name} has {_top_score(contest)}, but like for like {second.name} leads by "
+            f"{_by(contest.evidence.lead(second, leader), grounds)}."
         )
     opening = f"{leader.name} leads {second.name} by {_by(lead, grounds)}"
     if lead.is_shown():
@@ -173,6 +202,10 @@ def _what_would_settle(contest: Contest, lead: Lead) -> str:
     if not contest.evidence.replicated:
         has_items = all(map(contest.evidence.items, contest.ranked[:2]))
         return _SHARPER.get("samples" if has_items else lead.kind) or _LIMITS[lead.kind]
+    if _always_tie(contest):
+        return "More runs would not part them; compare on another metric."
+    if lead.kind == "seeds" and (strays := _stray_runs(contest)):
+        return strays
     unit = "folds" if lead.kind == "folds" else "seeds"
     if needed := contest.ruling.more_seeds:
         return f"If the gap is real, about {needed} {unit} each would show it."
@@ -180,6 +213,22 @@ def _what_would_settle(contest: Contest, lead: Lead) -> str:
     if now >= MOST_SEEDS_ADVISED:
         return f"Even {now:,} {unit} each do not show a gap; choose on other grounds."
     return f"A gap this small would take more than {MOST_SEEDS_ADVISED} {unit} each."
+
+
+def _stray_runs(contest: Contest) -> str:
+    """When a few runs make the interval so wide, more seeds are not the first thing to try."""
+    pair = contest.leader, contest.ruling.unbeaten[0]
+    if any(len(arm.values) < stats.ENOUGH_SEEDS for arm in pair):
+        return ""
+    for arm, other in (pair, pair[::-1]):
+        usual_range = max(max(other.values) - min(other.values), contest.evidence.step)
+        if strays := stats.outliers(arm.values, usual_range):
+            run = next(r.entry.run for r in arm.replicates if r.value == strays[0])
+            return (
+                f"{counted(len(strays), 'run')} of {arm.name} {agreeing(strays, 'lies', 'lie')} "
+                f"far from the rest; look at {run.name} ({score(strays[0])}) before adding seeds."
+            )
+    return ""
 
 
 def _untested(contest: Contest, lead: Lead) -> str:
@@ -200,6 +249,8 @@ def _untested(contest: Contest, lead: Lead) -> str:
             f"{leader.name} has {_top_score(contest)}: {ours}, against {theirs} for {second.name}."
         )
         luck, whose = "With one run each there is no way to tell this from luck.", "of both"
+        if len(contest.ranked) >= _CROWD:
+            whose = "of the top few"
     spreads = [arm.replicates[0].metric.sd for arm in (leader, second)]
     if None not in spreads:
         stated = " and ".join(amounts(*(sd or 0.0 for sd in spreads)))

@@ -14,6 +14,7 @@ ENOUGH_SEEDS = 3
 _COLLAPSE_FACTOR = 10
 _MOST_ITEMS_INFERRED = 5000
 _FLOAT32_ERROR = 6e-8
+_LARGEST_FLOAT32 = 3e38
 
 
 @lru_cache(maxsize=1 << 12)
@@ -109,6 +110,17 @@ def has_collapsed_run(merits: Sequence[float], step: float) -> bool:
     return second_worst - worst > _COLLAPSE_FACTOR * max(best - second_worst, step)
 
 
+def outliers(values: Sequence[float], usual_range: float) -> list[float]:
+    """The fewer of two clusters that lie far apart, such as runs that diverged; else nothing."""
+    ordered = sorted(values)
+    for place in range(1, len(ordered)):
+        low, high = ordered[:place], ordered[place:]
+        widest = max(low[-1] - low[0], high[-1] - high[0], usual_range)
+        if len(low) != len(high) and high[0] - low[-1] > _COLLAPSE_FACTOR * widest:
+            return min(low, high, key=len)
+    return []
+
+
 def seeds_to_show(gap: float, spread: float) -> float:
     """Seeds per arm that show a real gap about four times in five. `spread` is per pair of runs."""
     ratio = spread / gap if gap > 0 else math.inf
@@ -121,6 +133,8 @@ def same_value(first: float, second: float) -> bool:
 
 def significant_digits(value: float) -> tuple[int, int]:
     """How many digits a number was written with, and the power of ten of its last one."""
+    if abs(value) < _LARGEST_FLOAT32 and float(narrow := np.float32(value)) == value:
+        value = float(str(narrow))  # 0.9100000262260437 was 0.91
     mantissa, exponent = f"{abs(value):.13e}".split("e")
     digits = len(mantissa.replace(".", "").rstrip("0")) or 1
     return digits, int(exponent) - digits + 1
@@ -146,7 +160,7 @@ def common_denominator(values: Iterable[float], place: float) -> int | None:
 
 
 def is_distinctive(value: float) -> bool:
-    """Whether two separate runs would hardly ever land on this same value."""
+    """Whether it has six digits or more, and is no simple fraction such as 35/36."""
     if not math.isfinite(value) or value == int(value) or significant_digits(value)[0] < 6:
         return False
     return (common_denominator([value], finest_place([value])) or math.inf) > 500

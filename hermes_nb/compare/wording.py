@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+_MOST_EXTRA_DIGITS = 3
 
 
 def _place(value: float, digits: int) -> int:
@@ -23,9 +25,19 @@ def _written(value: float, decimals: int, digits: int) -> str:
 
 
 def amounts(*values: float) -> list[str]:
-    """A gap and its bounds: two digits of the largest, and none that rounds to zero."""
-    decimals = max(_place(max(map(abs, values)), 2), *(_place(v, 1) for v in values if v), 0)
-    return [_written(value, decimals, 2) for value in values]
+    """A gap and its bounds: two digits of the largest, none that rounds to zero, no two alike."""
+    usual = max(_place(max(map(abs, values)), 2), 0)
+    needed = [_place(value, 1) for value in values]
+    # One number that is nearly zero takes its extra decimals alone.
+    shared = max([usual, *(places for places in needed if places <= usual + _MOST_EXTRA_DIGITS)])
+    for extra in range(_MOST_EXTRA_DIGITS + 1):
+        texts = [
+            _written(value, max(shared + extra, places), 2 + extra)
+            for value, places in zip(values, needed, strict=True)
+        ]
+        if len(set(texts)) > 1 or len(set(values)) == 1:
+            break
+    return texts
 
 
 def amount(value: float) -> str:
@@ -60,8 +72,30 @@ def names(items: Iterable[str], most: int = 3, last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def clauses(predicates: Mapping[str, str]) -> str:
+    """A sentence that says each thing once: `Each of a and b failed, and c was NaN`."""
+    subjects: dict[str, list[str]] = {}
+    for subject, predicate in predicates.items():
+        subjects.setdefault(predicate, []).append(subject)
+    groups = list(subjects.items())
+    told = [
+        f"each of {names(alike)} {predicate}" if len(alike) > 1 else f"{alike[0]} {predicate}"
+        for predicate, alike in groups[:3]
+    ]
+    if rest := sum(len(alike) for _, alike in groups[3:]):
+        told.append(f"likewise {rest:,} more")
+    text = f"{', '.join(told[:-1])}, and {told[-1]}" if len(told) > 1 else told[0]
+    return text.replace("each of", "Each of", 1) if len(groups[0][1]) > 1 else text
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_runs(count: int, total: int) -> str:
+    if count < total:
+        return f"in {count:,} of {total:,} runs"
+    return {1: "in its only run", 2: "in both runs"}.get(total, f"in all {total:,} runs")
 
 
 def agreeing(subjects: Sequence[object], one: str, several: str) -> str:

@@ -217,7 +217,7 @@ def test_repeats_are_averaged_into_one_seed():
     assert (rows(runs)["A"].seeds, len(rows(runs)["A"].runs)) == (1, 3)
     assert rows(runs)["A"].value == pytest.approx(sum(HIGH) / 3)
     assert verdict(runs).kind == "likely"
-    assert "3 runs of A repeat seed 0" in caveat(runs, "duplicate_runs").message
+    assert "A has 3 runs that repeat seed 0" in caveat(runs, "duplicate_runs").message
 
 
 def test_copies_under_other_seeds_are_not_replicates():

@@ -186,7 +186,7 @@ def test_a_step_compares_at_an_equal_budget():
 
 
 def test_a_checkpoint_that_no_run_has_is_an_error():
-    with pytest.raises(LedgerError, match=r"ends at step 3\. Try --at 3"):
+    with pytest.raises(LedgerError, match=r"ends at step 3\)\. Try --at 3"):
         compared(PEAKED, at=50)
     with pytest.raises(LedgerError, match="no curve"):
         compared([single("A", 0.5)], at="best")

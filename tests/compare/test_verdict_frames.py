@@ -141,6 +141,31 @@ def test_mlflow_columns_can_be_named_as_the_frame_spells_them(searched):
     assert list(named.value[:3]) == list(searched.ledger.compare().value[:3])
 
 
+def test_a_few_mlflow_columns_rank_as_the_whole_frame_does(searched):
+    found = searched[["status", "params.lr", "params.seed", "metrics.val_loss"]].ledger.compare()
+    assert list(found.arm) == list(searched.ledger.compare().arm)
+    assert found.ledger.verdict.text == searched.ledger.verdict.text
+
+
+def test_two_mlflow_experiments_are_not_averaged_together(searched):
+    later = searched.assign(experiment_id="2", run_id=searched.run_id.str[::-1])
+    later["metrics.val_loss"] += 1
+    found = pd.concat([searched, later]).ledger.compare()
+    assert list(found.arm[:2]) == ["experiment=1,lr=0.1", "experiment=2,lr=0.1"]
+    assert found.gap.iloc[1] == pytest.approx(1)
+
+
+def test_a_word_in_place_of_a_seeds_score_is_not_dropped_in_silence():
+    frame = wide().astype(str).replace("91.5", "OOM")
+    assert "1 of 3 runs" in frame.ledger.verdict.shown[0].message
+
+
+def test_hits_and_misses_without_ids_are_not_taken_for_seeds():
+    frame = pd.DataFrame({"model": [*"a" * 50, *"b" * 50], "correct": [1] * 65 + [0] * 35})
+    assert frame.ledger.verdict.kind == "likely"
+    assert "one run's test items" in frame.ledger.verdict.text
+
+
 @pytest.mark.parametrize("family", ["activation", "lr_sweep", "out", "corpus"])
 def test_our_own_listings_rank_as_the_ledger_does(ledger, fixtures, family):
     ledger.scan(fixtures / "research")

@@ -102,9 +102,9 @@ def test_skipping_the_hardest_fold_does_not_win():
         folds("A", {0: 0.811, 1: 0.852, 2: 0.931})
         + folds("B", {0: 0.823, 1: 0.861, 2: 0.945, 3: 0.402})
     )
-    assert (found.leader, found.kind) == ("A", "too_close")
+    assert (found.leader, found.kind) == ("A", "not_comparable")
     assert found.margin < 0
-    assert [c.code for c in found.shown] == ["eval_size_differs"]
+    assert "on the 3 they share, B leads" in found.shown[0].message
 
 
 def test_lower_is_better_keeps_gaps_in_the_metrics_own_sign():

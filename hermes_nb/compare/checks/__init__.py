@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from hermes_nb.compare.checks import agreement, design, runs, scoring
+from hermes_nb.compare.checks import agreement, budgets, design, duplicates, missing, runs, scoring
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 
@@ -16,7 +16,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "scale_mismatch": scoring.scale_mismatch,
     "mixed_checkpoints": scoring.mixed_checkpoints,
     "stale_source": runs.stale_source,
-    "steps_differ": design.steps_differ,
+    "steps_differ": budgets.steps_differ,
     "picked_on_test": scoring.picked_on_test,
     "confounded": design.confounded,
     "eval_size_differs": scoring.eval_size_differs,
@@ -28,8 +28,8 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "best_differs": agreement.best_differs,
     "train_test_overlap": None,
     "small_sample": scoring.small_sample,
-    "missing_metric": runs.missing_metric,
-    "duplicate_runs": runs.duplicate_runs,
+    "missing_metric": missing.missing_metric,
+    "duplicate_runs": duplicates.duplicate_runs,
     "edge_of_sweep": design.edge_of_sweep,
     "unequal_search": design.unequal_search,
 }

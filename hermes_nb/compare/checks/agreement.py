@@ -6,32 +6,30 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from hermes_nb.compare import stats
-from hermes_nb.compare.arms import Arm, Replicate
+from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import is_best, stated_best
 from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.entries import Replicate
 from hermes_nb.compare.evidence import Evidence
+from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import argument, names, score, scores
 from hermes_nb.metrics.directions import direction_of
-from hermes_nb.metrics.roles import role_of, split_of
+from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import replace
 
 _RIVALS_ASKED = 20
 
 
-def _is_score(name: str) -> bool:
-    return role_of(name) not in ("cost", "position")
-
-
 def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
-    if len(contest.ranked) < 2 or not _is_score(contest.target.metric):
+    if len(contest.ranked) < 2 or not is_score(contest.target.metric):
         return
     yield from _corpus_rate_disagrees(contest)
     leader, better = contest.leader, {}
     for name, metric in leader.replicates[0].entry.metrics.items():
         direction = direction_of(name, contest.request.directions)
-        is_other = name != contest.target.metric and _is_score(name)
+        is_other = name != contest.target.metric and is_score(name)
         held_out = is_other and split_of(metric) != "train"
         if held_out and direction and (found := _better_on(contest, Target(name, direction))):
             better[name] = found
@@ -39,7 +37,7 @@ def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
         return
     name, (rival, ours) = next(iter(better.items()))
     theirs_text, ours_text = scores(rival.value, ours.value)
-    also = f", and it is also behind on {names(list(better)[1:])}" if len(better) > 1 else ""
+    also = f"; {leader.name} also trails on {names(list(better)[1:])}" if len(better) > 1 else ""
     message = (
         f"{leader.name} leads on {contest.target.metric}, but {rival.name} is better on {name} "
         f"({theirs_text} against {ours_text}){also}. Try --metric {argument(name)}."
@@ -114,16 +112,15 @@ def _results(contest: Contest, arm: Arm) -> Hashable:
         (r.entry.run.seed, r.entry.run.fold, name, metric.value)
         for r in arm.replicates
         for name, metric in r.entry.metrics.items()
-        if metric is r.metric or (_is_score(name) and metric.value == metric.value)
+        if metric is r.metric or (is_score(name) and not math.isnan(metric.value))
     )
-    values = {value for *_, value in results}
-    telling = len(values - {0.0, 1.0, 100.0}) > 1 or any(map(stats.is_distinctive, values))
-    return results if telling else None
+    is_varied = len({value for *_, value in results} - {0.0, 1.0, 100.0}) > 1
+    return results if is_varied or any(is_telling(n, value) for *_, n, value in results) else None
 
 
 def best_differs(contest: Contest) -> Iterator[Caveat]:
     target = contest.target
-    if len(contest.ranked) < 2 or not contest.checkpoint.is_final or not _is_score(target.metric):
+    if len(contest.ranked) < 2 or not contest.checkpoint.is_final or not is_score(target.metric):
         return
     leader = contest.leader
     peaks = {arm: peak for arm in contest.ranked if (peak := _at_its_peaks(arm, target))}

@@ -2,97 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
-from hermes_nb.compare.checkpoints import at_step
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.differences import changed_between, is_a
-from hermes_nb.compare.entries import has_token
 from hermes_nb.compare.report import Caveat, Severity
-from hermes_nb.compare.wording import agreeing, names, step_text
+from hermes_nb.compare.wording import names
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import joined
 from hermes_nb.model import setting_text
-
-_TOLERATED_STEP_GAP = 0.1
-_EARLY_STOPPING = re.compile(r"earlystop|(?<!lr)(?<!scheduler)(?<!plateau)patience|stop(ped)?epoch")
-_OFF = ("", "none", "false", "no", "off", "0", "-1")
-
-
-def _last_steps(arm: Arm) -> list[float]:
-    return [r.entry.last_step for r in arm.replicates if r.entry.last_step is not None]
-
-
-def steps_differ(contest: Contest) -> Iterator[Caveat]:
-    if len(contest.ranked) < 2 or not _last_steps(contest.leader):
-        return
-    leader, ours = contest.leader, stats.mean(_last_steps(contest.leader))
-    rivals = [
-        rival
-        for rival in contest.ranked[1:]
-        if (steps := _last_steps(rival))
-        and abs(ours - (theirs := stats.mean(steps))) > _TOLERATED_STEP_GAP * max(ours, theirs)
-        and not _lengths_are_meant(contest, leader, rival)
-    ]
-    if not rivals:
-        return
-    rival = rivals[0]
-    theirs = stats.mean(_last_steps(rival))
-    message = f"{leader.name} ran to step {step_text(ours)} and {rival.name} to {step_text(theirs)}"
-    shared = min(*_last_steps(leader), *_last_steps(rival))
-    advice = "Compare them at an equal budget."
-    if contest.checkpoint.is_final and (ahead := _ahead_at(contest, shared, leader, rival)):
-        message += f"; at {step_text(shared)}, {ahead.name} {'still ' * (ahead is leader)}leads"
-        advice = f"Try --at {shared:.12g}."
-    if others := [arm.name for arm in rivals[1:]]:
-        message += (
-            f". {names(others)} also ran for {agreeing(others, 'another length', 'other lengths')}"
-        )
-    message = f"{message}. {advice}"
-    yield Caveat("steps_differ", "warning", (leader.name, *(arm.name for arm in rivals)), message)
-
-
-def _lengths_are_meant(contest: Contest, first: Arm, second: Arm) -> bool:
-    """Early stopping, a swept budget, or equal epochs in batches of another size."""
-    if _stops_early(first) and _stops_early(second):
-        return True
-    changed = changed_between(first.choices, second.choices)
-    budgets = [key for key in changed if is_a(key, "budgets")]
-    if not budgets:
-        in_epochs = any("epoch" in joined(key) and is_a(key, "budgets") for key in first.settings)
-        rebatched = any(is_a(key, "batch_sizes") for key in changed)
-        return (in_epochs and rebatched) or _stops_early(first) or _stops_early(second)
-    return budgets == changed or any(
-        key in (*contest.request.varies, *contest.request.by)
-        or all(has_token(arm.name, setting_text(arm.settings[key])) for arm in (first, second))
-        for key in budgets
-    )
-
-
-def _stops_early(arm: Arm) -> bool:
-    metrics = arm.replicates[0].entry.metrics
-    recorded = {**arm.settings, **{name: metric.value for name, metric in metrics.items()}}
-    return any(
-        _EARLY_STOPPING.search(joined(key)) and setting_text(value).lower() not in _OFF
-        for key, value in recorded.items()
-    )
-
-
-def _ahead_at(contest: Contest, step: float, *arms: Arm) -> Arm | None:
-    contest.sources.load((r.entry.run, r.metric) for arm in arms for r in arm.replicates)
-    merits = []
-    for arm in arms:
-        metrics = [at_step(r.entry, step, contest.sources).metric for r in arm.replicates]
-        values = [metric.value for metric in metrics if metric and metric.value == metric.value]
-        if len(values) < len(metrics):
-            return None
-        merits.append(contest.target.sign * sum(values) / len(values))
-    return arms[merits.index(max(merits))] if len(set(merits)) > 1 else None
 
 
 def confounded(contest: Contest) -> Iterator[Caveat]:
@@ -152,22 +73,23 @@ def edge_of_sweep(contest: Contest) -> Iterator[Caveat]:
             sweeps.setdefault(changed[0], set()).add(value)
     for key, others in sweeps.items():
         best = as_number(leader.settings[key])
-        if best is not None and len(others) > 1 and (end := _open_end(best, others)):
+        if best is not None and len(others) > 1 and _is_at_open_end(best, others):
+            end, beyond = ("largest", "larger") if best > max(others) else ("smallest", "smaller")
             message = (
-                f"The best {key}, {setting_text(best)}, is the {end[0]} that was tried. "
-                f"Try a {end[1]} one."
+                f"The best {key}, {setting_text(best)}, is the {end} that was tried. "
+                f"Try a {beyond} one."
             )
             yield Caveat("edge_of_sweep", "note", (leader.name,), message)
             return
 
 
-def _open_end(best: float, others: set[float]) -> tuple[str, str] | None:
-    """The end of the range that the best value is at, unless nothing lies beyond it."""
+def _is_at_open_end(best: float, others: set[float]) -> bool:
+    """Whether the best value is at an end of the range, and something lies beyond it."""
     if best > max(others):
-        return None if best == 1 and min(others) >= 0 else ("largest", "larger")
+        is_whole_share = best == 1 and min(others) >= 0
+        return not is_whole_share
     is_least_count = best == 1 and all(value.is_integer() for value in others)
-    is_open = best < min(others) and best != 0 and not is_least_count
-    return ("smallest", "smaller") if is_open else None
+    return best < min(others) and best != 0 and not is_least_count
 
 
 def unequal_search(contest: Contest) -> Iterator[Caveat]:

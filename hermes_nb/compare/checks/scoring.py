@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from hermes_nb.compare.arms import Arm, Replicate
+from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.kinds import is_bounded
+from hermes_nb.compare.entries import Replicate
+from hermes_nb.compare.kinds import is_bounded, is_score
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, argument, counted, names, score
 from hermes_nb.metrics.choice import default_metric
-from hermes_nb.metrics.roles import role_of, split_of
+from hermes_nb.metrics.roles import split_of
 from hermes_nb.metrics.words import words
 
 _TOLERATED_SIZE_GAP = 0.1
 _SMALL_SAMPLE = 30
+# Five items that all go one way do so by chance one time in 16.
+_FEWEST_DISAGREEMENTS = 6
 # With one of these, `best` in a name is about the checkpoint, and not about the test score.
 _CHECKPOINT_WORDS = {"model", "epoch", "step", "checkpoint", "ckpt", "at"}
 
@@ -55,8 +59,13 @@ def scale_mismatch(contest: Contest) -> Iterator[Caveat]:
             fractions[arm.name] = max(small)
     if not fractions or not percents:
         return
-    low, high = max(fractions, key=fractions.__getitem__), min(percents, key=percents.__getitem__)
-    if fractions[low] > 0 and 30 <= percents[high] / fractions[low] <= 300:
+    low = max(fractions, key=fractions.__getitem__)
+    # Scores that climb through 1 by small steps are all in percent, and some are just poor.
+    if fractions[low] <= 0 or min(percents.values()) < 5 * fractions[low]:
+        return
+    matches = [name for name, top in percents.items() if 30 <= top / fractions[low] <= 300]
+    if matches:
+        high = low if low in matches else matches[0]
         other = low if low != high else "another of its runs"
         message = (
             f"{high} looks like a percentage ({score(percents[high])}) and {other} like a fraction "
@@ -101,14 +110,21 @@ def picked_on_test(contest: Contest) -> Iterator[Caveat]:
     if not arms:
         return
     looks = max(replicate.entry.looks for replicate in arms[0].replicates)
-    whose = "Each arm's score" if len(arms) == len(contest.ranked) > 1 else None
+    whose = f"The score of {names(arm.name for arm in arms)}"
+    if len(arms) == len(contest.ranked) > 1:
+        whose = "Each arm's score"
     how = f"the best of {looks:,} looks" if looks else "the best of its looks"
-    advice = "Rank the final value, or choose the step on validation with --select."
     message = (
-        f"{whose or 'The score of ' + names(arm.name for arm in arms)} is {how} at the test set, "
-        f"which flatters it. {advice}"
+        f"{whose} is {how} at the test set, which flatters it. "
+        "Rank the final value, or choose the step on validation with --select."
     )
     yield Caveat("picked_on_test", "warning", tuple(arm.name for arm in arms), message)
+
+
+class _Mismatch(NamedTuple):
+    severity: Severity
+    finding: str
+    advice: str
 
 
 def eval_size_differs(contest: Contest) -> Iterator[Caveat]:
@@ -120,33 +136,40 @@ def eval_size_differs(contest: Contest) -> Iterator[Caveat]:
     }
     if found:
         order: Sequence[Severity] = ("blocker", "warning", "note")
-        worst = min(found, key=lambda rival: order.index(found[rival][0]))
-        severity, message = found[worst]
-        others = [rival.name for rival in found if rival is not worst]
-        also = f" {names(others)} {agreeing(others, 'differs', 'differ')} too." if others else ""
+        worst = min(found, key=lambda rival: order.index(found[rival].severity))
+        severity, finding, advice = found[worst]
+        if others := [rival.name for rival in found if rival is not worst]:
+            finding += f". {names(others)} {agreeing(others, 'differs', 'differ')} too"
         arms = (contest.leader.name, *(rival.name for rival in found))
-        yield Caveat("eval_size_differs", severity, arms, message + also)
+        yield Caveat("eval_size_differs", severity, arms, f"{finding}. {advice}.")
 
 
-def _other_folds(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
+def _other_folds(contest: Contest, rival: Arm) -> _Mismatch | None:
     leader = contest.leader
     ours, theirs = leader.folds, rival.folds
     if not ours or not theirs or ours.keys() == theirs.keys():
         return None
     told = f"{leader.name} ran on {_folds(ours)} and {rival.name} on {_folds(theirs)}"
     lead = contest.evidence.lead(leader, rival)
-    if lead.kind == "folds":
-        return "warning", f"{told}; the gap is over the {lead.pairs} they share. Run the rest."
-    # Enough splits drawn afresh for each arm are plain replicates.
-    redrawn = ours.keys().isdisjoint(theirs) and min(len(ours), len(theirs)) >= ENOUGH_SEEDS
-    return "warning" if redrawn else "blocker", f"{told}. Run both on the same folds."
+    advice = "Run both on the same folds"
+    if lead.kind != "folds":
+        # Enough splits drawn afresh for each arm are plain replicates.
+        redrawn = ours.keys().isdisjoint(theirs) and min(len(ours), len(theirs)) >= ENOUGH_SEEDS
+        return _Mismatch("warning" if redrawn else "blocker", told, advice)
+    if lead.value < 0:
+        reversal = f"on the {lead.pairs} they share, {rival.name} leads"
+        return _Mismatch("blocker", f"{told}; {reversal}", advice)
+    # A fold that failed has a caveat of its own.
+    lost = {entry.run.fold for arm in (leader, rival) for entry, _ in arm.left_out}
+    severity: Severity = "note" if ours.keys() ^ theirs.keys() <= lost else "warning"
+    return _Mismatch(severity, f"{told}; the gap is over the {lead.pairs} they share", advice)
 
 
 def _folds(folds: Mapping[str, float]) -> str:
     return f"{agreeing(list(folds), 'fold', 'folds')} {names(sorted(folds), 5)}"
 
 
-def _other_items(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
+def _other_items(contest: Contest, rival: Arm) -> _Mismatch | None:
     leader, evidence = contest.leader, contest.evidence
     ours, theirs = ({}, {}) if evidence.replicated else map(evidence.items, (leader, rival))
     sizes = (len(ours), len(theirs)) if ours and theirs else (leader.items, rival.items)
@@ -166,19 +189,22 @@ def _other_items(contest: Contest, rival: Arm) -> tuple[Severity, str] | None:
     if lead.kind != "samples":
         matched = f", with {shared or 'no'} ids in common" if ours and theirs else ""
         if large:
-            return "blocker", f"{told}{matched}. {advice}, or acknowledge eval_size_differs."
-        return "warning", f"{told}{matched}. {advice}."
+            return _Mismatch(
+                "blocker", told + matched, f"{advice}, or acknowledge eval_size_differs"
+            )
+        return _Mismatch("warning", told + matched, advice)
     if lead.value < 0 and large:
-        return "blocker", f"{told}; on the {shared:,} they share, {rival.name} leads. {advice}."
+        reversal = f"on the {shared:,} they share, {rival.name} leads"
+        return _Mismatch("blocker", f"{told}; {reversal}", advice)
     dropped = sizes[0] + sizes[1] - 2 * shared
     used = f"the gap is over the {shared:,} they share, leaving out {dropped:,}"
-    return "warning" if large else "note", f"{told}; {used}. {advice}."
+    return _Mismatch("warning" if large else "note", f"{told}; {used}", advice)
 
 
 def train_metric(contest: Contest) -> Iterator[Caveat]:
     metric = contest.target.metric
     replicates = [replicate for arm in contest.ranked for replicate in arm.replicates]
-    if len(contest.ranked) < 2 or role_of(metric) in ("cost", "position"):
+    if len(contest.ranked) < 2 or not is_score(metric):
         return
     if all(split_of(replicate.metric) == "train" for replicate in replicates):
         held_out = [
@@ -198,3 +224,11 @@ def small_sample(contest: Contest) -> Iterator[Caveat]:
             f"Score on {_SMALL_SAMPLE} or more before relying on it."
         )
         yield Caveat("small_sample", "warning", tuple(arm.name for arm in small), message)
+    elif (lead := contest.ruling.lead) and lead.kind == "samples" and lead.is_shown():
+        leader, second = contest.leader, contest.runner_up
+        if (count := contest.evidence.disagreements(leader, second)) < _FEWEST_DISAGREEMENTS:
+            message = (
+                f"{leader.name} and {second.name} differ on only {count} of {lead.pairs:,} items, "
+                "so the interval is too narrow. Score on more items before relying on it."
+            )
+            yield Caveat("small_sample", "warning", (leader.name, second.name), message)

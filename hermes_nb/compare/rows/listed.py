@@ -26,6 +26,7 @@ _STATUSES: dict[str, Status] = {
     for word in (status, *WORDS["status"].get(status, ()))
 } | {"scheduled": "planned"}
 _FIELDS = {"project", "name", "family", "arm", "seed", "fold", "status", "condition"}
+_MLFLOW_FIELDS = {"experiment_id", "status", "artifact_uri", "start_time", "end_time"}
 
 
 def is_listing(columns: Columns) -> bool:
@@ -33,7 +34,8 @@ def is_listing(columns: Columns) -> bool:
         return True
     # `json_normalize` makes such names too, beside plain columns that this reader would miss.
     is_marked = not {"run_id", "arm", "headline_metric"}.isdisjoint(columns)
-    is_prefixed = all(name.startswith((_SCORE, *_SETTINGS, "tags.")) for name in columns)
+    rest = columns.keys() - _MLFLOW_FIELDS
+    is_prefixed = all(name.startswith((_SCORE, *_SETTINGS, "tags.")) for name in rest)
     return any(name.startswith(_SCORE) for name in columns) and (is_marked or is_prefixed)
 
 
@@ -41,6 +43,9 @@ def read(columns: Columns, named: Named) -> list[Run]:
     if len(set(columns.get("corpus", ())) - {None}) < 2:
         # A shared name is not proof of the same data, whereas two names must not be lost.
         columns = {name: cells for name, cells in columns.items() if name != "corpus"}
+    if len(set(columns.get("experiment_id", ()))) > 1 and not (named.by or named.per):
+        # Equal parameters in two experiments are not repeats of one run.
+        columns = columns | {"params.experiment": columns["experiment_id"]}
     records: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()))]
     for name, cells in columns.items():
         for record, cell in zip(records, cells, strict=True):
