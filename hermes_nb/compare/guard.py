@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,9 +16,11 @@ from hermes_nb.metrics.roles import split_in, split_of
 from hermes_nb.metrics.words import joined, words
 from hermes_nb.model import Overlap, Run
 
-_PER_TOKEN = {"loss", "losses", "ppl", "perplexity", "nll", "xent", "ce", "logprob", "logprobs"}
-_PER_TOKEN_JOINED = ("crossentropy", "likelihood", "logloss", "celoss", "bitspertoken")
-_PER_TEXT_JOINED = ("wordperplexity", "byteperplexity")
+_PER_TOKEN_WORDS = {"loss", "losses", "ppl", "nll", "xent", "ce", "bpt", "perp", "lprob"}
+_PER_TOKEN = re.compile(
+    r"^loss|loss(?:es)?$|ppl$|(?<!word)(?<!byte)perplexity|crossentropy"
+    r"|likelihood|logprob|surprisal|pertoken|tokenacc"
+)
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,9 @@ class Guard:
 
 
 def _is_per_token(metric: str) -> bool:
-    whole = joined(metric)
-    if any(name in whole for name in _PER_TEXT_JOINED):
-        return False
-    is_named = not _PER_TOKEN.isdisjoint(word.rstrip("0123456789") for word in words(metric))
-    return is_named or whole.endswith("loss") or any(name in whole for name in _PER_TOKEN_JOINED)
+    """Whether a metric depends on how the text was cut. Bits per byte, for one, does not."""
+    said = {word.rstrip("0123456789") for word in words(metric)}
+    return bool(said & _PER_TOKEN_WORDS or _PER_TOKEN.search(joined(metric)))
 
 
 def _split(arms: Mapping[str, Sequence[Run]], metric: str) -> str | None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from hermes_nb.corpus.keys import role_in
 from hermes_nb.errors import LedgerError, Unreadable
@@ -17,6 +19,7 @@ from hermes_nb.model import DataFile, replace
 UNSPLIT = "unsplit"
 ABOUT = "about"  # the split of files that describe the data and hold none of it
 _CHUNK_BYTES = 1 << 18
+_MOST_LOOKED_AT = 1000
 _DERIVED = re.compile(r"\..*|cache-.*\.arrow|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini")
 _ABOUT = re.compile(
     r"(?:readme|licen[cs]e|notice|citation)(?:\.\w+)?|.*\.(?:dvc|lock)|corpora\.toml"
@@ -76,8 +79,31 @@ def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str
             yield prefix + entry.name, entry.stat()  # a broken link raises: its data is missing
 
 
-def is_data_file(entry: os.DirEntry[str]) -> bool:
-    return entry.is_file() and not (_DERIVED.fullmatch(entry.name) or _ABOUT.fullmatch(entry.name))
+def last_written(path: str, is_deep: bool) -> float:
+    """The date of a file, or the newest among a folder's first files; 0 if there is none."""
+    try:
+        if not os.path.isdir(path):
+            return max(os.path.getmtime(path), linked_at(path))
+        first = islice(_entries(path, is_deep), _MOST_LOOKED_AT)
+        return max([linked_at(path), *(e.stat().st_mtime for e in first if e.is_file())])
+    except (OSError, ValueError):
+        return 0
+
+
+def linked_at(path: str) -> float:
+    """When a link was pointed at its target; 0 for anything else."""
+    return os.lstat(path).st_mtime if os.path.islink(path) else 0
+
+
+def _entries(folder: str, is_deep: bool) -> Iterator[os.DirEntry[str]]:
+    waiting = deque([folder])
+    while waiting:
+        with os.scandir(waiting.popleft()) as listed:
+            for entry in listed:
+                if not (_DERIVED.fullmatch(entry.name) or _ABOUT.fullmatch(entry.name)):
+                    yield entry
+                    if is_deep and entry.is_dir():
+                        waiting.append(entry.path)
 
 
 def full_path(path: str, file: DataFile) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from hermes_nb.corpus.names import Relation, is_path, is_vague, relate_names
+from hermes_nb.corpus.names import Relation, is_path, is_vague, is_vague_path, relate_names
 from hermes_nb.model import Overlap
 
 Grade: TypeAlias = Literal["declared", "measured", "recorded", "inferred"]
@@ -66,7 +66,10 @@ class Fact(Struct, frozen=True):
         """Whether two runs that share this fact saw the same dataset."""
         if self.field == "fingerprint":
             return self.kind != "mlflow_digest"
-        return self.field in PLACES and (self.grade == "declared" or not is_vague(self.value))
+        if self.field not in PLACES:
+            return False
+        is_common = is_vague_path if self.field == "path" else is_vague
+        return self.grade == "declared" or not is_common(self.value)
 
 
 class Identity(Struct, frozen=True):

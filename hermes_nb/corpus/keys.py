@@ -16,6 +16,7 @@ _FIELD_WITH_SPLIT = {n: field for field, names in WORDS["key_with_split"].items(
 _ROLE = {word: role for role, names in METRIC_WORDS["split"].items() for word in names}
 _ROLE |= {"eval": "eval", "evaluation": "eval"}
 _DATA_WORDS = {"data", "dataset", "datasets", "corpus", "dataloader", "datamodule", "tokenizer"}
+_GLUED_SET = re.compile(r"(train|val|valid|dev|test|eval)set$")
 _WRAPPERS = {"args", "init", "kwargs", "params", "value", "cfg"}
 
 
@@ -33,6 +34,7 @@ def role_in(parts: tuple[str, ...]) -> str | None:
 @lru_cache(maxsize=1 << 14)
 def meaning_of(key: str) -> Meaning | None:
     """The field that a flat setting records, or None when it is not about the data."""
+    key = _GLUED_SET.sub(r"\1_set", key)
     segments = [parts for segment in re.split(r"[./]", key) if (parts := words(segment))]
     segments = [parts for parts in segments if not _WRAPPERS.issuperset(parts)] or segments
     if not segments:
@@ -77,12 +79,27 @@ def _may_describe_data(segments: list[tuple[str, ...]]) -> bool:
     name = "".join(last)
     if name in _SETTING["harmless_joined"]:
         return False
-    if any(word in _SETTING["harmless"] for word in last):
-        return False
-    told = [word for parts in segments for word in parts if word not in _SETTING["harmless"]]
-    if any(fragment in word for word in told for fragment in _SETTING["fragments"]):
-        return True
     if name in _SETTING["joined"] or last[-1] in _SETTING["words"] or last[0] == "subset":
         return True
-    rest = _plain(last)
-    return len(rest) < len(last) and bool(rest) and all(w in _SETTING["amounts"] for w in rest)
+    if _picks_a_part(last):
+        return True
+    if _has_any(last, "harmless") and not _has_any(last, "telling"):
+        return False
+    told = [word for parts in segments for word in parts if word not in _SETTING["harmless"]]
+    return any(fragment in word for word in told for fragment in _SETTING["fragments"])
+
+
+def _has_any(parts: tuple[str, ...], listed: str) -> bool:
+    return any(word in _SETTING[listed] for word in parts)
+
+
+def _picks_a_part(parts: tuple[str, ...]) -> bool:
+    """Such as `val_frac`, `n_train` and `eval_iters`."""
+    rest = _plain(parts)
+    if not rest or rest == parts:
+        return False
+    if "".join(rest) in _SETTING["joined"]:
+        return True
+    if role_in(parts) != "train":
+        rest = tuple(word for word in rest if word not in _SETTING["held_out_parts"])
+    return all(word in _SETTING["parts"] for word in rest)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from hermes_nb.corpus.identity import PLACES, Fact, Identity, label, relate
 from hermes_nb.corpus.manifest import Entry, Manifest
-from hermes_nb.corpus.names import is_vague, is_within, located
+from hermes_nb.corpus.names import is_vague, is_vague_path, is_within, located
 from hermes_nb.model import replace
 
 # One text can be tokenized in many ways, and one folder can hold many configurations.
@@ -60,9 +60,16 @@ def merged(entry: Entry, is_assigned: bool, own: Identity, root: str) -> Identit
     for declared in entry.facts():
         given = entry.declared.get(declared.field)
         is_sure = is_assigned or (is_named and not (given and given.is_shared))
+        if declared.field == "tokenizer" and not is_assigned:
+            # The entry was written for the runs of its day. This one may be of another model.
+            is_sure &= all(
+                relate(declared, h) == "same" for h in own.hints if h.field == "tokenizer"
+            )
         if declared.field in _CHOICES and not is_sure:
             hints.append(replace(declared, grade="inferred"))
             continue
+        if declared.field == "path":
+            conflicts += [_conflict(declared, f) for f in _folders_elsewhere(entry, facts, root)]
         rivals = _rivals(declared, facts)
         against = [fact for fact in rivals if _contradicts(entry, declared, fact, root)]
         if against and (len(against) == len(rivals) or any(not fact.role for fact in against)):
@@ -86,6 +93,20 @@ def merged(entry: Entry, is_assigned: bool, own: Identity, root: str) -> Identit
         entry.where,
         own.is_text if entry.get("text") is None else entry.get("text"),
     )
+
+
+def _folders_elsewhere(entry: Entry, facts: Sequence[Fact], root: str) -> list[Fact]:
+    """Settings such as `data_dir` that lead neither to the declared path nor above it."""
+    folders = [
+        replace(fact, field="path", value=fact.place)
+        for fact in facts
+        if fact.place and not is_vague_path(fact.place)
+    ]
+    return [
+        folder
+        for folder in folders
+        if not _belongs(entry, folder, root) and not is_within(entry.get("path"), folder.value)
+    ]
 
 
 def _rivals(declared: Fact, facts: Sequence[Fact]) -> list[Fact]:

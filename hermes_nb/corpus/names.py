@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from hermes_nb.metrics.words import load_words
+from hermes_nb.metrics.words import joined, load_words, words
 
 Relation: TypeAlias = Literal["same", "unsure", "differ"]
 
@@ -16,7 +16,12 @@ _VALUE = WORDS["value"]
 _MOVED = {f"{owner}/{name}": name for owner, names in WORDS["moved"].items() for name in names}
 # Between digits a separator carries meaning: v1_1 is not v11.
 _SEPARATOR = re.compile(r"(?<!\d)[-_ ]+|[-_ ]+(?!\d)")
-_PLACEHOLDER = re.compile(r"\$\{|\{\{|^<.*>$|\bat 0x[0-9a-f]+|^\w+\(.*\)$|^\w+\(\{|^[\[{]\s*[\]}]$")
+_PLACEHOLDER = re.compile(
+    r"\$\{|\{\{|^\$\w+$|\{[A-Za-z_]\w*\}|%s\b"  # a template that was not filled
+    r"|^<.*>$|\bat 0x[0-9a-f]+|^\w+\(.*\)$|^\w+\(\{"  # an object's repr
+    r"|^[\[{]\s*[\]}]$"
+)
+_LOADER_CLASS = re.compile(r"(?:\w+\.)*[A-Z][A-Za-z0-9]*(?:Dataset|DataModule)")
 _PATH = re.compile(
     r"^[./~]|\\|^[a-z]:/|://|/.*/|/$|^(?:data|datasets?|corpus|corpora|inputs?)/|\*"
     r"|\.(?:txt|jsonl?|[ct]sv|parquet|arrow|np[yz]|bin|gz|zip|tar|h5|hdf5|pt|pkl|ya?ml|model)\b",
@@ -53,12 +58,20 @@ def is_placeholder(value: str) -> bool:
     return fold(value) in _VALUE["formats"] or bool(_PLACEHOLDER.search(value))
 
 
+@lru_cache(maxsize=1 << 12)
 def is_vague(value: str) -> bool:
     """Whether a name or a folder is too common to identify data, as `custom` and `./data` are."""
-    last = re.split(r"[/\\]", value.rstrip("/\\"))[-1]
     if is_path(value):
-        return last.casefold() in ("", ".", "..", "~", "data", "dataset", "datasets", "input")
-    return fold(value) in _VALUE["vague"]
+        return is_vague_path(value)
+    is_common = all(word in _VALUE["vague"] or word in _VALUE["formats"] for word in words(value))
+    return is_common or bool(_LOADER_CLASS.fullmatch(value))
+
+
+@lru_cache(maxsize=1 << 12)
+def is_vague_path(path: str) -> bool:
+    last = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+    is_moving = any(word in _VALUE["moving"] for word in words(last))
+    return is_moving or not joined(last) or joined(last) in _VALUE["vague_folders"]
 
 
 def is_unpinned(version: str) -> bool:

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import NamedTuple
 
 from hermes_nb.corpus.files import (
     ABOUT,
     content_sha256,
-    is_data_file,
+    last_written,
+    linked_at,
     list_files,
     size_mtime,
     split_role,
 )
 from hermes_nb.corpus.identity import Fact, Identity
 from hermes_nb.corpus.manifest import Entry
-from hermes_nb.corpus.names import fold, is_vague, is_within
+from hermes_nb.corpus.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import DataFile, Measurement, Run, replace
 
 # A copy or a clone gives results and data new times in any order, within about this long.
 _COPY_SECONDS = 120
-_MOST_LOOKED_AT = 1000
 # Equal records in these formats need not be equal bytes.
 _PACKED = (".parquet", ".gz", ".arrow", ".zip", ".npz", ".zst", ".bz2", ".xz", ".tar", ".h5", ".pt")
 
@@ -33,6 +33,7 @@ class _Part(NamedTuple):
     """What a measurement says of the files that one name or path leads to."""
 
     measurement: Measurement
+    files: Sequence[DataFile]
     facts: tuple[Fact, ...]
     content: str | None
     modified: float
@@ -54,7 +55,8 @@ class Disk:
             return identity
         facts = [self._by_path(fact) for fact in identity.facts]
         # A path that exists says where the data is, whatever its name.
-        if not any(f.field == "path" and (f.place or os.path.exists(f.value)) for f in facts):
+        paths = [fact for fact in facts if fact.field == "path"]
+        if not any(f.place or (f.identifies and os.path.exists(f.value)) for f in paths):
             facts = [self._by_name(fact, entry, root) for fact in facts]
         places = [fact.place for fact in facts if fact.place and fact.field != "other"]
         parts = [part for place in places if (part := self._part(place, None))]
@@ -79,10 +81,12 @@ class Disk:
     def _by_path(self, fact: Fact) -> Fact:
         if fact.field == "path":
             place = os.path.realpath(fact.value)
-            return replace(fact, place=place) if self._part(place, None) else fact
+            part = self._part(place, None)
+            is_reached = part and (fact.identifies or _is_one_corpus(part.files))
+            return replace(fact, place=place) if is_reached else fact
         if fact.place:  # a setting such as data_dir
             place = os.path.realpath(fact.place)
-            if any(m.path == place and _is_one_corpus(m) for m in self._measurements):
+            if any(m.path == place and _is_one_corpus(m.files) for m in self._measurements):
                 return replace(fact, field="path", kind="", value=fact.place, place=place)
         return fact
 
@@ -110,11 +114,12 @@ class Disk:
             part = self._part(fact.place, fact.role) if fact.place and not fact.kind else None
             if part and fact.place:
                 ran, slack = _time_of(run)
-                newer[fact.place] = part.modified > ran
+                modified = max(part.modified, linked_at(fact.value) if fact.field == "path" else 0)
+                newer[fact.place] = modified > ran
                 if ran > part.measurement.measured_at and self._has_changed(part.measurement):
                     conflicts = (*identity.conflicts, _remeasure(part.measurement))
                     identity = replace(identity, conflicts=conflicts, overlaps=())
-                elif part.modified > ran + slack:
+                elif modified > ran + slack:
                     identity = replace(identity, outdated=fact.place)
                 else:
                     fact = replace(fact, content=part.content)
@@ -132,18 +137,9 @@ class Disk:
         return self._changed[measurement.path]
 
     def _modified(self, path: str) -> float:
-        """When a file, or the newest file directly in a folder, was written; 0 if there is none."""
         if path not in self._times:
-            try:
-                if os.path.isdir(path):
-                    with os.scandir(path) as entries:
-                        first = islice(entries, _MOST_LOOKED_AT)
-                        times = [e.stat().st_mtime for e in first if is_data_file(e)]
-                else:
-                    times = [os.path.getmtime(path)]
-            except (OSError, ValueError):
-                times = []
-            self._times[path] = max(times, default=0.0)
+            # Below a folder such as `./data` lie other corpora, whose dates say nothing of this.
+            self._times[path] = last_written(path, is_deep=not is_vague_path(path))
         return self._times[path]
 
     def _part(self, place: str, role: str | None) -> _Part | None:
@@ -160,10 +156,16 @@ def looks_unchanged(measurement: Measurement) -> bool:
         return False
 
 
-def _is_one_corpus(measurement: Measurement) -> bool:
-    roles = [split.role for split in measurement.splits if split.role]
-    is_flat = not any("/" in split.name for split in measurement.splits)
-    return is_flat and 0 < len(roles) == len(set(roles))
+def _is_one_corpus(files: Sequence[DataFile]) -> bool:
+    """One file, or at most one split of each role, side by side and with no other folder."""
+    files = [file for file in files if file.split != ABOUT]
+    splits = {file.split for file in files if split_role(file.split)}
+    homes = {
+        posixpath.dirname(file.split if file.path.startswith(f"{file.split}/") else file.path)
+        for file in files
+    }
+    is_one_each = 0 < len(splits) == len({split_role(split) for split in splits})
+    return len(files) == 1 or (is_one_each and len(homes) == 1)
 
 
 def _remeasure(measurement: Measurement) -> str:
@@ -202,7 +204,8 @@ def _part_of(measurement: Measurement, place: str, role: str | None) -> _Part | 
         for fact in _facts(measurement, members, part, prefix)
     ]
     content = content_sha256(files, prefix) if files[0].sha256 else None
-    return _Part(measurement, tuple(facts), content, max(file.modified_ns for file in files) / 1e9)
+    modified = max(file.modified_ns for file in files) / 1e9
+    return _Part(measurement, files, tuple(facts), content, modified)
 
 
 def _facts(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -106,6 +107,8 @@ def _is_usable(field: str, value: str) -> bool:
         return value.isdecimal() and int(value) > 0
     if field in PLACES:
         return not isinstance(typed(value), float)
+    if field == "tokenizer":
+        return not is_vague(value)
     return not (field == "version" and is_unpinned(value))
 
 
@@ -138,6 +141,8 @@ def _settled(fact: Fact, root: str, has_source: bool) -> Fact:
     if field == "folder":
         return as_other(replace(fact, value=value, place=located(value, root)))
     field = place_field(value) if field == "source" else field
+    if field == "path" and root and os.path.normpath(value) == ".":
+        return as_other(fact)  # resolved, it would pass for a folder named as the project is
     if field == "path" or (field == "tokenizer" and is_path(value)):
         value = located(value, root)
     return replace(fact, field=field, value=value)

@@ -65,6 +65,7 @@ def test_two_spellings_of_one_dataset_are_the_same(one, other):
         ("max_eval_samples", 100, None),
         ("split_seed", 0, 1),
         ("num_fewshot", 0, 5),
+        ("testset", "ptb", "lambada"),
     ],
 )
 @pytest.mark.parametrize("metric", ["accuracy", "val_loss"])
@@ -77,7 +78,9 @@ def test_one_name_with_two_variants_differs(key, one, other, metric):
 @pytest.mark.parametrize(
     "name",
     ["json", "None", "csv", "imagefolder", "", None, "???", "${data.name}", "custom", "synthetic",
-     "<Dataset object at 0x7f>", "./data", True, float("nan"), "[]", "[a, b, ... 40 items]"],
+     "<Dataset object at 0x7f>", "./data", True, float("nan"), "[]", "[a, b, ... 40 items]",
+     "N/A", "TODO", "$DATASET", "{dataset}", "my_dataset", "SFTDataset", "torch.utils.data.Dataset",
+     "json_dataset", "test_set", "~/.cache/huggingface", "data/processed", "data/latest.csv"],
 )  # fmt: skip
 def test_a_value_that_names_nothing_is_never_the_same(name):
     assert state({"dataset": name}, {"dataset": name}) == "unverified"
@@ -109,6 +112,24 @@ def test_an_unknown_tokenizer_matters_for_a_loss_only():
         result = check(LM, unknown, metric=metric).corpus
         assert result.state == "unverified"
         assert "b does not record the tokenizer" in result.text
+
+
+@pytest.mark.parametrize("name", ["auto", "default", "AutoTokenizer", "PreTrainedTokenizerFast"])
+def test_a_tokenizer_that_is_not_named_is_unknown(name):
+    config = LM | {"tokenizer": name}
+    assert state(config, config, metric="loss") == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("metrics", "expected"),
+    [
+        ("valppl lossval bpt val_perp mean_token_accuracy surprisal ppl2 lm_losses", "differ"),
+        ("bits_per_byte val_bpb word_perplexity byte_perplexity bleu apples", "same"),
+    ],
+)
+def test_two_tokenizers_matter_to_what_is_scored_per_token(metrics, expected):
+    for metric in metrics.split():
+        assert state(LM, LM | {"tokenizer": "char"}, metric=metric) == expected, metric
 
 
 def test_a_loss_on_images_needs_no_tokenizer():
@@ -155,6 +176,19 @@ def test_a_declared_sweep_changes_only_the_words():
         ("corpus_mix", "a", "b"),
         ("tokenizer_kwargs.lower", True, False),
         ("subset", "test", "train"),
+        ("source_lang", "en", "de"),
+        ("test_domain", "art", "photo"),
+        ("test_fold", 1, 2),
+        ("test_subject", 1, 2),
+        ("eval_iters", 20, 200),
+        ("limit_val_batches", 0.1, 1),
+        ("eval_tgt_len", 64, 128),
+        ("input_val_bin", "a.bin", "b.bin"),
+        ("num_classes", 10, 100),
+        ("pred_len", 96, 192),
+        ("data.shuffle_labels", True, False),
+        ("data.start_time", 2020, 2021),
+        ("parallel_corpus", "a", "b"),
     ],
 )
 def test_an_unrecognised_data_setting_that_varies_is_unverified(key, one, other):
@@ -168,7 +202,9 @@ def test_an_unrecognised_data_setting_that_varies_is_unverified(key, one, other)
     "key",
     ["data_seed", "dataloader_num_workers", "dataset_num_proc", "data.batch_size", "cache_dir",
      "peft_config.block_size", "attn.block_size", "max_position_embeddings", "min_samples_split",
-     "model_revision", "config_name", "metadata.host", "train_batch_size", "lr"],
+     "model_revision", "config_name", "metadata.host", "train_batch_size", "lr", "eval_steps",
+     "eval_batch_size", "train_iters", "num_train_epochs", "max_train_steps", "data.cache_dir",
+     "num_envs", "eval_interval", "data_parallel_size", "checkpoint_path", "start_time"],
 )  # fmt: skip
 def test_look_alikes_do_not_count(key):
     assert state(LM | {key: 1}, LM | {key: 2}, metric="loss") == "same"

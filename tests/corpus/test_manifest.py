@@ -41,7 +41,7 @@ def test_data_that_is_declared_not_to_be_text_needs_no_tokenizer(study, verdict)
 @pytest.mark.parametrize(
     "recorded",
     [{"dataset": "c4"}, {"dataset": "bob/wikitext"}, {"tokenizer": "char"}, {"block_size": 64},
-     {"train_dataset": "c4"}, {"data_path": "elsewhere/c4"}],
+     {"train_dataset": "c4"}, {"data_path": "elsewhere/c4"}, {"data_dir": "data/c4"}],
 )  # fmt: skip
 def test_a_contradicted_manifest_is_never_the_same(study, verdict, ledger, recorded):
     manifest = WIKI + 'path = "data/wiki"\n' + ASSIGN
@@ -72,6 +72,22 @@ def test_a_run_entry_beats_a_family_entry(study, verdict, ledger):
 
 def test_a_run_that_names_an_entry_gets_its_fields(study, verdict):
     study({"base": {"dataset": "wiki"}, "wide": {"dataset": "Wiki"}}, {"corpora.toml": WIKI})
+    assert verdict().corpus.state == "same"
+
+
+def test_an_entry_lends_no_tokenizer_to_a_run_of_another_model(study, verdict):
+    models = {"base": "gpt2", "wide": "llama"}
+    arms = {arm: {"dataset": "wiki", "model_name_or_path": name} for arm, name in models.items()}
+    study(arms, {"corpora.toml": WIKI})
+    assert verdict().corpus.state == "unverified"
+    study(arms, {"corpora.toml": WIKI + ASSIGN})
+    assert verdict().corpus.state == "same"
+
+
+@pytest.mark.parametrize("folder", ["data", "./cache", "data/wiki", "data/wiki/train"])
+def test_a_data_dir_above_or_inside_the_declared_path_is_no_conflict(study, verdict, folder):
+    arms = {arm: {"data_dir": folder} for arm in BLANK}
+    study(arms, {"corpora.toml": WIKI + 'path = "data/wiki"\n' + ASSIGN})
     assert verdict().corpus.state == "same"
 
 

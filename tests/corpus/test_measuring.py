@@ -274,6 +274,39 @@ def test_a_data_dir_counts_once_it_is_measured_as_one_corpus(study, verdict, led
     assert verdict("accuracy").corpus.state == "same"
 
 
+@pytest.mark.parametrize(
+    ("files", "state"),
+    [
+        (corpus("data"), "same"),
+        (corpus("data/x") | corpus("data/y"), "unverified"),
+        (corpus("data") | {"data/other/all.txt": "a"}, "unverified"),
+        ({"data/x.csv": "a", "data/y.csv": "b"}, "unverified"),
+    ],
+)
+def test_the_hash_of_a_data_folder_counts_if_it_is_one_corpus(study, verdict, ledger, files, state):
+    ledger.corpus.scan(study(paths(base="data", wide="data"), files) / "data", hash=True)
+    assert verdict("accuracy").corpus.state == state
+
+
+def test_the_project_folder_is_no_data_path(study, verdict):
+    study(paths(base=".", wide="./"))
+    assert verdict("accuracy").corpus.state == "unverified"
+
+
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_a_link_that_was_moved_between_two_runs_is_not_the_same(
+    study, verdict, ledger, is_measured
+):
+    root = study(paths(base="d/toy", wide="d/toy"), corpus("d/v2"))
+    age(root, DAY)
+    (root / "d/toy").symlink_to(root / "d/v2")
+    for file in root.glob("results/*wide*"):
+        age(file, -10)
+    if is_measured:
+        ledger.corpus.scan(root / "d/v2", hash=True)
+    assert "between the runs, so base may have seen" in verdict("accuracy").corpus.text
+
+
 def test_data_that_is_newer_than_the_runs_says_nothing_of_them(study, verdict, ledger):
     root = study(paths(base="d/one", wide="d/two"), corpus("d/one") | corpus("d/two"))
     age(root / "results", DAY)
@@ -282,9 +315,10 @@ def test_data_that_is_newer_than_the_runs_says_nothing_of_them(study, verdict, l
     assert "newer than the runs" in verdict("accuracy").corpus.text
 
 
+@pytest.mark.parametrize("folder", ["d/one", "d/one/shards"])
 @pytest.mark.parametrize("is_measured", [False, True])
-def test_data_written_between_two_runs_is_not_the_same(study, verdict, ledger, is_measured):
-    root = study(paths(base="d/one", wide="d/one"), corpus("d/one"))
+def test_data_written_between_two_runs_is_not_the_same(study, verdict, ledger, is_measured, folder):
+    root = study(paths(base="d/one", wide="d/one"), corpus(folder))
     age(root / "d", 10)
     for file in root.glob("results/*base*"):
         age(file, 20)
