@@ -69,7 +69,7 @@ def ladder(name: str, folders: Sequence[str | Path] = ()) -> Iterator[Declaratio
     `folders` are the project and then its workspace.
     """
     paths = [Path(folder, name) for folder in (*folders, home_folder()) if folder]
-    paths = [path for path in paths if path.is_file()]
+    paths = [path for path in paths if os.path.isfile(path)]  # a locked folder has none
     if named := os.environ.get(VARIABLES[name]):
         paths.insert(0, Path(named).expanduser())
         if not paths[0].is_file():

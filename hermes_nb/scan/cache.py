@@ -68,10 +68,10 @@ class Readings:
             packed = pack(reading)
         if unit_id in self.cached and (accident := self._accident(reading, files)):
             last = self._last(unit_id)
-            if any(run.metrics for run in reading.runs):
-                # It was read in part, so a run that it no longer names may have been deleted.
+            if _has_scores(reading) and _first_problem(last):
+                # Its fault is an old one, so a run that has only now gone was deleted.
                 names = {run.name for run in reading.runs}
-                last = Reading([run for run in last.runs if run.name in names])
+                last = Reading([run for run in last.runs if run.stale or run.name in names])
             reading = _with_last_runs(reading, last, accident)
             packed = pack(reading)
         self.by_unit[unit_id] = reading
@@ -140,10 +140,9 @@ class Readings:
 
     def _accident(self, reading: Reading, files: Sequence[str]) -> str | None:
         """Why a reading may hold less than its files are meant to."""
-        for remark in reading.remarks:
-            if remark.is_problem:
-                return remark.reason
-        if not any(run.metrics for run in reading.runs) and any(map(self._is_empty, files)):
+        if problem := _first_problem(reading):
+            return problem
+        if not _has_scores(reading) and any(map(self._is_empty, files)):
             return "the file is empty"
         return None
 
@@ -159,12 +158,31 @@ def _paths(claim: Claim) -> bytes:
     return pack_paths((claim.unit.key, *claim.unit.files))
 
 
+def _has_scores(reading: Reading) -> bool:
+    return any(run.metrics for run in reading.runs)
+
+
+def _first_problem(reading: Reading) -> str | None:
+    return next((remark.reason for remark in reading.remarks if remark.is_problem), None)
+
+
 def _with_last_runs(now: Reading, last: Reading, reason: str) -> Reading:
     """`now`, with the last good version of each run that it has lost or emptied."""
     scored = {run.name: bool(run.metrics) for run in now.runs}
-    kept: dict[str, Run] = {
+    kept = {
         run.name: replace(run, stale=reason)
         for run in last.runs
         if run.name not in scored or (run.metrics and not scored[run.name])
     }
-    return Reading([*(r for r in now.runs if r.name not in kept), *kept.values()], now.remarks)
+    # A table cut down to its first row calls that run by another name.
+    old_names, kept_numbers = {run.name for run in last.runs}, set(map(_numbers, kept.values()))
+    fresh = [
+        run
+        for run in now.runs
+        if run.name not in kept and (run.name in old_names or _numbers(run) not in kept_numbers)
+    ]
+    return Reading([*fresh, *kept.values()], now.remarks)
+
+
+def _numbers(run: Run) -> tuple[float, ...]:
+    return tuple(metric.value for metric in run.metrics)

@@ -16,6 +16,18 @@ from hermes_nb.store import schema
 
 _WAIT_SECONDS = 300.0
 _ELSEWHERE = "Point LEDGER_DB (or db=) at another file"
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another process is holding it; try again when that has finished.",
+    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
+    sqlite3.SQLITE_IOERR: "Check that its disk is mounted and has space.",
+    sqlite3.SQLITE_READONLY: f"{_ELSEWHERE}.",
+    sqlite3.SQLITE_CANTOPEN: f"{_ELSEWHERE}.",
+    sqlite3.SQLITE_PERM: f"{_ELSEWHERE}.",
+}
+
+
+class LedgerUnusable(LedgerError):
+    """The file is sound, but its disk or another process stands in the way."""
 
 
 class Database:
@@ -97,7 +109,7 @@ class Database:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from None
-            if code == sqlite3.SQLITE_CORRUPT:
+            if code == sqlite3.SQLITE_CORRUPT or str(error).startswith("no such "):
                 raise self._damaged(error) from None
             if code in _ADVICE:
                 raise self._unusable(error, _ADVICE[code]) from None
@@ -107,20 +119,6 @@ class Database:
         return LedgerUnusable(
             f"The ledger {self.path} cannot be used ({cause}). Nothing in it was changed. {advice}"
         )
-
-
-class LedgerUnusable(LedgerError):
-    """The file is sound, but its disk or another process stands in the way."""
-
-
-_ADVICE = {
-    sqlite3.SQLITE_BUSY: "Another process is holding it; try again when that has finished.",
-    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
-    sqlite3.SQLITE_IOERR: "Check that its disk is mounted and has space.",
-    sqlite3.SQLITE_READONLY: f"{_ELSEWHERE}.",
-    sqlite3.SQLITE_CANTOPEN: f"{_ELSEWHERE}.",
-    sqlite3.SQLITE_PERM: f"{_ELSEWHERE}.",
-}
 
 
 def _begin(connection: sqlite3.Connection, statement: str) -> None:

@@ -5,7 +5,9 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +45,25 @@ def test_a_half_written_file_keeps_its_last_rows(ledger, root, write, sweep, tor
     assert stale_arms(ledger) == ["wide"]
     write(sweep())
     assert stale_arms(ledger) == []
+
+
+TABLE = "model,val_acc,val_loss\n" + "".join(f"m{n},0.{n}123,1.{n}456\n" for n in range(1, 5))
+
+
+@pytest.mark.parametrize("cut", ["m2", "m4"])
+def test_a_table_cut_short_keeps_each_of_its_rows_once(ledger, write, cut):
+    ledger.scan(write({"results.csv": TABLE}))
+    write({"results.csv": TABLE[: TABLE.index(cut) + 5]})
+    frame = ledger.compare(ledger.names("family"), "val_acc")
+    assert frame["value"].tolist() == [0.4123, 0.3123, 0.2123, 0.1123]
+    assert "stale_source" in frame["flags"][0]
+
+
+def test_a_row_deleted_from_a_file_with_an_old_fault_is_gone(ledger, write):
+    lines = [f'{{"model": "m{n}", "val_acc": 0.{n}123}}\n' for n in range(1, 5)]
+    ledger.scan(write({"results.jsonl": "".join(lines) + "Killed\n"}))
+    write({"results.jsonl": "".join(lines[1:]) + "Killed\n"})
+    assert ledger.runs()["arm"].tolist() == ["m2", "m3", "m4"]
 
 
 def test_a_failed_read_is_tried_again_though_the_file_is_unchanged(
@@ -102,23 +123,76 @@ def test_results_behind_a_link_to_an_unmounted_disk_are_kept(ledger, write, swee
     assert stale_arms(ledger) == []
 
 
-@pytest.mark.parametrize("folder", ["", "results"])
-def test_an_unreadable_folder_keeps_its_rows(ledger, root, monkeypatch, folder):
-    def refusing(path, real=os.scandir):
-        if os.path.samefile(path, root / folder):
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return real(path)
-
-    monkeypatch.setattr(os, "scandir", refusing)  # file modes do not bind the superuser
-    assert "Permission denied" in ledger.scan(root)["note"][0]
-    assert stale_arms(ledger) == ["wide", "base"]
+@pytest.fixture
+def open_folder():
+    """A scratch folder that any user may enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder)
 
 
-def test_a_read_only_project_scans(ledger, write, sweep):
-    root = write(sweep())
+@pytest.fixture
+def bound_by_modes(open_folder, monkeypatch):
+    """File modes do not bind the superuser, who gives way to `nobody` inside this block."""
+    monkeypatch.setenv("HOME", str(open_folder))
+
+    @contextmanager
+    def block():
+        user = os.geteuid()
+        for ledger in open_folder.glob("*.db"):
+            ledger.chmod(0o666)
+        os.seteuid(user or 65534)
+        try:
+            yield
+        finally:
+            os.seteuid(user)
+
+    return block
+
+
+@pytest.mark.parametrize(
+    ("locked", "stale"), [("", ["wide", "base"]), ("results", ["wide", "base"]), (FIRST, ["wide"])]
+)
+def test_what_may_no_longer_be_read_keeps_its_rows(
+    write, sweep, open_folder, bound_by_modes, locked, stale
+):
+    root = shutil.copytree(write(sweep()), open_folder / "project")
+    ledger = Ledger(open_folder / "hermes.db")
+    ledger.scan(root)
+    assert stale_arms(ledger) == []
+    (root / locked).chmod(0)
+    with bound_by_modes():
+        assert stale_arms(ledger) == stale
+        assert "Permission denied" in ledger.scan(root)["note"][0]
+    (root / locked).chmod(0o755)
+    assert stale_arms(ledger) == []
+
+
+def test_a_read_only_project_gives_the_same_rows(fixtures, open_folder, bound_by_modes, rows):
+    root = shutil.copytree(fixtures / "trackers", open_folder / "trackers")
+    writable, read_only = Ledger(open_folder / "a.db"), Ledger(open_folder / "b.db")
+    writable.scan(root)
     for path in (*root.rglob("*"), root):
-        path.chmod(0o555)
-    assert ledger.scan(root)[["status", "runs"]].values.tolist() == [["ok", 6]]
+        if not path.is_symlink():
+            path.chmod(0o555)
+    with bound_by_modes():
+        assert read_only.scan(root)["runs"].sum() > 20
+    assert rows(read_only) == rows(writable)
+
+
+def test_a_read_only_ledger_answers_and_says_when_it_is_behind(
+    write, sweep, open_folder, bound_by_modes
+):
+    root = shutil.copytree(write(sweep()), open_folder / "project")
+    ledger = Ledger(open_folder / "shared.sqlite")
+    ledger.scan(root)
+    assert stale_arms(ledger) == []
+    ledger.path.chmod(0o444)
+    with bound_by_modes():
+        assert stale_arms(ledger) == []
+    (root / FIRST).write_text('{"seed": 0, "val_loss": 0.5}')
+    with bound_by_modes():
+        assert stale_arms(ledger) == ["wide", "base"]
 
 
 def test_kernels_that_scan_at_once_all_succeed(ledger, write, sweep):
@@ -193,6 +267,7 @@ def foreign(path):
         (foreign, "not a hermes_nb ledger"),
         (lambda path: path.write_text("my notes\n" * 50), "not a hermes_nb ledger"),
         (lambda path: path.write_text("x"), "not a hermes_nb ledger"),
+        (lambda path: run_sql(path, "DROP TABLE cached_scans"), "damaged"),
         (lambda path: run_sql(path, "PRAGMA user_version = 99"), "newer hermes_nb"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:100].ljust(1 << 17, b"\xff")), "damaged"),
