@@ -14,6 +14,10 @@ from hermes_nb.store.records import CorpusRow
 # A row with `measurement_json` is a measurement. One with a `project` sums up that project's runs
 # for those who query the file; the guard never reads it, as it compares each run's own fields.
 _MEASUREMENT = msgspec.json.Decoder(Measurement)
+_INSERT_SPLIT = (
+    "INSERT INTO corpus_splits (corpus_id, split, n_tokens, n_records, n_bytes, fingerprint) "
+    "VALUES (?, ?, ?, ?, ?, ?)"
+)
 
 
 def measurements(connection: sqlite3.Connection) -> list[Measurement]:
@@ -43,9 +47,9 @@ def save_rows(
             list(columns.values()),
         )
         connection.executemany(
-            "INSERT INTO corpus_splits VALUES (?, ?, ?, ?, ?, NULL)",
+            _INSERT_SPLIT,
             (
-                (corpus_id, split, *map(counts.get, ("n_tokens", "n_records", "n_bytes")))
+                (corpus_id, split, *map(counts.get, ("n_tokens", "n_records", "n_bytes")), None)
                 for split, counts in row.splits.items()
             ),
         )
@@ -84,7 +88,7 @@ def save_measurement(connection: sqlite3.Connection, measurement: Measurement) -
         ),
     )
     connection.executemany(
-        "INSERT INTO corpus_splits VALUES (?, ?, ?, ?, ?, ?)",
+        _INSERT_SPLIT,
         (
             (corpus_id, s.name, s.n_tokens, s.n_records, s.n_bytes, s.fingerprint)
             for s in measurement.splits

@@ -1,7 +1,8 @@
 """The format of the ledger. A released migration is never edited: a change is a new one.
 
 The plain tables hold numbers, text and JSON, and are promised to those who query the file. The
-`cached_` tables hold what only saves time, in whatever form a release likes: each may be emptied.
+`cached_` tables are ours, in whatever form a release likes. They also hold the last good reading
+of a file that is broken now, so a release that changes their form carries their rows over.
 """
 
 from __future__ import annotations
@@ -51,15 +52,17 @@ CREATE VIEW run_metrics AS
 SELECT runs.id AS run_id,
     json_extract(entry.value, '$[0]') AS metric,
     json_extract(entry.value, '$[1]') AS value,
-    json_extract(entry.value, '$[2]') AS split,
     json_extract(entry.value, '$[3]') AS step,
+    json_extract(entry.value, '$[2]') AS split,
     json_extract(entry.value, '$[4]') AS condition,
     json_extract(entry.value, '$[5]') AS n,
     json_extract(entry.value, '$[6]') AS stderr,
     json_extract(entry.value, '$[7]') AS sd,
     json_extract(entry.value, '$[8]') AS min,
     json_extract(entry.value, '$[9]') AS max,
-    json_extract(entry.value, '$[10]') AS points
+    json_extract(entry.value, '$[10]') AS points,
+    ifnull(json_extract(entry.value, '$[11]'), 'stated') AS basis,
+    ifnull(json_extract(entry.value, '$[12]'), runs.source_path) AS source_path
 FROM runs, json_each(runs.metrics_json) AS entry;
 CREATE TABLE families (
     project TEXT NOT NULL,
