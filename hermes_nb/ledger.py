@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -13,11 +12,12 @@ import pandas as pd
 from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
-from hermes_nb.model import Progress, Run
+from hermes_nb.model import Progress
 from hermes_nb.queries import directions, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.curves import curves_frame
+from hermes_nb.queries.filters import Where
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from hermes_nb.views.explorer import Explorer
 
 _Path: TypeAlias = str | os.PathLike[str]
-_Where: TypeAlias = Mapping[str, object] | None
 
 
 class Ledger:
@@ -54,11 +53,6 @@ class Ledger:
     @property
     def path(self) -> Path:
         return self._store.path
-
-    @property
-    def scope(self) -> list[str]:
-        """The names of the projects that this object has scanned."""
-        return Catalog(self._store, self._scanned).names("project")
 
     def scoped(self) -> Ledger:
         """A view that shows only what this object has scanned, once it has scanned something."""
@@ -121,22 +115,19 @@ class Ledger:
         self,
         project: str | None = None,
         family: str | None = None,
-        where: _Where = None,
+        where: Where = None,
         limit: int | None = None,
     ) -> pd.DataFrame:
         """One row per run, with a column for each metric and setting."""
         catalog = self._catalog()
-        runs = listings.chosen_runs(catalog, project, family, where, limit)
-        headlines = listings.headlines(catalog, runs)
-        return frames.runs_frame(runs, headlines, self.corpus.names(runs), self._folders(runs))
+        return listings.runs_frame(catalog, project, family, where, limit, self.corpus.names)
 
     @without_collection()
     def metrics(
-        self, project: str | None = None, family: str | None = None, where: _Where = None
+        self, project: str | None = None, family: str | None = None, where: Where = None
     ) -> pd.DataFrame:
         """One row per run, condition and metric."""
-        runs = listings.chosen_runs(self._catalog(), project, family, where)
-        return frames.metrics_frame(runs, self._folders(runs))
+        return listings.metrics_frame(self._catalog(), project, family, where)
 
     def detail(self, project: str | None, name: str) -> pd.DataFrame:
         """Everything known of one run. With no project, it is looked for in all."""
@@ -150,7 +141,7 @@ class Ledger:
         direction: str | None = None,
         by: Names = None,
         per: Names = None,
-        where: _Where = None,
+        where: Where = None,
         exclude: Names = None,
         include: Names = None,
         baseline: str | None = None,
@@ -226,11 +217,6 @@ class Ledger:
 
     def _catalog(self) -> Catalog:
         return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)
-
-    def _folders(self, runs: list[Run]) -> list[str]:
-        """Where these runs' declarations are looked for."""
-        owners = {run.project for run in runs}
-        return [f for p in self._store.projects() if p.name in owners for f in p.folders]
 
     def _ranker(self) -> Ranker:
         return Ranker(self._store, self.corpus.guard)

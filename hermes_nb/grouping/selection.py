@@ -57,6 +57,16 @@ def select(runs: Sequence[Run], where: Mapping[str, object]) -> list[Run]:
     return kept
 
 
+def values_of(runs: Sequence[Run], key: str) -> list[str]:
+    """The values that `select` can find for a key, in the order of the runs."""
+    values: list[object]
+    if _means_condition(runs, key):
+        values = [metric.condition for run in runs for metric in run.metrics]
+    else:
+        values = list(map(reader_of(runs, key)[1], runs))
+    return list(dict.fromkeys(setting_text(value) for value in values if value not in (None, "")))
+
+
 def _means_condition(runs: Sequence[Run], key: str) -> bool:
     if key not in ("condition", "task") or any(key in run.config for run in runs):
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, cast, get_args
@@ -16,6 +16,7 @@ from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
+from hermes_nb.queries.filters import Where, why_none_match
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import with_details
 from hermes_nb.store import Store
@@ -41,7 +42,7 @@ class Question:
     direction: str | None = None
     by: Names = None
     per: Names = None
-    where: Mapping[str, object] | None = None
+    where: Where = None
     exclude: Names = None
     include: Names = None
     baseline: str | None = None
@@ -120,7 +121,10 @@ def _chosen(runs: list[Run], question: Question, several: bool) -> list[Run]:
         runs = grouping.combine(runs)
     arms = {run.arm or "" for run in runs}
     if question.where:
-        runs = grouping.select(runs, question.where)
+        matching = grouping.select(runs, question.where)
+        if not matching:
+            raise LedgerError(why_none_match(runs, question.where))
+        runs = matching
     excluded = {_arm(name, arms) for name in as_names(question.exclude)}
     runs = [run for run in runs if run.arm not in excluded]
     if not runs:

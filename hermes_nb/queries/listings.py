@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from numbers import Integral
 
 import pandas as pd
 
@@ -12,9 +13,11 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Metric, Run, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
+from hermes_nb.queries.filters import Where, why_none_match
 from hermes_nb.scan.projects import holder
 from hermes_nb.store import Store
 from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.views import frames
 from hermes_nb.views.frames import table
 
 _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
@@ -130,27 +133,58 @@ def _family_metrics(store: Store, project: Project) -> list[tuple[FamilySummary,
     return found
 
 
-def chosen_runs(
+def runs_frame(
     catalog: Catalog,
     project: str | None,
     family: str | None,
-    where: Mapping[str, object] | None,
-    limit: int | None = None,
-) -> list[Run]:
-    if limit is not None and limit < 0:
+    where: Where,
+    limit: int | None,
+    name_corpora: Callable[[Sequence[Run]], Sequence[str | None]],
+) -> pd.DataFrame:
+    if limit is not None and (not isinstance(limit, Integral) or limit < 0):
         raise LedgerError(f"limit is a number of runs, such as 20, not {limit!r}.")
+    runs, why_none = _chosen(catalog, project, family, where)
+    if runs and limit == 0:
+        why_none = "The limit is 0, so no run is shown."
+    runs = runs[:limit]
+    owners = _owners(catalog, runs)
+    headlines = _headlines(catalog.store, owners, runs)
+    return frames.runs_frame(runs, headlines, name_corpora(runs), _folders(owners), why_none)
+
+
+def metrics_frame(
+    catalog: Catalog, project: str | None, family: str | None, where: Where
+) -> pd.DataFrame:
+    runs, why_none = _chosen(catalog, project, family, where)
+    return frames.metrics_frame(runs, _folders(_owners(catalog, runs)), why_none)
+
+
+def _chosen(
+    catalog: Catalog, project: str | None, family: str | None, where: Where
+) -> tuple[list[Run], str | None]:
+    """The runs asked for, and the reason if `where` left none."""
     runs = catalog.runs(project, family)
-    return (grouping.select(runs, where) if where and runs else runs)[:limit]
+    if not (where and runs):
+        return runs, None
+    matching = grouping.select(runs, where)
+    return matching, None if matching else why_none_match(runs, where)
 
 
-def headlines(catalog: Catalog, runs: Sequence[Run]) -> list[Metric | None]:
+def _owners(catalog: Catalog, runs: Sequence[Run]) -> list[Project]:
+    names = {run.project for run in runs}
+    return [project for project in catalog.store.projects() if project.name in names]
+
+
+def _folders(projects: Sequence[Project]) -> list[str]:
+    return [folder for project in projects for folder in project.folders]
+
+
+def _headlines(store: Store, owners: Sequence[Project], runs: Sequence[Run]) -> list[Metric | None]:
     """Each run's value of its family's default metric. Several conditions have no one value."""
-    owners = {run.project for run in runs}
     names = {
         (project.name, fold_name(summary.name)): metric
-        for project in catalog.store.projects()
-        if project.name in owners
-        for summary, metric in _family_metrics(catalog.store, project)
+        for project in owners
+        for summary, metric in _family_metrics(store, project)
     }
     found: list[Metric | None] = []
     for run in runs:

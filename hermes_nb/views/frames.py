@@ -74,9 +74,10 @@ def _of_runs(
     title: str,
     preferred: str,
     folders: Sequence[str],
+    empty: str | None,
 ) -> pd.DataFrame:
     roots = roots_of(runs)
-    view = Listing(title, (), _NO_RUNS, roots, tuple(preferred.split()))
+    view = Listing(title, (), empty or _NO_RUNS, roots, tuple(preferred.split()))
     return tie(shown(columns, view), title, roots=roots, folders=tuple(folders))
 
 
@@ -95,6 +96,7 @@ def runs_frame(
     headlines: Sequence[Metric | None],
     corpora: Sequence[str | None],
     folders: Sequence[str] = (),
+    empty: str | None = None,
 ) -> pd.DataFrame:
     """One row per run, with a column for each metric and each setting."""
     conditions = [{metric.condition for metric in run.metrics} for run in runs]
@@ -116,10 +118,12 @@ def runs_frame(
     columns |= spread("config.", _field(runs, "config"))
     preferred = "name headline_metric headline_value status family arm seed project "
     preferred += "condition " * ("condition" in columns) + "corpus started adapter source_path"
-    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders)
+    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders, empty)
 
 
-def metrics_frame(runs: Sequence[Run], folders: Sequence[str] = ()) -> pd.DataFrame:
+def metrics_frame(
+    runs: Sequence[Run], folders: Sequence[str] = (), empty: str | None = None
+) -> pd.DataFrame:
     """One row per run, condition and metric."""
     metrics = [metric for run in runs for metric in run.metrics]
     sizes = [len(run.metrics) for run in runs]
@@ -141,7 +145,7 @@ def metrics_frame(runs: Sequence[Run], folders: Sequence[str] = ()) -> pd.DataFr
     }
     title = f"Metrics: {counted(len(metrics), 'value')} from {counted(len(runs), 'run')}"
     preferred = "name metric value condition step min max n stderr points status split family arm "
-    return _of_runs(columns, runs, title, preferred + "seed project source_path", folders)
+    return _of_runs(columns, runs, title, preferred + "seed project source_path", folders, empty)
 
 
 def _metric_paths(run: Run) -> list[str]:

@@ -81,7 +81,7 @@ def test_a_kernel_that_scans_a_subfolder_sees_the_same_whatever_came_before(ledg
     kernel = Ledger(ledger.path)
     assert len(kernel.scoped().runs()) == 12
     kernel.scan(root / "results")
-    assert kernel.scope == ["results"]
+    assert kernel.scoped().names("project") == ["results"]
     assert set(kernel.scoped().runs()["project"]) == {"results"}
     with pytest.raises(LedgerError, match="--project project"):
         kernel.scoped().compare("old")
@@ -167,6 +167,6 @@ def test_a_rescan_finds_a_workspaces_new_project(ledger, workspace, write, sweep
 def test_forget_drops_rows_and_no_file(ledger, workspace, rows):
     ledger.scan(workspace)
     ledger.forget("alpha")
-    assert ledger.scope == ["beta"]
+    assert ledger.scoped().names("project") == ["beta"]
     assert "alpha" not in repr(rows(ledger))
     assert ledger.scan(workspace)["runs"].tolist() == [6, 6]

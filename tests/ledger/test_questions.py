@@ -77,6 +77,21 @@ def test_runs_are_filtered_and_cut(ledger, root):
     assert set(found["headline_metric"]) == {"val_loss"}
 
 
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ({"seed": [8, 9]}, "No run has seed=8 or 9. Values of seed: 0, 1, 2."),
+        ({"seed": 0, "arm": "tall"}, "No run has arm=tall. Values of arm: base, deep, wide."),
+    ],
+)
+def test_a_filter_that_leaves_nothing_is_named(ledger, root, where, message):
+    with pytest.raises(LedgerError, match=message):
+        ledger.compare("abl", where=where)
+    for frame in (ledger.runs(family="abl", where=where), ledger.metrics(None, "abl", where)):
+        assert frame.empty
+        assert message in repr(frame)
+
+
 def test_several_families_make_one_table(ledger, root):
     assert ledger.compare(["abl", "ref"], exclude="deep")["arm"].tolist() == [
         "big", "wide", "base", "tiny",
