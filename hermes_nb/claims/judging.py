@@ -14,13 +14,15 @@ from typing import Literal, TypeAlias
 
 from hermes_nb.claims.matching import Ambiguous, find_value, split_target
 from hermes_nb.claims.reading import Comment, Statement, find_comments, parse_comment
-from hermes_nb.compare.report import Comparison, Verdict
+from hermes_nb.compare.report import Comparison, Row, Verdict
+from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import RANKED_STATUSES, Run
 
 Result: TypeAlias = Literal[
     "supported", "contradicted", "unsupported", "ambiguous", "stale", "malformed"
 ]
+Sources: TypeAlias = Sequence[tuple[Run, str]]  # a run, and the file that a value came from
 
 
 @dataclass(frozen=True)
@@ -65,44 +67,81 @@ class _Judge:
         claimed = said.winner if said.value is None else float(said.value)
         claim = Claim(comment.location, said.target, said.metric, claimed)
         try:
-            project, name = split_target(said.target, self.load_runs)
-            if said.value is None:
-                return _ranking(claim, said, self.compare(project, name, said.metric))
-            run, value, path = find_value(self.load_runs(project), name, said, self.details)
+            return self._judged(claim, said)
+        except Ambiguous as error:
+            return replace(claim, result="ambiguous", note=str(error))
         except LedgerError as error:
-            result: Result = "ambiguous" if isinstance(error, Ambiguous) else "unsupported"
-            return replace(claim, result=result, note=str(error))
-        claim = replace(claim, recorded=value)
-        if not _agrees(value, said.value, said.tolerance):
-            return replace(claim, result="contradicted", note=f"{run.name} records {value:.10g}.")
+            return replace(claim, result="unsupported", note=str(error))
+
+    def _judged(self, claim: Claim, said: Statement) -> Claim:
+        project, name = split_target(said.target, self.load_runs)
+        if said.winner is not None:
+            return _winner(claim, said, self.compare(project, name, said.metric))
+        if said.arm is not None:
+            return _mean(claim, said, self.compare(project, name, said.metric))
+        run, value, path = find_value(self.load_runs(project), name, said, self.details)
         note = "" if run.status in RANKED_STATUSES else f"The run's status is {run.status}."
-        return _unless_stale(replace(claim, note=note), [(run, path)], said.as_of)
+        return _number(replace(claim, note=note), said, run.name, value, [(run, path)])
 
 
-def _agrees(recorded: float, claimed: Decimal, tolerance: Decimal | None) -> bool:
+def _number(claim: Claim, said: Statement, holder: str, value: float, sources: Sources) -> Claim:
+    claim = replace(claim, recorded=value)
+    if not _agrees(value, said):
+        return replace(claim, result="contradicted", note=f"{holder} records {value:.10g}.")
+    return _unless_stale(claim, sources, said.as_of)
+
+
+def _agrees(recorded: float, said: Statement) -> bool:
     """With no tolerance, to half a unit of the last digit written: a tie rounds either way."""
+    assert said.value is not None
+    tolerance = said.tolerance
     if tolerance is None:
-        tolerance = Decimal(5).scaleb(int(claimed.as_tuple().exponent) - 1)
-    return math.isfinite(recorded) and abs(Decimal(str(recorded)) - claimed) <= tolerance
+        tolerance = Decimal(5).scaleb(int(said.value.as_tuple().exponent) - 1)
+    # The last bits of a mean are noise, and must not decide a tie.
+    noise = Decimal(4 * math.ulp(recorded))
+    return math.isfinite(recorded) and abs(Decimal(recorded) - said.value) <= tolerance + noise
 
 
-def _ranking(claim: Claim, said: Statement, comparison: Comparison) -> Claim:
+def _mean(claim: Claim, said: Statement, comparison: Comparison) -> Claim:
+    row = _row(comparison, _verdict(comparison, said.condition), str(said.arm))
+    if row.rank is None:
+        raise LedgerError(f"{row.arm} has no value: {row.status}.")
+    claim = replace(claim, note=f"The mean of {counted(row.seeds, 'seed')}.")
+    return _number(claim, said, row.arm, row.value, _sources(comparison, [row]))
+
+
+def _winner(claim: Claim, said: Statement, comparison: Comparison) -> Claim:
     verdict = _verdict(comparison, said.condition)
-    rows = {row.arm: row for row in comparison.rows if row.condition == verdict.condition}
-    if said.winner not in rows:
-        raise unknown_name("arm", str(said.winner), rows)
+    row = _row(comparison, verdict, str(said.winner))
     claim = replace(claim, recorded=verdict.leader, note=verdict.text)
-    if verdict.kind == "clear" and verdict.leader == said.winner:
-        names = {name for row in rows.values() for name in row.runs}
-        sources = [(run, run.path_of()) for run in comparison.runs if run.name in names]
-        return _unless_stale(claim, sources, said.as_of)
+    if verdict.kind == "clear" and verdict.leader == row.arm:
+        rows = [each for each in comparison.rows if each.condition == verdict.condition]
+        return _unless_stale(claim, _sources(comparison, rows), said.as_of)
     # Only a tested ranking rules an arm out; one that is merely not proved leaves it open.
     is_tested = verdict.kind in ("clear", "likely", "too_close", "ahead_on_test_set")
-    is_out = rows[said.winner].rank and said.winner not in (verdict.leader, *verdict.contenders)
+    is_out = row.rank is not None and row.arm not in (verdict.leader, *verdict.contenders)
     if is_tested and is_out:
         return replace(claim, result="contradicted")
     note = f"The verdict is {verdict.kind}: {verdict.text}"
     return replace(claim, result="unsupported", note=note)
+
+
+def _row(comparison: Comparison, verdict: Verdict, arm: str) -> Row:
+    rows = {row.arm: row for row in comparison.rows if row.condition == verdict.condition}
+    if arm not in rows:
+        raise unknown_name("arm", arm, rows)
+    return rows[arm]
+
+
+def _sources(comparison: Comparison, rows: Iterable[Row]) -> Sources:
+    """Each run behind the rows, with the file that holds its value of the compared metric."""
+    names = {name for row in rows for name in row.runs}
+    return [
+        (run, run.path_of(metric))
+        for run in comparison.runs
+        for metric in run.metrics
+        if run.name in names and metric.name == comparison.metric
+    ]
 
 
 def _verdict(comparison: Comparison, condition: str | None) -> Verdict:
@@ -116,7 +155,7 @@ def _verdict(comparison: Comparison, condition: str | None) -> Verdict:
     return verdicts[condition]
 
 
-def _unless_stale(claim: Claim, sources: Iterable[tuple[Run, str]], as_of: date | None) -> Claim:
+def _unless_stale(claim: Claim, sources: Sources, as_of: date | None) -> Claim:
     for run, path in sources:
         if reason := _staleness(run, path, as_of):
             return replace(claim, result="stale", note=reason)

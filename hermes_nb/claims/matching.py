@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from shlex import quote
 
 from hermes_nb.claims.reading import Statement
 from hermes_nb.errors import LedgerError, listing, unknown_name
@@ -37,7 +38,7 @@ def find_value(
     """The run, its value and the value's file."""
     found = _metrics(_runs_named(runs, name), said)
     if len(names := dict.fromkeys(run.name for run, _ in found)) > 1:
-        raise Ambiguous(f"{len(names)} runs match: {listing(names, 4)}. Name one.")
+        raise Ambiguous(f"{len(names)} runs match: {listing(names, 4)}. {_one_or_mean(found)}")
     if len(conditions := dict.fromkeys(str(metric.condition) for _, metric in found)) > 1:
         raise Ambiguous(f"It is recorded for {listing(conditions)}. Add condition=NAME.")
     if len(found) > 1:
@@ -47,6 +48,14 @@ def find_value(
     if said.step is None or said.step == metric.step:
         return run, metric.value, run.path_of(metric)
     return run, _at_step(details([run])[0], metric, said.step), run.path_of(metric)
+
+
+def _one_or_mean(found: Sequence[tuple[Run, Metric]]) -> str:
+    run = found[0][0]
+    if all((other.family, other.arm) == (run.family, run.arm) for other, _ in found):
+        target, arm = quote(f"{run.project}/{run.family}"), quote(str(run.arm))
+        return f"Name one, or claim their mean: {target} arm={arm}"
+    return "Name one."
 
 
 def _runs_named(runs: Sequence[Run], name: str) -> list[Run]:

@@ -15,8 +15,9 @@ from hermes_nb.formats.documents import parse_json
 from hermes_nb.formats.numbers import NUMBER
 from hermes_nb.text import read_text
 
-FORM = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
-_VALUE_KEYS = ("metric", "value", "tol", "split", "step", "condition", "as_of")
+_FORM = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
+_RUN_KEYS = ("metric", "value", "tol", "split", "step", "condition", "as_of")
+_ARM_KEYS = ("metric", "arm", "value", "tol", "condition", "as_of")
 _WINNER_KEYS = ("metric", "winner", "condition", "as_of")
 # Code is matched too, and dropped: a claim that is shown as code is an example.
 _CODE_OR_CLAIM = re.compile(
@@ -36,11 +37,12 @@ class Comment:
 
 @dataclass(frozen=True)
 class Statement:
-    """What a well-formed comment says: a value of one run, or the winner of a family."""
+    """What a well-formed comment says: the value of a run or an arm, or a family's winner."""
 
     target: str
     metric: str
     value: Decimal | None
+    arm: str | None
     winner: str | None
     tolerance: Decimal | None
     split: str | None
@@ -85,7 +87,7 @@ def parse_comment(comment: Comment) -> Statement:
         raise LedgerError("The comment is not closed with -->.")
     target, *words = _words(comment.body) or [""]
     if not re.fullmatch(r"[^/=]+/.+", target):
-        raise LedgerError(f"It must start with PROJECT/RUN, as in {FORM}")
+        raise LedgerError(f"It must start with PROJECT/RUN, as in {_FORM}")
     fields = _fields(words)
     if "metric" not in fields or not {"value", "winner"} & fields.keys():
         raise LedgerError("It needs metric=NAME, and value=NUMBER or winner=ARM.")
@@ -96,6 +98,7 @@ def parse_comment(comment: Comment) -> Statement:
         target=target,
         metric=fields["metric"],
         value=_number(fields, "value"),
+        arm=fields.get("arm"),
         winner=fields.get("winner"),
         tolerance=tolerance,
         split=fields.get("split"),
@@ -116,8 +119,7 @@ def _words(body: str) -> list[str]:
 
 
 def _fields(words: list[str]) -> dict[str, str]:
-    is_ranking = any(word.startswith("winner=") for word in words)
-    allowed = _WINNER_KEYS if is_ranking else _VALUE_KEYS
+    allowed = _allowed_keys({word.partition("=")[0] for word in words})
     fields: dict[str, str] = {}
     for word in words:
         key, _, value = word.partition("=")
@@ -129,6 +131,12 @@ def _fields(words: list[str]) -> dict[str, str]:
             raise LedgerError(f"{key}= is given twice.")
         fields[key] = value
     return fields
+
+
+def _allowed_keys(given: set[str]) -> tuple[str, ...]:
+    if "winner" in given:
+        return _WINNER_KEYS
+    return _ARM_KEYS if "arm" in given else _RUN_KEYS
 
 
 def _number(fields: dict[str, str], key: str) -> Decimal | None:

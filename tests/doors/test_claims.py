@@ -58,6 +58,14 @@ def check(ledger, study, tmp_path):
         ("study/width metric=val_loss winner=narrow", "unsupported", "too_close"),
         ("study/depth metric=val_loss winner=depe", "unsupported", "deep"),
         ("study/depth metric=val_regret winner=deep", "unsupported", "%runs direction"),
+        ("study/depth_deep* metric=val_loss value=0.5", "ambiguous", "mean: study/depth arm=deep"),
+        ("study/depth metric=val_loss arm=deep value=0.506", "supported", "mean of 3 seeds"),
+        ("study/depth metric=val_loss arm=deep value=0.506 tol=0", "supported", ""),
+        ("study/depth metric=val_loss arm=deep value=0.501", "contradicted", "records 0.506"),
+        ("study/depth metric=val_loss arm=deep value=0.51 as_of=2001-01-01", "stale", "changed"),
+        ("study/depth metric=val_loss arm=depe value=0.506", "unsupported", "Nearest: deep"),
+        ("study/depth metric=val_loss arm=deep value=0.506 step=3", "malformed", "no step="),
+        ("study/depth metric=val_loss arm=deep", "malformed", "value=NUMBER"),
         ("", "malformed", "PROJECT/RUN"),
         ("depth_deep_seed0 metric=val/loss value=1", "malformed", "PROJECT/RUN"),
         (f"{DEEP} value=1", "malformed", "metric=NAME"),
@@ -130,6 +138,15 @@ def test_several_conditions_need_one_named(check, ledger, write):
     assert check(f"{claim} condition=iris").result == "supported"
     assert check(f"{claim} condition=wine").result == "contradicted"
     assert check(f"{claim} condition=mnist").result == "unsupported"
+    mean = "project/bench metric=accuracy arm=svm value=0.41"
+    assert check(mean).result == "ambiguous"
+    assert check(f"{mean} condition=wine").result == "supported"
+
+
+def test_an_arm_that_diverged_has_no_mean(check, ledger, write):
+    ledger.scan(write({"opt_a.json": {"val_loss": 0.1}, "opt_b.json": '{"val_loss": NaN}'}))
+    row = check("project/opt metric=val_loss arm=b value=0.1")
+    assert (row.result, row.note.startswith("b has no value")) == ("unsupported", True)
 
 
 def test_one_run_each_supports_no_winner_and_rules_none_out(check, ledger, write):
