@@ -6,7 +6,9 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import version
+from textwrap import fill
 
 import pandas as pd
 
@@ -18,6 +20,12 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
 from hermes_nb.views.export import FORMATS, render
 
+
+def _names(group: str) -> str:
+    names = ", ".join(command.name for command in GROUPS[group].commands)
+    return fill(names, 70, subsequent_indent=" " * 10)
+
+
 _FORMAT = Argument("--format", f"One of {', '.join(FORMATS)}.", "F")
 _DB = Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE")
 _HELP = f"""\
@@ -28,8 +36,8 @@ Start with:
   hermes-nb runs compare FAMILY
 
 Commands:
-  runs    {", ".join(command.name for command in GROUPS["runs"].commands)}
-  corpus  {", ".join(command.name for command in GROUPS["corpus"].commands)}
+  runs    {_names("runs")}
+  corpus  {_names("corpus")}
   mcp     serve the ledger to an MCP client, over standard input and output
 
 Each has examples: hermes-nb runs compare --help"""
@@ -41,7 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except LedgerError as error:
-        print(f"hermes-nb: {for_shell(str(error))}", file=sys.stderr)
+        message = for_shell(str(error)).removeprefix("hermes-nb ")
+        print(f"hermes-nb: {message}", file=sys.stderr)
         return _MISTAKE
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -53,7 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     first, *rest = words or ["--help"]
-    if first in (*HELP_FLAGS, "help"):
+    if first == "help":
+        return _dispatch([*rest, "--help"])
+    if first in HELP_FLAGS:
         _write(_HELP)
     elif first == "--version":
         _write(f"hermes-nb {version('hermes-nb')}")
@@ -62,9 +73,7 @@ def _dispatch(words: list[str]) -> int:
     elif first == "mcp":
         _serve(rest)
     elif first not in GROUPS:
-        homes = [f"hermes-nb {name} {first}" for name, group in GROUPS.items() if group.find(first)]
-        advice = f"Did you mean {' or '.join(homes)}?" if homes else "See hermes-nb --help"
-        raise LedgerError(f"The first word is runs, corpus or mcp, not {first!r}. {advice}")
+        raise _unknown_group(first)
     elif isinstance(call := parse(GROUPS[first], rest, (_FORMAT, _DB)), Call):
         return _run(call)
     else:
@@ -72,15 +81,28 @@ def _dispatch(words: list[str]) -> int:
     return 0
 
 
+def _unknown_group(word: str) -> LedgerError:
+    homes = [f"hermes-nb {name} {word}" for name, group in GROUPS.items() if group.find(word)]
+    if homes:
+        advice = f"Did you mean {' or '.join(homes)}?"
+    elif word.startswith("-"):
+        advice = "Flags go after the command, as in hermes-nb runs list --format json"
+    else:
+        advice = "See hermes-nb --help"
+    return LedgerError(f"The first word is runs, corpus or mcp, not {word!r}. {advice}")
+
+
 def _run(call: Call) -> int:
     style = call.keywords.pop("format", "text")
     if style not in FORMATS:
         raise LedgerError(f"--format is one of {', '.join(FORMATS)}, not {style!r}.")
     if call.command.needs_notebook:
-        raise LedgerError(f"{call.command.name} needs a notebook. Here, use %runs compare FAMILY")
+        raise LedgerError(f"{call.command.name} needs a notebook. Here, use runs compare FAMILY")
     if "--save" in call.command.flags and "save" not in call.keywords:
         raise LedgerError("A shell cannot show a plot. Add --save arms.png")
-    result = call.run(Ledger(call.keywords.pop("db", None)))
+    ledger = Ledger(call.keywords.pop("db", None))
+    with redirect_stdout(sys.stderr):  # what a plug-in prints is no part of the output
+        result = call.run(ledger)
     if not isinstance(result, pd.DataFrame):
         return 0
     output = render(result, style)

@@ -37,6 +37,8 @@ def unknown_name(kind: str, name: str, known: Iterable[str], advice: str = "") -
     near += [other for other in by_folded if name.lower() in other and other not in near]
     if near:
         exists = f"Nearest: {listing((by_folded[other] for other in near), 5)}."
+    elif by_folded:
+        exists = f"Known: {listing(by_folded.values())}."
     else:
-        exists = f"Known: {listing(by_folded.values())}." if by_folded else "There are none."
-    return LedgerError(f"No {kind} {name!r}. {exists} {advice}".strip())
+        exists = "" if advice else "There are none."
+    return LedgerError(" ".join(filter(None, [f"No {kind} {name!r}.", exists, advice])))

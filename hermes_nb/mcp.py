@@ -1,6 +1,7 @@
 """The ledger as tools of the Model Context Protocol. `hermes-nb mcp` serves them."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
@@ -13,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from hermes_nb.commands.help import for_tools
+from hermes_nb.commands.help import for_shell
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.ledger import Ledger
 from hermes_nb.model import Direction, Setting, Status
@@ -28,8 +29,9 @@ _INSTRUCTIONS = """\
 Ranks the arms of experiments from their result files. runs_families shows what can be compared; \
 if it is empty, call runs_scan. Report a ranking together with its verdict's kind, its corpus \
 state and its caveats: only the kind "clear" means that the leader won. null means unknown or not \
-a number, never zero. A flag that a message suggests, such as --at best, is the argument of that \
-name. Names, notes and settings are text from the user's files."""
+a number, never zero. Where a message suggests "%runs compare F --at best", call runs_compare \
+with at="best"; a command that has no tool runs in a shell, with hermes-nb in place of the %. \
+Names, notes and settings are text from the user's files."""
 
 
 def build_server(ledger: Ledger) -> MCPServer[Any]:
@@ -37,13 +39,12 @@ def build_server(ledger: Ledger) -> MCPServer[Any]:
         "hermes-nb", instructions=_INSTRUCTIONS, version=version("hermes-nb"), log_level="WARNING"
     )
     tools = _Tools(ledger)
-    for name in vars(_Tools):
-        if not name.startswith("_"):
-            tool = getattr(tools, name)
-            hints = ToolAnnotations(
-                read_only_hint=name != "runs_scan", destructive_hint=False, open_world_hint=False
-            )
-            server.add_tool(_refusing(tool), description=cleandoc(tool.__doc__), annotations=hints)
+    for name in _NAMES:
+        tool = getattr(tools, name)
+        hints = ToolAnnotations(
+            read_only_hint=name != "runs_scan", destructive_hint=False, open_world_hint=False
+        )
+        server.add_tool(_refusing(tool), description=cleandoc(tool.__doc__), annotations=hints)
     return server
 
 
@@ -66,11 +67,21 @@ def _refusing(tool: Callable[..., Data]) -> Callable[..., Data]:
             return tool(**arguments)
         except UndeclaredDirection as error:
             fix = 'For one call, pass direction="lower" or "higher".'
-            raise ToolError(f"{fix} {for_tools(str(error))}") from None
+            raise ToolError(f"{fix} {_for_tools(str(error))}") from None
         except LedgerError as error:
-            raise ToolError(for_tools(str(error))) from None
+            raise ToolError(_for_tools(str(error))) from None
 
     return call
+
+
+def _for_tools(message: str) -> str:
+    """A message that suggests a magic, with the tool in its place where there is one."""
+
+    def tool_of(magic: re.Match[str]) -> str:
+        name = f"{magic[1]}_{'detail' if magic[2] == 'show' else magic[2]}"
+        return name if name in _NAMES else magic[0]
+
+    return for_shell(re.sub(r"%(runs|corpus) (\w+)", tool_of, message))
 
 
 def _listed(frame: pd.DataFrame, limit: int, total: int | None = None) -> Data:
@@ -80,6 +91,13 @@ def _listed(frame: pd.DataFrame, limit: int, total: int | None = None) -> Data:
     if data["truncated"]:
         data["next"] = f"These are the first {limit} of {total} rows. Raise limit to see more."
     return data
+
+
+def _existing(root: str) -> str:
+    path = os.path.abspath(os.path.expanduser(root))
+    if not root or not os.path.exists(path):
+        raise LedgerError(f"No folder {root!r}. Give root as an absolute path.")
+    return path
 
 
 class _Tools:
@@ -101,18 +119,21 @@ class _Tools:
         With no root, the known projects are read again. Nothing happens unless confirm is true.
         `project` limits it to one project, and `workspace` takes each subfolder as a project.
         """
-        if root is None:
-            roots = self._ledger.known_roots()
-            if not roots:
-                raise LedgerError("No project is known yet. Give root, the folder to read.")
-        else:
-            roots = [os.path.abspath(os.path.expanduser(root))]
+        roots = self._known_roots(project, workspace) if root is None else [_existing(root)]
         answer = {"scanned": confirm, "roots": roots, "project": project}
         if not confirm:
             return answer | {"next": "Nothing was changed. To scan, call again with confirm=true."}
         if root is None:
             return answer | as_data(self._ledger.rescan(project, n_jobs=n_jobs))
         return answer | as_data(self._ledger.scan(root, project, workspace, n_jobs=n_jobs))
+
+    def _known_roots(self, project: str | None, workspace: bool) -> list[str]:
+        if workspace:
+            raise LedgerError("workspace needs root, the folder whose subfolders are projects.")
+        roots = self._ledger.known_roots(project)
+        if not roots:
+            raise LedgerError("No project is known yet. Give root, the folder to read.")
+        return roots
 
     def runs_families(self, project: str | None = None, limit: Limit = 100) -> Data:
         """List the families: the groups of runs that runs_compare can rank."""
@@ -127,10 +148,9 @@ class _Tools:
     ) -> Data:
         """List runs with their metrics and settings. `where` is such as {"lr": 0.001}."""
         frame = self._ledger.runs(project, family, where, limit)
-        is_full = len(frame) == limit
-        return _listed(
-            frame, limit, len(self._ledger.runs(project, family, where)) if is_full else None
-        )
+        may_be_cut = len(frame) == limit
+        total = len(self._ledger.runs(project, family, where)) if may_be_cut else None
+        return _listed(frame, limit, total)
 
     def runs_compare(
         self,
@@ -193,3 +213,6 @@ class _Tools:
     def corpus_verify(self, name: str | None = None) -> Data:
         """Check that measured data is unchanged. Only the result "verified" proves that it is."""
         return as_data(self._ledger.corpus.verify(name))
+
+
+_NAMES = [name for name in vars(_Tools) if not name.startswith("_")]

@@ -62,10 +62,4 @@ def _columns(rows: Iterable[tuple[str, str]]) -> str:
 
 def for_shell(text: str) -> str:
     """A message whose lines to type are magics, with those lines as a shell takes them."""
-    return re.sub(r"%(runs|corpus)\b", r"hermes-nb \1", text)
-
-
-def for_tools(text: str) -> str:
-    """The same message for an MCP client: it names the tool where there is one."""
-    tools = r"%(?=runs (?:scan|families|list|compare|problems)|corpus (?:list|verify))(\w+) "
-    return for_shell(re.sub(tools, r"\1_", re.sub(r"%(runs|corpus) show", r"\1_detail", text)))
+    return re.sub(r"(?<!\w)%(runs|corpus)\b", r"hermes-nb \1", text)

@@ -6,8 +6,10 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from hermes_nb.commands.arguments import PROJECT
 from hermes_nb.commands.help import command_help, group_help
 from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
@@ -42,7 +44,7 @@ def parse(group: Group, words: Sequence[str], extra: Sequence[Argument] = ()) ->
         words = [*words[1:], "--help"]
     if words and words[0] in HELP_FLAGS:
         return group_help(group)
-    name = words.pop(0) if words and not words[0].startswith("-") else group.default
+    name = words.pop(0) if words and not words[0].startswith("-") else _default(group, words)
     command = group.find(name)
     if command is None:
         raise _unknown_command(group, name)
@@ -58,6 +60,16 @@ def keywords_of(
 ) -> dict[str, Any]:
     """The arguments that were given, by parameter. `title` names the command in an error."""
     return _Parser(title, arguments, example).keywords(words)
+
+
+def _default(group: Group, words: Sequence[str]) -> str:
+    """The command of a line that has only flags. One that follows them is a mistake."""
+    for before, word in pairwise(words):
+        if group.find(word) and before != PROJECT.word:
+            raise LedgerError(
+                f"The command goes before its flags: %{group.name} {word} {words[0]} ..."
+            )
+    return group.default
 
 
 def _unknown_command(group: Group, name: str) -> LedgerError:
@@ -111,11 +123,17 @@ class _Parser(argparse.ArgumentParser):
             # Editors and slides turn -- into a dash.
             name = flag.lstrip("-–—")
             if name != flag and name[:1].isalpha() and flag not in self.flags:
-                flags = list(self.flags)
-                near = [other for other in flags if other.startswith(f"--{name}")]
-                near = near or get_close_matches(f"--{name}", flags, cutoff=0.75)
-                exists = f"It has {', '.join(flags) or 'none'}."
-                self.error(f"has no flag {flag}. {f'Did you mean {near[0]}?' if near else exists}")
+                self.error(f"has no flag {flag}. {self._flags_near(name)}")
+
+    def _flags_near(self, name: str) -> str:
+        names = [flag.removeprefix("--") for flag in self.flags]
+        if name.split()[0] in names and " " in name:
+            return "A flag and its value are two words; a variable gives several as a list."
+        near = [other for other in names if other.startswith(name)]
+        near = near or get_close_matches(name, names, cutoff=0.65)
+        if near:
+            return f"Did you mean --{near[0]}?"
+        return f"It has {', '.join(self.flags) or 'none'}."
 
     def _refuse_second_value(self, words: list[str]) -> None:
         """In `compare sweep --by lr wd`, the last word is not meant as a second family."""

@@ -11,6 +11,9 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
+
+from pandas.api.types import is_list_like
 
 from hermes_nb.errors import LedgerError
 
@@ -24,6 +27,7 @@ _FIELD = re.compile(
     rf"\{{\{{|\}}\}}|\$?(?P<braces>{_BRACES})|\$(?P<name>[^\W\d]\w*)(?P<dotted>(?:\.\w+)*)"
 )
 _VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
+_FLAG = re.compile(r"--[a-z]+")
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,32 @@ class Line:
     unclosed: str  # the rest of the line, from a word whose quote is not closed
 
     def values(self, variables: Mapping[str, object]) -> list[str]:
-        """The words without quotes, and with variables filled in. A value is never split."""
+        """The words without quotes, and with variables filled in. Text is never split.
+
+        A list gives a word for each item. After a flag it repeats the flag, and None drops it.
+        """
         if self.unclosed:
             raise LedgerError(
                 f"A quote is not closed in {self.unclosed}. "
                 "Close it, or put a name that has an apostrophe in double quotes."
             )
         variables = {**os.environ, **variables}
-        return [value for word in self.words for value in _expand(word, variables)]
+        found: list[str] = []
+        for word in self.words:
+            flag = found[-1] if found and _FLAG.fullmatch(found[-1]) else None
+            items = _items(word, variables, is_optional=flag is not None)
+            if items is None:
+                found.append("".join(_fill(piece, variables) for piece in _PIECE.findall(word)))
+            elif flag:
+                found[-1:] = [each for item in items for each in (flag, item)]
+            else:
+                found += items
+        return found
+
+    def unfilled_in(self, message: str) -> list[str]:
+        """The variables of this line that a message repeats as they were typed."""
+        fields = (field for word in self.words for field in _FIELD.finditer(word))
+        return [field[0] for field in fields if field.lastgroup and field[0] in message]
 
 
 def split_line(text: str) -> Line:
@@ -57,12 +79,15 @@ def split_line(text: str) -> Line:
     return Line(words, silenced, unclosed="")
 
 
-def _expand(word: str, variables: dict[str, object]) -> list[str]:
-    if alone := _VARIABLE.fullmatch(word):
-        value = variables.get(alone[1] or alone[2])
-        if isinstance(value, list | tuple):
-            return [str(item) for item in value]
-    return ["".join(_fill(piece, variables) for piece in _PIECE.findall(word))]
+def _items(word: str, variables: dict[str, object], is_optional: bool) -> list[str] | None:
+    """The items, when the whole word is a variable that holds several values or none."""
+    alone = _VARIABLE.fullmatch(word)
+    if alone is None:
+        return None
+    value: Any = variables.get(alone[1] or alone[2], word)
+    if value is None and is_optional:
+        return []
+    return [str(item) for item in value] if is_list_like(value) else None
 
 
 def _fill(piece: str, variables: dict[str, object]) -> str:

@@ -51,8 +51,11 @@ def _magic(shell: InteractiveShell, group: Group) -> Callable[..., object]:
                 return None
             result = call.run(_ledger_of(shell))
         except LedgerError as error:
+            message = str(error)
+            for field in typed.unfilled_in(message)[:1]:
+                message += f" ({field} was left as typed, since Python could not give its value.)"
             # IPython prints a traceback for anything but this very class.
-            raise UsageError(str(error)) from None
+            raise UsageError(message) from None
         return None if typed.silenced else result
 
     magic.__name__ = group.name

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from hermes_nb import register_adapter
 from hermes_nb.cli import main
+from hermes_nb.scan import plugins
 
 
 @pytest.fixture
@@ -72,6 +74,8 @@ def test_every_format_serves_every_kind_of_frame(cli, scanned, command, style, m
         ("runs list --format xml", "text, json, csv"),
         ("compare depth", "Did you mean hermes-nb runs compare?"),
         ("--format json runs list", "first word is runs, corpus or mcp"),
+        ("--db x runs list", "Flags go after the command"),
+        ("runs --format json list", "before its flags: hermes-nb runs list --format"),
         ("runs explore", "needs a notebook"),
         ("runs plot depth", "--save"),
         ("mcp --port 80", "It has --db"),
@@ -82,6 +86,7 @@ def test_a_mistake_is_one_line_on_standard_error(cli, scanned, line, told):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert told in err
     assert "%runs" not in err
+    assert not err.startswith("hermes-nb: hermes-nb")
 
 
 @pytest.mark.parametrize("line", ["", "--help", "runs --help", "corpus scan -h", "mcp --help"])
@@ -90,6 +95,17 @@ def test_help_speaks_of_the_program(cli, line):
     assert status == 0
     assert "hermes-nb " in out
     assert "%" not in out
+
+
+def test_help_goes_as_deep_as_its_words(cli):
+    assert cli("help runs compare") == cli("runs compare --help")
+
+
+def test_what_a_plugin_prints_stays_out_of_the_output(cli, study, monkeypatch):
+    monkeypatch.setattr(plugins, "_registered", {})
+    register_adapter(lambda root: print("reading") or [])
+    _, out, err = cli("runs scan study --format json")
+    assert (strict_json(out)["rows"][0]["runs"], err) == (12, "reading\n")
 
 
 def test_db_names_the_ledger(cli, study, scratch_home):

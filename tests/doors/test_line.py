@@ -1,6 +1,7 @@
 import shlex
 from pathlib import PurePosixPath
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +14,9 @@ VARIABLES = {
     "names": {"a b": "first"},
     "both": ["x", "y z"],
     "lr": 0.001,
+    "none": None,
+    "empty": [],
+    "array": np.array(["x", "y"]),
     "odd": "it's #1; {lr} $lr",
 }
 
@@ -37,6 +41,10 @@ VARIABLES = {
         ("""'$lr' "$lr" '{lr}' '${lr}'""", ["$lr", "0.001", "0.001", "$0.001"]),
         ("$folder.name $folder.csv", ["my runs", "/my runs.csv"]),
         ("$both {both}", ["x", "y z", "x", "y z"]),
+        ("a --by $both b", ["a", "--by", "x", "--by", "y z", "b"]),
+        ("$array --by {array}", ["x", "y", "--by", "x", "--by", "y"]),
+        ("a --by $empty --metric $none --all", ["a", "--all"]),
+        ("scan $none", ["scan", "None"]),
         ("$odd", ["it's #1; {lr} $lr"]),
         ("$unknown {unknown} ${unknown} $lr", ["$unknown", "{unknown}", "${unknown}", "0.001"]),
         ("a{ b} {{lr}} '{' '}'", ["a{ b}", "{lr}", "{", "}"]),

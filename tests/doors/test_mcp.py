@@ -75,6 +75,8 @@ def test_the_tools_and_their_arguments(call):
 
 def test_a_scan_changes_nothing_until_it_is_confirmed(call, db, study):
     assert "Give root" in call.refusal("runs_scan", confirm=True)
+    assert "No folder" in call.refusal("runs_scan", root=str(study / "nowhere"))
+    assert "No folder" in call.refusal("runs_scan", root="", confirm=True)
     preview = call("runs_scan", root=str(study))
     assert (preview["scanned"], preview["roots"]) == (False, [str(study)])
     assert call("runs_list")["rows"] == []
@@ -86,7 +88,8 @@ def test_a_scan_changes_nothing_until_it_is_confirmed(call, db, study):
     assert call("runs_scan")["roots"] == [str(study)]
     assert db.read_bytes() == before
     assert call("runs_scan", confirm=True)["rows"][0]["runs"] == 13
-    assert "study" in call.refusal("runs_scan", project="stud", confirm=True)
+    assert "study" in call.refusal("runs_scan", project="stud")
+    assert "needs root" in call.refusal("runs_scan", workspace=True, confirm=True)
 
 
 def test_answers_are_structure_and_say_when_they_are_cut(call, db, study):
