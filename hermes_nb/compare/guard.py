@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.report import Caveat, CorpusCheck, Severity
-from hermes_nb.corpus import banner
 from hermes_nb.corpus.agreement import Agreement, Finding, assess
+from hermes_nb.corpus.banners import differ, same, unverified
+from hermes_nb.corpus.banners.phrases import corpus_name
 from hermes_nb.corpus.catalog import Catalog
 from hermes_nb.corpus.identity import PLACES, Identity
+from hermes_nb.corpus.overlap import overlap_text
 from hermes_nb.corpus.stanza import suggested_lines
 from hermes_nb.metrics.roles import split_in, split_of
 from hermes_nb.metrics.words import joined, words
@@ -54,16 +56,16 @@ class Guard:
         caveats = list(_leaks(identities, split))
         if agreement.differing:
             severity, meaning = _consequence(agreement, metric, split)
-            told = banner.who_saw_what(agreement, varies)
+            told = differ.text(agreement, varies)
             check = CorpusCheck("differ", f"differ: {told}. {meaning}")
-            message = banner.what_differs(agreement, is_ablation=severity != "blocker")
+            message = differ.caveat(agreement, is_ablation=severity != "blocker")
             caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message))
         elif agreement.is_same:
-            check = CorpusCheck("same", f"same: {banner.sameness(agreement, metric)}")
+            check = CorpusCheck("same", f"same: {same.text(agreement, metric)}")
         else:
-            text = f"unverified: {banner.doubts(agreement, metric)}"
+            text = f"unverified: {unverified.text(agreement, metric)}"
             check = CorpusCheck("unverified", text, suggested_lines(agreement, arms))
-        names = {arm: banner.corpus_name(held) for arm, held in identities.items()}
+        names = {arm: corpus_name(held) for arm, held in identities.items()}
         return GuardResult(check, tuple(caveats), names)
 
 
@@ -85,9 +87,9 @@ def _consequence(agreement: Agreement, metric: str, split: str | None) -> tuple[
         if (shared := _shared_evaluation(agreement, split)) is not None:
             unsettled = [f for f in agreement.findings if _is_scale(f) and not f.is_settled]
             if not unsettled or not _is_per_token(metric):
-                return "note", banner.ablation(shared)
+                return "note", differ.ablation(shared)
             if all(finding.relation != "differ" for finding in unsettled):
-                return "warning", f"{banner.ablation(shared)} {banner.needs(unsettled, metric)}"
+                return "warning", f"{differ.ablation(shared)} {differ.needs(unsettled, metric)}"
         elif all(f.slot.role == "train" and not _is_dataset(f) for f in differing):
             return "warning", "That is a valid ablation if all were scored on one evaluation set."
     if _is_per_token(metric):
@@ -133,6 +135,6 @@ def _leaks(arms: Mapping[str, Sequence[Identity]], split: str | None) -> Iterato
                 leaking.setdefault((identity.name, found), {})[arm] = None
     for (name, found), touched in leaking.items():
         scored = [o for o in found if split is None or o.role in (split, "eval", None)]
-        told = "; ".join(map(banner.overlap_text, scored or found))
+        told = "; ".join(map(overlap_text, scored or found))
         severity: Severity = "warning" if scored else "note"
         yield Caveat("train_test_overlap", severity, tuple(touched), f"In {name}, {told}.")

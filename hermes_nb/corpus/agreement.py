@@ -48,6 +48,10 @@ class Agreement:
     changed: Mapping[str, Sequence[str]]  # data written between runs, and the arms from before
 
     @property
+    def identities(self) -> list[Identity]:
+        return [identity for identities in self.arms.values() for identity in identities]
+
+    @property
     def differing(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.relation == "differ"]
 

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from hermes_nb.corpus.detection import Clue, Detection, Sources, detect, script_text
-from hermes_nb.corpus.detection.settling import SEVERAL
-from hermes_nb.corpus.identity import PLACES, Fact
+from hermes_nb.corpus.detection.settling import OF_THE_DATASET, SEVERAL
+from hermes_nb.corpus.identity import PLACES, Fact, Grade
 from hermes_nb.corpus.names import relate_names
 from hermes_nb.corpus.recorded import arguments, record_of, recorded_facts
 from hermes_nb.errors import Unreadable
 from hermes_nb.model import CorpusFact, Run, fold_name, replace
 
-CODE = "code"  # the field in which a tracker gives a source file's md5, with its path as evidence
+_CODE = "code"  # the field in which a tracker gives a source file's md5, with its path as evidence
 _RESULT_PATH = re.compile(
     r"""["']([^"'\s]{1,200}\.(?:jsonl?|[ct]sv|ya?ml|log|txt|xlsx|parquet|np[yz]))["']"""
 )
@@ -27,7 +27,6 @@ _WRITES = re.compile(
 _START = "(?:^|/)"
 _MOST_PIECES = 6  # with more blanks, a pattern can take very long to fail
 _FEWEST_LETTERS = 4  # that a path with blanks must spell out, beside its suffix
-_OF_THE_DATASET = (*PLACES, "config", "version", "split", "files")
 
 
 def link_drivers(root: str, scripts: Sequence[str], runs: Sequence[Run]) -> list[Run]:
@@ -50,9 +49,9 @@ class _Drivers:
         self._hashes: dict[str, str] = {}
 
     def linked(self, run: Run) -> Run:
-        code = tuple(fact for fact in run.corpus_facts if fact.field == CODE)
+        code = tuple(fact for fact in run.corpus_facts if fact.field == _CODE)
         if code:
-            run = replace(run, corpus_facts=tuple(f for f in run.corpus_facts if f.field != CODE))
+            run = replace(run, corpus_facts=tuple(f for f in run.corpus_facts if f.field != _CODE))
         script = self._named(run.script) if run.script else self._likely(run)
         if script is None:
             return run
@@ -126,22 +125,22 @@ class _Drivers:
         if (detection := self._detection(script)) is None:
             return
         if not held.isdisjoint(PLACES):
-            held |= set(PLACES if _agrees(detection.clues, own) else _OF_THE_DATASET)
+            held |= set(PLACES if _agrees(detection.clues, own) else OF_THE_DATASET)
         clues = [c for c in detection.clues if c.field not in held and c.field != "split"]
         digest = self._proof(detection, code) if run.script else None
-        is_whole = all(clue.is_stated for clue in detection.clues if clue.field in _OF_THE_DATASET)
+        is_whole = all(clue.is_stated for clue in detection.clues if clue.field in OF_THE_DATASET)
         is_identified = False
         for clue in clues:
             if clue.value is None or not _is_worth_quoting(clue, run):
                 continue
             is_recorded = (
-                digest and clue.is_stated and (is_whole or clue.field not in _OF_THE_DATASET)
+                digest and clue.is_stated and (is_whole or clue.field not in OF_THE_DATASET)
             )
             is_identified |= bool(is_recorded) and clue.field in PLACES
             evidence = clue.evidence.removeprefix(self._root + os.sep)
             field, kind = ("other", "data_files") if clue.field == "files" else (clue.field, None)
-            grade = "recorded" if is_recorded else "inferred"
-            yield CorpusFact(field, clue.value, evidence, grade, clue.role, kind=kind)  # type: ignore[arg-type]
+            grade: Grade = "recorded" if is_recorded else "inferred"
+            yield CorpusFact(field, clue.value, evidence, grade, clue.role, kind=kind)
         if is_identified and digest:
             # Other code may load the same name and keep another part of it.
             yield CorpusFact("other", f"{script} ({digest[:8]})", script, kind="the driver")

@@ -17,7 +17,7 @@ from hermes_nb.errors import LedgerError, Unreadable, listing, unknown_name
 from hermes_nb.metrics.words import words
 from hermes_nb.model import DataFile, Measurement, Overlap, Progress
 
-WHOLE_FILE = "the whole file"
+_WHOLE_FILE = "the whole file"
 _SHORTEST_TEXT = 8
 _HEADING = re.compile(r"(?:= )+.*(?: =)+|#+ .*")
 _ROW_NUMBER = re.compile(
@@ -94,6 +94,16 @@ def find_overlaps(
     return sorted(found, key=lambda overlap: order.index(overlap.split)), notes
 
 
+def overlap_text(overlap: Overlap) -> str:
+    if overlap.matched_on == _WHOLE_FILE:
+        return f"a {overlap.split} file is identical to a train file"
+    share = overlap.in_train / overlap.records if overlap.records else 0
+    return (
+        f"{'at least ' if overlap.is_partial else ''}{overlap.in_train:,} of {overlap.records:,} "
+        f"{overlap.split} records ({share * 100:.3g}%) also occur in train"
+    )
+
+
 def _sides(measurement: Measurement) -> tuple[list[DataFile], list[DataFile]]:
     images = {split.name for split in measurement.splits if split.formats == ("image",)}
     files = [f for f in measurement.files if f.split not in images or format_of(f.path) == "image"]
@@ -132,7 +142,7 @@ def _identical(path: str, train: Sequence[DataFile], held: Sequence[DataFile]) -
         if not _is_labels(file) and any(
             filecmp.cmp(full_path(path, file), t, False) for t in twins
         ):
-            yield Overlap(file.split, split_role(file.split), 1, 1, WHOLE_FILE, 0, (file.path,))
+            yield Overlap(file.split, split_role(file.split), 1, 1, _WHOLE_FILE, 0, (file.path,))
 
 
 def _is_labels(file: DataFile) -> bool:

@@ -36,7 +36,7 @@ def suggested_lines(agreement: Agreement, arms: Mapping[str, Sequence[Run]]) -> 
         return ""
     root = os.path.join(runs[0].root, "")
     values = {field: text.removeprefix(root) for field, text in _values(findings).items()}
-    entries = {(i.entry, i.name) for held in agreement.arms.values() for i in held}
+    entries = {(i.entry, i.name) for i in agreement.identities}
     entry, name = entries.pop() if len(entries) == 1 else (None, None)
     place = values.get("source") or values.get("path")
     name = name if entry and name else _bare(place or f"{runs[0].family}_data")

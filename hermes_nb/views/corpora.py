@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hermes_nb.corpus.banner import overlap_text
+from hermes_nb.corpus.overlap import overlap_text
 from hermes_nb.corpus.detection import Clue
 from hermes_nb.corpus.identity import FIELDS, Fact
 from hermes_nb.corpus.inventory import Corpus

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
-from hermes_nb.corpus.detection.values import Known, Scope, dotted_name, evaluate
+from hermes_nb.corpus.detection.calls import UNKNOWN, Call, Clue
+from hermes_nb.corpus.detection.values import Known, dotted_name, evaluate
 from hermes_nb.corpus.files import split_role
 from hermes_nb.corpus.identity import place_field
-from hermes_nb.corpus.names import is_nothing, is_placeholder, without_secrets
+from hermes_nb.corpus.names import is_placeholder
 from hermes_nb.metrics.words import words
 
 _DATA_FILE = re.compile(r"(?:^|/)(?:data|datasets?|corpus|corpora|inputs?)/", re.IGNORECASE)
@@ -59,59 +59,6 @@ _TOKENIZERS = {
 }
 _TRAINER = re.compile(r"trl\.(?:\w+\.)*\w+(?:Trainer|Config)|.*\.pad_sequences")
 _ENCODERS = ("encode", "encode_plus", "batch_encode_plus")
-_UNKNOWN = Known(None, is_sure=False)
-
-
-@dataclass(frozen=True)
-class Clue:
-    """One value in one call. A value of None is an argument that could not be resolved."""
-
-    field: str
-    value: str | None
-    is_stated: bool
-    evidence: str
-    role: str | None = None
-    flag: str | None = None  # the flag whose default it is
-    call: int = 0  # tells the clues of one loader call from another's; 0 outside a loader
-    doubt: str = ""  # why it is only a hint
-
-
-class Call:
-    """A call's arguments, as far as they are known."""
-
-    def __init__(self, node: ast.Call, scope: Scope) -> None:
-        self.node, self.scope = node, scope
-
-    def argument(self, place: int | None, *names: str) -> Known | None:
-        """None when it is not given."""
-        for keyword in self.node.keywords:
-            if keyword.arg in names:
-                return self._value(keyword.value)
-        if place is not None:
-            if any(isinstance(given, ast.Starred) for given in self.node.args[: place + 1]):
-                return _UNKNOWN
-            if place < len(self.node.args):
-                return self._value(self.node.args[place])
-        return None
-
-    def _value(self, node: ast.expr) -> Known | None:
-        known = evaluate(node, self.scope) or _UNKNOWN
-        return None if known.value is None and known.is_sure else known
-
-    @property
-    def has_hidden_keywords(self) -> bool:
-        return any(keyword.arg is None for keyword in self.node.keywords)
-
-    def clue(self, field: str, known: Known, role: str | None = None) -> Clue:
-        fits = (
-            type(known.value) is int if field == "seq_len" else isinstance(known.value, str | int)
-        )
-        value = (
-            without_secrets(str(known.value)) if fits and not is_nothing(str(known.value)) else None
-        )
-        doubt = "" if known.is_sure else "a default" if known.flag else "it may be changed"
-        where = self.scope.module.where(self.node.lineno)
-        return Clue(field, value, known.is_sure and fits, where, role, known.flag, doubt=doubt)
 
 
 def data_clues(library: str, call: Call) -> list[Clue]:
@@ -121,12 +68,12 @@ def data_clues(library: str, call: Call) -> list[Clue]:
     if re.fullmatch(
         r"datasets\.(?:\w+\.)?(?:load_from_disk|from_(?:json|csv|parquet|text))", library
     ):
-        return list(_paths(call, call.argument(0, "dataset_path", "path_or_paths") or _UNKNOWN))
+        return list(_paths(call, call.argument(0, "dataset_path", "path_or_paths") or UNKNOWN))
     if _FOLDER_LOADERS.fullmatch(library):
-        return list(_paths(call, call.argument(0, "root", "directory") or _UNKNOWN))
+        return list(_paths(call, call.argument(0, "root", "directory") or UNKNOWN))
     for pattern, (place, keyword) in _NAME_ARGUMENTS.items():
         if re.fullmatch(pattern, library):
-            clues = [call.clue("source", call.argument(place, keyword) or _UNKNOWN)]
+            clues = [call.clue("source", call.argument(place, keyword) or UNKNOWN)]
             return clues + list(_optional(call, version=(None, "version")))
     if name := dataset_class(library):
         # Of these classes, `split` or `url` picks which data it is, and not only its part.
@@ -134,7 +81,7 @@ def data_clues(library: str, call: Call) -> list[Clue]:
         known = call.argument(1 if name == "EMNIST" else None, *picks)
         return [call.clue("source", Known(name)), *([call.clue("config", known)] if known else ())]
     if re.fullmatch(r"(?:torchvision|torch_geometric)\.datasets\.[A-Z]\w+", library):
-        return [call.clue("source", _UNKNOWN)]
+        return [call.clue("source", UNKNOWN)]
     return []
 
 
@@ -151,10 +98,10 @@ def dataset_class(library: str) -> str | None:
 
 
 def _hub_clues(call: Call) -> Iterator[Clue]:
-    first = call.argument(0, "path") or _UNKNOWN
+    first = call.argument(0, "path") or UNKNOWN
     files = call.argument(3, "data_files") or call.argument(2, "data_dir")
     if isinstance(first.value, str) and is_placeholder(first.value):
-        yield from _paths(call, files or _UNKNOWN)
+        yield from _paths(call, files or UNKNOWN)
         return
     yield call.clue(place_field(first.value) if isinstance(first.value, str) else "source", first)
     yield from _optional(call, config=(1, "name"), version=(None, "revision"), split=(4, "split"))
@@ -162,7 +109,7 @@ def _hub_clues(call: Call) -> Iterator[Clue]:
         text = str(files.value) if files.value else None
         yield call.clue("files", files._replace(value=text))
     elif call.has_hidden_keywords:
-        yield call.clue("files", _UNKNOWN)
+        yield call.clue("files", UNKNOWN)
 
 
 def _optional(call: Call, **fields: tuple[int | None, str]) -> Iterator[Clue]:
@@ -201,7 +148,7 @@ def file_clue(library: str | None, call: Call, is_measured: Callable[[str], bool
     if not _NOT_DATA.isdisjoint(words(path)):
         return None
     if clue.role or _DATA_FILE.search(path) or (library or "").startswith(("pandas", "polars")):
-        return replace(clue, is_stated=False, doubt=clue.doubt or "a file that is read")
+        return clue.doubted("a file that is read")
     return None
 
 
@@ -209,7 +156,7 @@ def text_clue(library: str | None, call: Call) -> Clue | None:
     """A tokenizer that is loaded, or a length that is given to a tokenizer or a trainer."""
     for pattern, keyword in _TOKENIZERS.items():
         if re.fullmatch(pattern, library or ""):
-            return call.clue("tokenizer", call.argument(0, keyword) or _UNKNOWN)
+            return call.clue("tokenizer", call.argument(0, keyword) or UNKNOWN)
     if _TRAINER.fullmatch(library or ""):
         length = call.argument(None, "max_seq_length", "max_length", "maxlen")
     elif _is_tokenizing(call.node):

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hermes_nb.corpus.detection.loaders import Clue
+from hermes_nb.corpus.detection.calls import Clue
 from hermes_nb.corpus.names import fold
 
 SEVERAL = "one of several candidates"
-_OF_THE_DATASET = ("source", "config", "version", "files")
+_PICKS_THE_DATASET = ("source", "config", "version", "files")
+OF_THE_DATASET = (*_PICKS_THE_DATASET, "split", "path")
 
 
 def settled(clues: Sequence[Clue]) -> list[Clue]:
@@ -19,13 +20,13 @@ def settled(clues: Sequence[Clue]) -> list[Clue]:
             calls.setdefault(clue.call, []).append(clue)
     disputed = {
         field
-        for field in _OF_THE_DATASET
+        for field in _PICKS_THE_DATASET
         if len({_values(call, field) for call in calls.values()}) > 1
         or _is_disputed([clue for clue in clues if clue.field == field and clue.call])
     }
     if "source" in disputed or any(clue.value is None for clue in clues if clue.field == "source"):
         # Nothing that a call says of its own dataset holds for the script.
-        disputed |= {*_OF_THE_DATASET, "split", "path"}
+        disputed.update(OF_THE_DATASET)
     if _has_rival_paths(list(calls.values())):
         disputed.add("path")
     disputed |= {

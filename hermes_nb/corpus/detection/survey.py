@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hermes_nb.corpus.detection.loaders import Clue
+from hermes_nb.corpus.detection.calls import Clue
 from hermes_nb.corpus.detection.modules import Sources
 from hermes_nb.corpus.detection.tracing import detect
 from hermes_nb.corpus.names import is_within, located
@@ -57,7 +57,8 @@ def survey(path: str, root: str, measured: Sequence[str]) -> tuple[list[Clue], l
     prefix = os.path.join(root, "")
     clues = [replace(clue, evidence=clue.evidence.removeprefix(prefix)) for clue in clues]
     unresolved = dict.fromkeys(f"{c.field} at {c.evidence}" for c in clues if c.value is None)
-    notes += [f"Known only when it runs: {listing(unresolved, 4)}."] * bool(unresolved)
+    if unresolved:
+        notes.append(f"Known only when it runs: {listing(unresolved, 4)}.")
     # A loader module's own reading of a line gives way to that of a driver that calls it.
     best = {(c.field, c.value, c.evidence): c for c in sorted(clues, key=lambda c: c.is_stated)}
     order = dict.fromkeys((c.field, c.value, c.evidence) for c in clues if c.value is not None)

@@ -1,0 +1,1 @@
+"""The guard's findings in words: one module for each state."""
