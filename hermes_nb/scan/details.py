@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Unit
-from hermes_nb.model import Metric, Origin, Run, replace
+from hermes_nb.model import Metric, Origin, Reading, Run, replace
 from hermes_nb.scan.packing import printable, unpack_paths
+from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
 from hermes_nb.scan.units import Claim, read_in_full
 from hermes_nb.store import Store
 
@@ -38,21 +39,27 @@ def _detailed(metric: Metric, read: Mapping[Origin, Metric]) -> Metric:
 def _read(
     store: Store, project: str, root: str, units: Mapping[str, set[str]]
 ) -> Iterator[tuple[Origin, Metric]]:
-    adapters = {adapter.name: adapter for adapter in registry.ADAPTERS}
     for unit_id, cached in store.readings(project, units).items():
-        name = unit_id.partition(":")[0]
-        if name not in adapters:
-            continue
-        key, *files = unpack_paths(cached.files)
-        claim = Claim(unit_id, adapters[name], Unit(root, key, tuple(files)))
         try:
-            reading = read_in_full(claim, _Names(units[unit_id]))
+            reading = _read_again(unit_id, root, cached.files, _Names(units[unit_id]))
         except Exception:
             continue  # the scan made it a problem row, and marked the run stale
         for run in reading.runs:
             if (run_name := printable(run.name)) in units[unit_id]:
                 for metric in run.metrics:
                     yield Origin(unit_id, run_name, metric.name, metric.condition), metric
+
+
+def _read_again(unit_id: str, root: str, paths: bytes, wanted: Container[str]) -> Reading:
+    """Nothing, where this process lacks the unit's reader."""
+    for adapter in registry.ADAPTERS:
+        if adapter.name == unit_id.partition(":")[0]:
+            key, *files = unpack_paths(paths)
+            return read_in_full(Claim(unit_id, adapter, Unit(root, key, tuple(files))), wanted)
+    for plugin in plugins():
+        if UNIT_PREFIX + plugin.name == unit_id:
+            return read_with(plugin, root)
+    return Reading()
 
 
 class _Names(frozenset[str]):

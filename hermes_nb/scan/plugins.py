@@ -15,10 +15,10 @@ from typing import TypeAlias, TypeVar, get_args
 
 from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.formats.documents import flatten
-from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import METRICS
-from hermes_nb.model import Direction, Metric, Reading, Remark, Run, RunRecord, Status, replace
+from hermes_nb.model import Direction, Reading, Remark, Run, RunRecord, Status
 from hermes_nb.scan.packing import pack, unpack
+from hermes_nb.scan.plugin_metrics import as_python, metrics_of
 from hermes_nb.scan.units import failure
 from hermes_nb.settings import parse_direction
 
@@ -124,17 +124,14 @@ def _as_run(record: RunRecord, root: str) -> Run:
         raise Unreadable(f"status is one of {listing(get_args(Status))}, not {record.status!r}")
     if not os.path.exists(os.path.join(root, record.source_path)):
         raise Unreadable("its source_path does not exist")
-    if isinstance(record.metrics, Mapping):
-        metrics = [Metric(str(name), value) for name, value in record.metrics.items()]
-    else:
-        metrics = list(record.metrics)
+    metrics = metrics_of(record)
     METRICS.check(len(metrics))
     started = record.started
     run = Run(
         name=str(record.name),
         source_path=_source(record, root),
-        metrics=tuple(map(_checked, metrics)),
-        config=flatten({key: _python(value) for key, value in record.config.items()}),
+        metrics=metrics,
+        config=flatten({key: as_python(value) for key, value in record.config.items()}),
         status=record.status,
         started=started.isoformat() if isinstance(started, date) else started,
         notes=record.notes,
@@ -143,18 +140,6 @@ def _as_run(record: RunRecord, root: str) -> Run:
         seed=_text(record.seed),
     )
     return unpack(pack(Reading([run]))).runs[0]  # which checks the type of every field
-
-
-def _checked(metric: Metric) -> Metric:
-    value = as_number(_python(metric.value))
-    if value is None:
-        raise Unreadable(f"{metric.name} must be a number, not {metric.value!r}")
-    return replace(metric, value=value)
-
-
-def _python(value: object) -> object:
-    """A NumPy scalar or a tensor of one number, as Python's own."""
-    return value.item() if hasattr(value, "item") and getattr(value, "ndim", 0) == 0 else value
 
 
 def _text(value: object) -> str | None:

@@ -71,12 +71,29 @@ def test_every_field_of_a_record_arrives(ledger, root):
     assert ledger.metrics()[columns].values.tolist() == [[0.5, 7, "test", "x", 10]]
 
 
+def test_values_at_several_steps_make_a_curve(ledger, root):
+    points = [Metric("val_loss", value, step) for step, value in {30: 2, 10: 3, 20: 1}.items()]
+    register_adapter(lambda root: [RunRecord("r", "a.out", points, family="mine", arm="a")])
+    ledger.scan(root)
+    assert ledger.metrics()[["value", "step", "min", "points"]].values.tolist() == [[2, 30, 1, 3]]
+    assert ledger.curves("mine")["value"].tolist() == [3, 1, 2]
+    assert ledger.compare("mine", at=10)["value"].tolist() == [3]
+    plugins._registered.clear()
+    assert ledger.compare("mine")["value"].tolist() == [2]
+
+
 @pytest.mark.parametrize(
     ("bad", "reason"),
     [
         ([RunRecord("x", "b.out", {"acc": "high"})], "acc must be a number"),
         ([RunRecord("x", "b.out", {}, status="done")], "status is one of"),
         ([RunRecord("x", "gone.out", {})], "does not exist"),
+        ([RunRecord("x", "b.out", [0.5])], "a list of Metric, not of float"),
+        ([RunRecord("x", "b.out", [Metric("acc", 1), Metric("acc", 2)])], "its own step"),
+        (
+            [RunRecord("x", "b.out", [Metric("acc", 1, split=s) for s in ("val", "test")])],
+            "name each apart",
+        ),
         ([{"name": "x"}], "RunRecord was expected"),
         ([RunRecord("x", "b.out", {"acc": n}) for n in (1, 2)], "calls 2 runs 'x'"),
     ],
