@@ -199,11 +199,13 @@ def _close_call(contest: Contest, lead: Lead) -> str:
 
 
 def _what_would_settle(contest: Contest, lead: Lead) -> str:
+    if lead.value < 0:
+        return "Score both on the same data to settle it."
     if not contest.evidence.replicated:
         has_items = all(map(contest.evidence.items, contest.ranked[:2]))
         return _SHARPER.get("samples" if has_items else lead.kind) or _LIMITS[lead.kind]
     if _always_tie(contest):
-        return "More runs would not part them; compare on another metric."
+        return "This metric has not told them apart; try a finer one."
     if lead.kind == "seeds" and (strays := _stray_runs(contest)):
         return strays
     unit = "folds" if lead.kind == "folds" else "seeds"
@@ -283,8 +285,10 @@ def _at_corpus_level(contest: Contest) -> str:
     ours, theirs = map(contest.evidence.corpus_rate, (leader, second))
     if ours is None or theirs is None:
         return ""
-    estimate = contest.evidence.corpus_lead(leader, second)
-    lead = f", a lead of {_by(Lead(estimate.value, estimate))}" if estimate else ""
-    return "Corpus-level {}: {} against {}{}.".format(
-        contest.target.metric, *scores(ours, theirs), lead
-    )
+    text = f"Corpus-level {contest.target.metric}: {' against '.join(scores(ours, theirs))}"
+    is_reversed = contest.target.sign * (ours - theirs) < 0
+    ahead, behind = (second, leader) if is_reversed else (leader, second)
+    if estimate := contest.evidence.corpus_lead(ahead, behind):
+        whose = f" for {ahead.name}" if is_reversed else ""
+        text += f", a lead of {_by(Lead(estimate.value, estimate))}{whose}"
+    return f"{text}."

@@ -29,6 +29,15 @@ def test_checkpoints_are_read_from_the_source_files(ledger, write):
     assert (best.value.iloc[0], best.step.iloc[0]) == (pytest.approx(0.24), 300)
 
 
+def test_curves_are_one_row_per_run_metric_and_step(ledger, write):
+    ledger.scan(write(BUDGETS))
+    (family,) = ledger.families().family
+    points = ledger.curves(family, "val_loss")
+    short = points[points.arm == "short"]
+    assert list(zip(short.step, short.value, strict=True)) == [(100, 0.83), (200, 0.54)]
+    assert (len(points), len(ledger.curves(family))) == (6, 12)
+
+
 def test_a_family_can_acknowledge_a_code(ledger, write):
     root = write(BUDGETS)
     ledger.scan(root)

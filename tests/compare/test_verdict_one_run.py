@@ -87,6 +87,7 @@ def test_corpus_wer_is_given_beside_the_mean_and_warns_only_when_the_leader_chan
     assert (
         "steady leads over the whole corpus" in caveat([steady, short], "metrics_disagree").message
     )
+    assert verdict([steady, short]).text.endswith(") for steady.")
     assert caveat([steady, worse], "metrics_disagree") is None
     assert (
         "Corpus-level wer: 0.253 against 0.400, a lead of 0.15 (" in verdict([steady, worse]).text

@@ -96,7 +96,7 @@ def test_the_digits_that_float32_adds_are_not_precision():
 def test_a_tie_in_every_run_does_not_ask_for_more_seeds():
     assert verdict(seeds("A", [1] * 3) + seeds("B", [1] * 3)).text == (
         "A and B share the highest acc, 1, in every run (3 seeds each). "
-        "More runs would not part them; compare on another metric."
+        "This metric has not told them apart; try a finer one."
     )
 
 
@@ -170,6 +170,15 @@ def test_a_best_checkpoint_does_not_hide_a_later_divergence():
     found = verdict(runs, at="best")
     assert found.leader == "A"
     assert found.shown[0].message.startswith("A diverged after that checkpoint in its only run.")
+
+
+def test_a_fold_reversal_that_was_acknowledged_names_who_leads_like_for_like():
+    runs = folds("A", {0: 0.811, 1: 0.852, 2: 0.931})
+    runs += folds("B", {0: 0.823, 1: 0.861, 2: 0.945, 3: 0.402})
+    assert verdict(runs, acknowledge=frozenset({"eval_size_differs"})).text == (
+        "A has the highest acc, but like for like B leads by 0.012 (95% interval 0.005 to 0.018; "
+        "paired on 3 folds). Score both on the same data to settle it."
+    )
 
 
 def test_a_failed_fold_is_told_once():
