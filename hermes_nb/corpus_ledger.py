@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Sequence
 from difflib import get_close_matches
+from glob import glob
 
 import pandas as pd
 
-from hermes_nb.compare.guard import Guard
-from hermes_nb.corpus import measuring
-from hermes_nb.corpus.catalog import Catalog
+from hermes_nb.corpus import measuring, verifying
 from hermes_nb.corpus.detection.survey import project_folder, survey
 from hermes_nb.corpus.inventory import Corpus, corpora_of, with_measurements
 from hermes_nb.corpus.manifest import Entry, load_manifest
-from hermes_nb.corpus.measuring import Check
+from hermes_nb.corpus.merging import measured_conflicts
 from hermes_nb.corpus.names import fold, is_within
 from hermes_nb.corpus.overlap import find_overlaps
-from hermes_nb.corpus.reach import count_conflicts, looks_unchanged
+from hermes_nb.corpus.reach import looks_unchanged
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Measurement, Progress, Run, replace
 from hermes_nb.queries import catalog as queries
+from hermes_nb.queries.corpora import catalog_of, measurements
 from hermes_nb.store import corpora as stored
 from hermes_nb.views import corpora as views
+from hermes_nb.views.progress import progress_bar
 
 _Path = str | os.PathLike[str]
 
@@ -51,14 +53,15 @@ class CorpusLedger:
         path = _existing(data, "data folder or file")
         if name is not None and not (name := str(name).strip()):
             raise LedgerError("A corpus's name cannot be empty.")
-        measurement, notes = self._measure(path, hash, name, progress)
+        with progress_bar() as bar:
+            measurement, notes = self._measure(path, hash, name, progress or bar)
         return views.measurement_frame(measurement, notes, self._roots())
 
     def list(self) -> pd.DataFrame:
         """One row per corpus and project, with the number of runs that saw it."""
         runs = self._projects.runs()
         corpora = self._corpora(runs)
-        known = {(c.root, run) for c in corpora if c.grades != ["inferred"] for run in c.runs}
+        known = {(c.root, run) for c in corpora if not c.is_inferred for run in c.runs}
         return views.list_frame(corpora, self._roots(), len(runs) - len(known))
 
     def show(self, name: str) -> pd.DataFrame:
@@ -66,15 +69,17 @@ class CorpusLedger:
         return views.show_frame(self._called(name), self._roots())
 
     def verify(self, name: str | None = None, *, progress: Progress | None = None) -> pd.DataFrame:
-        """Check each corpus, or the one named, against its last measurement."""
+        """Check each corpus, or the one named, against its last measurement or its pinned hash."""
         corpora = self._corpora(self._projects.runs()) if name is None else self._called(name)
-        return views.verify_frame(tuple(_checks(corpora, progress)), self._roots())
+        with progress_bar() as bar:
+            checks = tuple(verifying.checks(corpora, progress or bar))
+        return views.verify_frame(checks, self._roots())
 
     def detect(self, path: _Path) -> pd.DataFrame:
         """What a script, a notebook or a folder of them states about its data. Nothing is run."""
         target = _existing(path, "script, notebook or folder")
         root = project_folder(target, [project.root for project in self._store.projects()])
-        clues, notes = survey(target, root, [m.path for m in self._measurements()])
+        clues, notes = survey(target, root, [m.path for m in measurements(self._store)])
         return views.detect_frame(clues, f"Data named in the code: {target}", notes, root)
 
     def overlap(
@@ -85,48 +90,23 @@ class CorpusLedger:
         `columns` are those that make a record; by default, all but ids. What is found becomes a
         caveat on the comparisons that use the corpus.
         """
-        measurement = self._measurement_of(name, progress)
-        if not looks_unchanged(measurement):
-            check = measuring.verify(measurement, progress)
-            if check.result != "verified":
-                raise LedgerError(
-                    f"{measurement.name} is not as it was measured ({check.note}). "
-                    f"First type %corpus scan --data {measurement.path}"
-                )
         chosen = [columns] if isinstance(columns, str) else columns or ()
-        overlaps, notes = find_overlaps(measurement, chosen, progress)
+        with progress_bar() as bar:
+            measurement = self._measurement_of(name, progress or bar)
+            _refuse_if_changed(measurement, progress or bar)
+            overlaps, notes = find_overlaps(measurement, chosen, progress or bar)
         with self._store.transaction() as connection:
             stored.save_measurement(connection, replace(measurement, overlaps=tuple(overlaps)))
         return views.overlap_frame(measurement.name, overlaps, notes)
 
-    def guard(self) -> Guard:
-        """The guard that knows this ledger's manifests and measurements."""
-        return Guard(self._catalog().identify)
-
-    def names(self, runs: Sequence[Run]) -> builtins.list[str | None]:
-        """What each run's data is called, or None where its files do not say."""
-        return [*map(self._catalog().name, runs)]
-
-    def known_names(self) -> builtins.list[str]:
-        """For completion: as of the last scan, and without reading any run."""
-        with self._store.read() as connection:
-            return stored.names(connection, self._roots().values())
-
     def _roots(self) -> dict[str, str]:
         return {project.root: project.name for project in self._projects.in_view()}
-
-    def _measurements(self) -> builtins.list[Measurement]:
-        with self._store.read() as connection:
-            return stored.measurements(connection)
-
-    def _catalog(self) -> Catalog:
-        return Catalog({p.root: p.folders for p in self._store.projects()}, self._measurements())
 
     def _corpora(self, runs: Sequence[Run]) -> builtins.list[Corpus]:
         roots = [project.root for project in self._projects.projects()]
         hidden = [p.root for p in self._store.projects() if p.root not in roots]
         found = with_measurements(
-            corpora_of(self._catalog(), roots, runs), self._measurements(), roots
+            corpora_of(catalog_of(self._store), roots, runs), measurements(self._store), roots
         )
         return [
             corpus
@@ -159,7 +139,7 @@ class CorpusLedger:
             raise LedgerError(f"{name!r} could be {listing(found)}. Give one of those paths.")
         if found:
             return found.popitem()[1]
-        paths = {path for corpus in corpora for path in corpus.values("path") if path}
+        paths = {corpus.path for corpus in corpora if corpus.path}
         if len(paths) != 1:
             advice = f"%corpus scan --data DIR --name {corpora[0].name}"
             raise LedgerError(f"{corpora[0].name} has not been measured. First type {advice}")
@@ -180,12 +160,12 @@ class CorpusLedger:
     def _measure(
         self, path: str, is_hashed: bool, name: str | None, progress: Progress | None
     ) -> tuple[Measurement, builtins.list[str]]:
-        known = self._measurements()
+        known = measurements(self._store)
         before = next((m for m in known if m.path == path), None)
         name = name or (before.name if before and before.is_named else None)
-        own = (
-            os.path.basename(path) if os.path.isdir(path) else os.path.basename(path).split(".")[0]
-        )
+        own = os.path.basename(path)
+        if os.path.isfile(path):
+            own = own.partition(".")[0]
         entry = self._entry(path, name or own)
         measurement = measuring.measure(
             path,
@@ -194,8 +174,9 @@ class CorpusLedger:
             dtype=entry.get("dtype") if entry else None,
             progress=progress,
         )
-        measurement, notes = measuring.succeeding(before, replace(measurement, is_named=bool(name)))
-        notes += [f"Conflict: {c}." for c in count_conflicts(entry, measurement)] if entry else []
+        measurement, notes = verifying.succeeding(before, replace(measurement, is_named=bool(name)))
+        if entry:
+            notes += [f"Conflict: {c}." for c in measured_conflicts(entry, measurement)]
         namesakes = [m for m in known if m.path != path and fold(m.name) == fold(measurement.name)]
         moved = [m for m in namesakes if not os.path.exists(m.path)]
         notes += [f"It replaces the measurement of {m.path}, which is gone." for m in moved]
@@ -211,37 +192,21 @@ class CorpusLedger:
         return measurement, notes
 
 
+def _refuse_if_changed(measurement: Measurement, progress: Progress) -> None:
+    if looks_unchanged(measurement):
+        return
+    if (check := verifying.verify(measurement, progress)).result != "verified":
+        raise LedgerError(
+            f"{measurement.name} is not as it was measured ({check.note}). "
+            f"First type %corpus scan --data {shlex.quote(measurement.path)}"
+        )
+
+
 def _existing(path: _Path, what: str) -> str:
     found = os.path.realpath(os.path.expanduser(path))
     if not os.fspath(path) or not (os.path.isfile(found) or os.path.isdir(found)):
         parent, name = os.path.split(found)
-        siblings = (
-            os.listdir(parent) if os.path.isdir(parent) and os.access(parent, os.R_OK) else []
-        )
-        near = listing(get_close_matches(name, siblings))
+        near = listing(get_close_matches(name, glob("*", root_dir=parent)))
         advice = f" Nearest in {parent}: {near}." if near else ""
         raise LedgerError(f"No {what} at {os.fspath(path)!r}.{advice}")
     return found
-
-
-def _checks(
-    corpora: Sequence[Corpus], progress: Progress | None
-) -> Iterator[tuple[str, str | None, str | None, Check]]:
-    done: dict[str, Check] = {}
-    for corpus in corpora:
-        for m in corpus.measurements:
-            if m.path not in done:
-                done[m.path] = measuring.verify(m, progress)
-                yield corpus.name, m.kind, m.path, done[m.path]
-        if not corpus.measurements and corpus.grades != ["inferred"]:
-            path = corpus.entry.get("path") if corpus.entry else None
-            kind = "declared" if corpus.entry and corpus.entry.get("fingerprint") else None
-            if path and "://" not in path and not os.path.exists(path):
-                yield corpus.name, kind, path, Check("missing", "nothing is at its declared path")
-            else:
-                yield (
-                    corpus.name,
-                    kind,
-                    path,
-                    Check("not_measured", "%corpus scan --data DIR --hash"),
-                )

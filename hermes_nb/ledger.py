@@ -16,6 +16,7 @@ from hermes_nb.model import Progress
 from hermes_nb.queries import directions, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
+from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
 from hermes_nb.queries.filters import Where
 from hermes_nb.queries.why import why_frame
@@ -119,8 +120,7 @@ class Ledger:
         limit: int | None = None,
     ) -> pd.DataFrame:
         """One row per run, with a column for each metric and setting."""
-        catalog = self._catalog()
-        return listings.runs_frame(catalog, project, family, where, limit, self.corpus.names)
+        return listings.runs_frame(self._catalog(), project, family, where, limit)
 
     @without_collection()
     def metrics(
@@ -212,14 +212,14 @@ class Ledger:
         It reads only the ledger, and so is quick enough for completion.
         """
         if kind == "corpus":
-            return list(self.corpus.known_names())
+            return corpus_names(self._store, [p.name for p in self._catalog().in_view()])
         return self._catalog().names(kind, project, family)
 
     def _catalog(self) -> Catalog:
         return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)
 
     def _ranker(self) -> Ranker:
-        return Ranker(self._store, self.corpus.guard)
+        return Ranker(self._store)
 
     def _comparison(self, question: Question) -> Comparison:
         return self._ranker()(*prepare(self._catalog(), question))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,6 @@ from hermes_nb.commands.arguments import (
 from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
-from hermes_nb.views.progress import progress_bar
-
-
-def _watched(method: Callable[..., object], **keywords: Any) -> object:
-    with progress_bar() as progress:
-        return method(**keywords, progress=progress)
 
 
 def _plot(
@@ -196,7 +189,7 @@ _CORPUS = (
     Command(
         "scan",
         "Measure a data folder or file, by split.",
-        lambda ledger, **keywords: _watched(ledger.corpus.scan, **keywords),
+        lambda ledger, **keywords: ledger.corpus.scan(**keywords),
         (
             Argument("--data", "The folder or file.", "DIR", required=True, names="path"),
             Argument("--hash", "Fingerprint its content, not its sizes and dates."),
@@ -210,7 +203,7 @@ _CORPUS = (
     Command(
         "verify",
         "Check that measured data is still what it was.",
-        lambda ledger, **keywords: _watched(ledger.corpus.verify, **keywords),
+        lambda ledger, **keywords: ledger.corpus.verify(**keywords),
         (Argument("NAME", "A corpus; by default, all of them.", names="corpus"), ALL),
         {"": "Has any data changed?", "wikitext2": "Has this corpus?"},
         failures=("changed", "missing"),
@@ -239,7 +232,7 @@ _CORPUS = (
     Command(
         "overlap",
         "Count the held-out records that also occur in train.",
-        lambda ledger, **keywords: _watched(ledger.corpus.overlap, **keywords),
+        lambda ledger, **keywords: ledger.corpus.overlap(**keywords),
         (
             _NAME,
             Argument(

@@ -7,6 +7,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 
@@ -32,15 +33,21 @@ _SHARD = re.compile(
 _SUFFIXES = re.compile(r"\.(?!train|val|dev|test|eval)\w+(?:\.gz)?$", re.IGNORECASE)
 
 
+@contextmanager
+def readable() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
 def list_files(path: str) -> list[DataFile]:
     """The data files under a folder, or the one file, sorted by path. Links are followed."""
-    try:
+    with readable():
         if not os.path.isdir(path):
             found = [("", os.stat(path))]
         else:
             found = sorted(_walk(path, "", frozenset()), key=lambda pair: pair[0])
-    except OSError as error:
-        raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
     named, unused = _saved_splits(path), _unused_shards(path, [name for name, _ in found])
     files = []
     for name, status in found:

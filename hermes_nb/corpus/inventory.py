@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from hermes_nb.corpus.catalog import Catalog, name_from
 from hermes_nb.corpus.identity import GRADES, PLACES, Fact, Identity
 from hermes_nb.corpus.manifest import Entry
+from hermes_nb.corpus.merging import measured_conflicts
 from hermes_nb.corpus.names import fold, is_within
-from hermes_nb.corpus.reach import count_conflicts
 from hermes_nb.model import Measurement, Run, replace
 
 
@@ -50,7 +50,7 @@ class Corpus:
     def conflicts(self) -> list[str]:
         found = [conflict for identity in self.identities for conflict in identity.conflicts]
         if self.entry:
-            found += [c for m in self.measurements for c in count_conflicts(self.entry, m)]
+            found += [c for m in self.measurements for c in measured_conflicts(self.entry, m)]
         return list(dict.fromkeys(found))
 
     @property
@@ -58,6 +58,16 @@ class Corpus:
         found = {fact.grade for fact in self.facts() if fact.field in PLACES}
         found |= {"measured"} if self.measurements else set()
         return [grade for grade in GRADES if grade in found]
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.grades == ["inferred"]
+
+    @property
+    def path(self) -> str | None:
+        """Where the manifest or the runs say that it is, if that is one place."""
+        paths = [path for path in self.values("path") if path]
+        return paths[0] if len(paths) == 1 else None
 
     def is_called(self, name: str) -> bool:
         names = [self.name, *(measurement.name for measurement in self.measurements)]
@@ -114,9 +124,7 @@ def _owners(
         elif corpus.entry and corpus.entry.get("path"):
             is_owner = corpus.entry.is_at(measurement.path)
         else:
-            is_owner = corpus.is_called(measurement.name) and corpus.root in (
-                home or corpus.root,
-                "",
-            )
+            is_foreign = home is not None and corpus.root not in (home, "")
+            is_owner = corpus.is_called(measurement.name) and not is_foreign
         if is_owner:
             yield corpus

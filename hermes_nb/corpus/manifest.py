@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ _NUMBERS = ("vocab_size", "seq_len")
 _LISTS = ("aliases", "ignore")
 _KEYS = (*_TEXT, *_NUMBERS, *_LISTS, "text", "dtype", "notes", "splits")
 _DTYPES = ("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64")
+_SHA256 = re.compile(r"sha256:([0-9a-fA-F]{64})")
 SPLIT_COUNTS = ("n_tokens", "n_records", "n_bytes")
 
 
@@ -39,8 +41,14 @@ class Entry:
     def get(self, key: str) -> Any:
         return self.declared[key].value if key in self.declared else None
 
+    @property
+    def pinned(self) -> str | None:
+        """The content hash that `fingerprint = "sha256:..."` demands."""
+        found = _SHA256.fullmatch(self.get("fingerprint") or "")
+        return found[1].lower() if found else None
+
     def facts(self) -> list[Fact]:
-        """Without a source or a path, the entry's own name is the source."""
+        """Without a source, the entry's own name is the source."""
         facts = [
             Fact(key, str(given.value), "declared", given.where, None, _kind(key))
             for key, given in self.declared.items()
@@ -150,6 +158,12 @@ def _problem(key: str, value: object) -> str | None:
         return f"{key} must be {wanted}, not {value!r}."
     if key in _TEXT and (is_nothing(str(value)) or value == "..."):
         return f"{key} = {value!r} says nothing. Leave out what is not known."
+    if (
+        key == "fingerprint"
+        and str(value).startswith("sha256:")
+        and not _SHA256.fullmatch(str(value))
+    ):
+        return "a sha256 has 64 hex digits. %corpus show gives them all."
     if key == "source" and is_placeholder(str(value)):
         return f"source = {value!r} names no dataset. Give the files as path instead."
     return None

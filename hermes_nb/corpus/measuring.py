@@ -1,4 +1,4 @@
-"""Measure a data folder by split, and check it later against that measurement."""
+"""Measure a data folder by split."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from hermes_nb.corpus import reading
 from hermes_nb.corpus.files import (
@@ -16,6 +16,7 @@ from hermes_nb.corpus.files import (
     folder_sha256,
     full_path,
     list_files,
+    readable,
     size_mtime,
     split_role,
 )
@@ -53,20 +54,17 @@ def measure(
     if all(file.split == ABOUT for file in files):
         raise LedgerError(f"{path} holds no data files.")
     counts: dict[str, Count] = {}
-    try:
-        if pointers := [f for f in files if reading.is_lfs_pointer(full_path(path, f), f.size)]:
-            names = listing((file.path or path for file in pointers), 3)
-            raise LedgerError(
-                f"Git LFS pointers stand in for the data ({names}). Run git lfs pull."
-            )
-        if is_hashed:
-            files = _hashed(path, files, progress, counts)
-    except OSError as error:
-        raise LedgerError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    with readable():
+        pointers = [f for f in files if reading.is_lfs_pointer(full_path(path, f), f.size)]
+    if pointers:
+        names = listing((file.path or path for file in pointers), 3)
+        raise LedgerError(f"Git LFS pointers stand in for the data ({names}). Run git lfs pull.")
+    if is_hashed:
+        files = hash_files(path, files, progress, counts)
     notes = _count_all(path, files, counts, dtype, progress)
     if is_hashed and size_mtime(list_files(path)) != size_mtime(files):
         raise LedgerError(f"{path} changed while it was read. Try again when it is complete.")
-    kind, fingerprint = _fingerprint(files)
+    kind, fingerprint = fingerprint_of(files)
     return Measurement(
         name=name,
         path=path,
@@ -79,8 +77,11 @@ def measure(
     )
 
 
-def _hashed(
-    path: str, files: Sequence[DataFile], progress: Progress | None, counts: dict[str, Count] | None
+def hash_files(
+    path: str,
+    files: Sequence[DataFile],
+    progress: Progress | None,
+    counts: dict[str, Count] | None = None,
 ) -> list[DataFile]:
     """The lines of plain text files are put in `counts` on the way."""
     meter = Meter(files, "MB hashed", progress)
@@ -100,17 +101,18 @@ def _hashed(
             counts[file.path] = Count(counter.lines)
         return replace(file, sha256=digest)
 
-    return list(map(hashed, files))
+    with readable():
+        return list(map(hashed, files))
 
 
-def _fingerprint(
+def fingerprint_of(
     files: Sequence[DataFile],
 ) -> tuple[Literal["size_mtime", "file_sha256", "dir_sha256"], str]:
     if files[0].sha256 is None:
         return "size_mtime", size_mtime(files)
-    return (
-        ("dir_sha256", folder_sha256(files)) if files[0].path else ("file_sha256", files[0].sha256)
-    )
+    if files[0].path:
+        return "dir_sha256", folder_sha256(files)
+    return "file_sha256", files[0].sha256
 
 
 def _count_all(
@@ -186,69 +188,3 @@ def _split(path: str, name: str, files: Sequence[DataFile], counts: dict[str, Co
 
 def _total(numbers: Sequence[int | None]) -> int | None:
     return None if not numbers or None in numbers else sum(filter(None, numbers))
-
-
-class Check(NamedTuple):
-    result: Literal["verified", "looks_unchanged", "changed", "missing", "not_measured"]
-    note: str
-
-
-def verify(measurement: Measurement, progress: Progress | None = None) -> Check:
-    """Only a content hash gives `verified`."""
-    path = measurement.path
-    if not os.path.exists(path):
-        return Check("missing", "nothing is at its path")
-    try:
-        files = list_files(path)
-        if measurement.kind != "size_mtime":
-            files = _hashed(path, files, progress, None)
-    except (LedgerError, OSError) as error:
-        return Check("missing", str(error))
-    if not files:
-        return Check("missing", "its folder is empty")
-    if _fingerprint(files) != (measurement.kind, measurement.fingerprint):
-        return Check("changed", _changes(measurement, files))
-    if measurement.kind == "size_mtime":
-        return Check("looks_unchanged", "sizes and dates match; the content was not read")
-    return Check("verified", "every byte was read, and matches")
-
-
-def _changes(measurement: Measurement, files: Sequence[DataFile]) -> str:
-    before, now = ({file.path: file for file in group} for group in (measurement.files, files))
-    kept = [(before[path], now[path]) for path in before if path in now]
-    edited = [new.path for old, new in kept if (old.size, old.sha256) != (new.size, new.sha256)]
-    redated = [
-        new.path
-        for old, new in kept
-        if not old.sha256 and old.size == new.size and old.modified_ns != new.modified_ns
-    ]
-    changes = {
-        "edited": edited,
-        "added": [path for path in now if path not in before],
-        "removed": [path for path in before if path not in now],
-        "may have changed (same size, new date)": redated,
-    }
-    own = os.path.basename(measurement.path)
-    return "; ".join(
-        f"{what}: {listing((path or own for path in paths), 3)}"
-        for what, paths in changes.items()
-        if paths
-    )
-
-
-def succeeding(before: Measurement | None, now: Measurement) -> tuple[Measurement, list[str]]:
-    """A new measurement with what still holds of the last one, and a note on what does not."""
-    if before is None:
-        return now, []
-    is_untouched = size_mtime(before.files) == size_mtime(now.files)
-    if before.kind != "size_mtime" and now.kind == "size_mtime" and is_untouched:
-        kept = replace(before, name=now.name, is_named=now.is_named)
-        return kept, ["Sizes and dates are as they were, so the earlier hash is kept."]
-    if now.fingerprint == before.fingerprint or (is_untouched and before.kind == "size_mtime"):
-        return replace(now, overlaps=before.overlaps), []
-    files = now.files
-    if now.kind != before.kind:  # only sizes and dates can be compared
-        before = replace(before, files=tuple(replace(f, sha256=None) for f in before.files))
-        files = tuple(replace(file, sha256=None) for file in files)
-    again = " %corpus overlap needs to be run again." if before.overlaps else ""
-    return now, [f"Since it was last measured, {_changes(before, files)}.{again}"]

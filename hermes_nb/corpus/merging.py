@@ -1,14 +1,15 @@
-"""A manifest entry laid over a run's own record: it fills gaps, and overwrites nothing."""
+"""A manifest laid over what was recorded and measured. It fills gaps and overwrites nothing."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from hermes_nb.corpus.files import split_role
 from hermes_nb.corpus.identity import PLACES, Fact, Identity, label, relate
 from hermes_nb.corpus.manifest import Entry, Manifest
 from hermes_nb.corpus.names import is_vague, is_vague_path, is_within, located
-from hermes_nb.model import replace
+from hermes_nb.model import Measurement, replace
 
 # One text can be tokenized in many ways, and one folder can hold many configurations.
 _CHOICES = ("tokenizer", "seq_len", "vocab_size", "config", "split")
@@ -144,3 +145,17 @@ def _conflict(declared: Fact, fact: Fact) -> str:
         f"{declared.evidence} declares {label(declared.slot)} {declared.value}, "
         f"but the run recorded {fact.value} ({fact.evidence})"
     )
+
+
+def measured_conflicts(entry: Entry, measurement: Measurement) -> Iterator[str]:
+    """Where a manifest's hash or split sizes are not what was measured."""
+    if measurement.kind != "size_mtime" and entry.pinned not in (None, measurement.fingerprint):
+        where = entry.declared["fingerprint"].where
+        yield f"{where} declares another hash than sha256:{measurement.fingerprint}, as measured"
+    for name, count, given in entry.split_counts():
+        role = split_role(name)
+        splits = [split for split in measurement.splits if split.name == name]
+        splits = splits or [split for split in measurement.splits if role and split.role == role]
+        if len(splits) == 1 and (found := getattr(splits[0], count)) not in (None, given.value):
+            declared = f"{given.where} declares {count} {given.value:,} for {name}"
+            yield f"{declared}, but {found:,} was measured"

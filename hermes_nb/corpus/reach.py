@@ -19,6 +19,7 @@ from hermes_nb.corpus.files import (
 )
 from hermes_nb.corpus.identity import Fact, Identity
 from hermes_nb.corpus.manifest import Entry
+from hermes_nb.corpus.merging import measured_conflicts
 from hermes_nb.corpus.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import DataFile, Measurement, Run, replace
@@ -68,11 +69,12 @@ class Disk:
         has_source = any(fact.field == "source" for fact in facts)
         is_named = len(found) == 1 and found[0].path in places and not has_source
         is_images = all(s.formats == ("image",) for m in found for s in m.splits)
+        conflicts = measured_conflicts(entry, found[0]) if entry and found[0].path in places else ()
         return replace(
             identity,
             name=identity.name or (found[0].name if is_named else None),
             facts=tuple(facts),
-            conflicts=(*identity.conflicts, *(count_conflicts(entry, found[0]) if entry else ())),
+            conflicts=(*identity.conflicts, *conflicts),
             is_text=False if is_images and identity.is_text is None else identity.is_text,
             measured=tuple(m.path for m in found),
             overlaps=tuple(overlap for m in whole for overlap in m.overlaps),
@@ -218,14 +220,3 @@ def _facts(
         yield Fact("fingerprint", digest, "measured", where, role, "sha256", is_packed=is_packed)
     size = f"{sum(file.size for file in files):,} bytes"
     yield Fact("size", size, "measured", where, role, is_packed=is_packed)
-
-
-def count_conflicts(entry: Entry, measurement: Measurement) -> Iterator[str]:
-    """Where a manifest's split sizes are not what was measured."""
-    for name, count, given in entry.split_counts():
-        role = split_role(name)
-        splits = [split for split in measurement.splits if split.name == name]
-        splits = splits or [split for split in measurement.splits if role and split.role == role]
-        if len(splits) == 1 and (found := getattr(splits[0], count)) not in (None, given.value):
-            declared = f"{given.where} declares {count} {given.value:,} for {name}"
-            yield f"{declared}, but {found:,} was measured"

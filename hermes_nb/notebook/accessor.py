@@ -82,7 +82,8 @@ class LedgerAccessor:
         runs = runs_from_frame(frame, by=by, per=per, seed=seed, metric=metric)
         directions = directions_in(origin.folders)
         families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
-        return runs, Request(families, metric, directions=directions, by=by), engine.compare
+        request = Request(families, metric, directions=directions, by=by)
+        return runs, request, origin.again or engine.compare
 
     def _ranked(self) -> tuple[pd.DataFrame, Comparison]:
         frame = self._frame

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, cast, get_args
 
 from hermes_nb import grouping, settings
 from hermes_nb.compare import compare
-from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
+from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import with_details
@@ -55,11 +55,10 @@ class Question:
 @dataclass(frozen=True)
 class Ranker:
     store: Store
-    guard: Callable[[], Guard]
 
     def __call__(self, runs: Sequence[Run], request: Request) -> Comparison:
         details = partial(with_details, self.store)
-        return compare(runs, request, details=details, guard=self.guard())
+        return compare(runs, request, details=details, guard=guard_of(self.store))
 
 
 def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 
 import pandas as pd
@@ -13,12 +13,14 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Metric, Run, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
+from hermes_nb.queries.corpora import catalog_of, row_ranker
 from hermes_nb.queries.filters import Where, why_none_match
 from hermes_nb.scan.projects import holder
 from hermes_nb.store import Store
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.views import frames
 from hermes_nb.views.frames import table
+from hermes_nb.views.tether import ranked_by
 
 _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
 _FAMILY_COLUMNS = ("project", "family", "runs", "arms", "seeds", "conditions", "metric", "grouping")
@@ -139,7 +141,6 @@ def runs_frame(
     family: str | None,
     where: Where,
     limit: int | None,
-    name_corpora: Callable[[Sequence[Run]], Sequence[str | None]],
 ) -> pd.DataFrame:
     if limit is not None and (not isinstance(limit, Integral) or limit < 0):
         raise LedgerError(f"limit is a number of runs, such as 20, not {limit!r}.")
@@ -149,14 +150,17 @@ def runs_frame(
     runs = runs[:limit]
     owners = _owners(catalog, runs)
     headlines = _headlines(catalog.store, owners, runs)
-    return frames.runs_frame(runs, headlines, name_corpora(runs), _folders(owners), why_none)
+    names = list(map(catalog_of(catalog.store).name, runs))
+    frame = frames.runs_frame(runs, headlines, names, _folders(owners), why_none)
+    return ranked_by(frame, row_ranker(catalog.store, runs))
 
 
 def metrics_frame(
     catalog: Catalog, project: str | None, family: str | None, where: Where
 ) -> pd.DataFrame:
     runs, why_none = _chosen(catalog, project, family, where)
-    return frames.metrics_frame(runs, _folders(_owners(catalog, runs)), why_none)
+    frame = frames.metrics_frame(runs, _folders(_owners(catalog, runs)), why_none)
+    return ranked_by(frame, row_ranker(catalog.store, runs))
 
 
 def _chosen(

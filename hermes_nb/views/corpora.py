@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from hermes_nb.corpus.overlap import overlap_text
+from hermes_nb.compare.wording import counted
 from hermes_nb.corpus.detection import Clue
 from hermes_nb.corpus.identity import FIELDS, Fact
 from hermes_nb.corpus.inventory import Corpus
-from hermes_nb.corpus.measuring import Check
+from hermes_nb.corpus.overlap import overlap_text
+from hermes_nb.corpus.verifying import Check
 from hermes_nb.errors import listing
 from hermes_nb.model import Measurement, Overlap
 from hermes_nb.views.frames import table
@@ -55,6 +56,8 @@ def list_frame(corpora: Sequence[Corpus], projects: Mapping[str, str], silent: i
         for corpus in corpora
     ]
     notes = [f"Conflict in {c.name}: {conflict}." for c in corpora for conflict in c.conflicts]
+    if any(corpus.is_inferred for corpus in corpora):
+        notes.append("An inferred corpus is only what a script suggests; corpora.toml confirms it.")
     if silent:
         notes.append(f"{silent:,} {'run does' if silent == 1 else 'runs do'} not record any data.")
     columns = ["name", "project", "runs", *_LISTED, "splits", "fingerprint_kind", "basis"]
@@ -74,7 +77,7 @@ def show_frame(corpora: Sequence[Corpus], projects: Mapping[str, str]) -> pd.Dat
         notes += [f"{overlap_text(o)}." for o in measurement.overlaps if o.in_train]
     columns = ["project"] * (len({corpus.root for corpus in corpora}) > 1)
     columns += ["field", "value", "grade", "evidence", "runs"]
-    title = f"{corpora[0].name}: {sum(len(corpus.runs) for corpus in corpora):,} runs"
+    title = f"{corpora[0].name}: {counted(sum(len(corpus.runs) for corpus in corpora), 'run')}"
     return table(rows, columns, title=title, notes=notes, roots=projects)
 
 
@@ -141,14 +144,9 @@ def measurement_frame(
     return table(rows, columns, title=title, notes=[*measurement.notes, *notes], roots=roots)
 
 
-def verify_frame(
-    checks: Sequence[tuple[str, str | None, str | None, Check]], roots: Iterable[str]
-) -> pd.DataFrame:
-    """Each check comes after its corpus's name, fingerprint kind and path."""
-    rows = [
-        {"name": name, "check": kind, "result": check.result, "path": path, "note": check.note}
-        for name, kind, path, check in checks
-    ]
+def verify_frame(checks: Sequence[tuple[str, Check]], roots: Iterable[str]) -> pd.DataFrame:
+    """Each check comes after its corpus's name."""
+    rows = [{"name": name, "check": check.kind, **check._asdict()} for name, check in checks]
     columns = ["name", "check", "result", "path", "note"]
     return table(rows, columns, title="Corpus checks", empty=_NONE, roots=roots)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -43,6 +43,12 @@ class _Label(str):
 def tie(frame: pd.DataFrame, text: str, **provenance: Any) -> pd.DataFrame:
     frame.attrs[_KEY] = label = _Label(text)
     label.provenance = Provenance(**provenance)
+    return frame
+
+
+def ranked_by(frame: pd.DataFrame, again: Again) -> pd.DataFrame:
+    """Have a tied frame of runs ranked by `again`."""
+    frame.attrs[_KEY].provenance = replace(provenance_of(frame), again=again)
     return frame
 
 

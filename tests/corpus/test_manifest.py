@@ -148,6 +148,7 @@ def test_the_home_folder_lends_no_tokenizer_by_name_alone(study, verdict, scratc
         ('[corpus.wiki]\ntokenizer = "..."\n', "says nothing"),
         ('[corpus.wiki]\ndtype = "float"\n', "dtype must be one of"),
         ("[corpus.wiki.splits]\ntrain = 3\n", "corpora.toml:2: a split takes"),
+        ('[corpus.wiki]\nfingerprint = "sha256:4b2c"\n', "64 hex digits"),
         ("[corpora.wiki]\n", "is not expected here"),
         ("[corpus.a-b]\n[corpus.A_B]\n", "are one name"),
         (

@@ -202,6 +202,24 @@ def test_a_typed_fingerprint_is_never_verified(study, ledger):
     ]
 
 
+def test_a_pinned_hash_is_checked_without_a_measurement(study, verdict, ledger):
+    digest = hashlib.sha256(b"one\n").hexdigest()
+    manifest = f'[corpus.toy]\npath = "a.txt"\nfingerprint = "sha256:{digest}"\n'
+    root = study(paths(base="a.txt", wide="a.txt"), {"corpora.toml": manifest, "a.txt": "one\n"})
+
+    def result():
+        return ledger.corpus.verify()[["check", "result"]].to_numpy().tolist()
+
+    assert result() == [["file_sha256", "verified"]]
+    (root / "a.txt").write_text("two\n")
+    assert result() == [["file_sha256", "changed"]]
+    assert "Conflict" in repr(ledger.corpus.scan(root / "a.txt", hash=True))
+    assert result() == [["file_sha256", "changed"]]
+    assert "declares another hash" in verdict("accuracy").corpus.text
+    (root / "a.txt").unlink()
+    assert result() == [["declared", "missing"]]
+
+
 def test_a_rescan_keeps_a_hash_that_still_holds_and_tells_of_changes(write, ledger):
     root = write(corpus("."))
     ledger.corpus.scan(root, hash=True, name="toy")
