@@ -27,6 +27,7 @@ from hermes_nb.commands.table import GROUPS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LANGUAGES = {"python", "sh", "text", "toml", "json", "markdown", "sql", "latex"}
 ERROR = re.compile(r"^(\w*Error|UndeclaredDirection|hermes-nb): ", re.MULTILINE)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -56,8 +57,12 @@ def examples(page):
         if block.info == "python":
             yield Example(block.map[0] + 1, block.content, shown)
         elif block.info == "sh" and commands:
-            script = "\n".join(["%%bash", "set -eo pipefail", "exec </dev/null", *commands])
-            yield Example(block.map[0] + 1, script, shown)
+            yield Example(block.map[0] + 1, in_bash(*commands), shown)
+
+
+def in_bash(*commands):
+    """Bash reads the script from standard input, so the commands must not."""
+    return "\n".join(["%%bash", "set -eo pipefail", "{", *commands, "} </dev/null"])
 
 
 def run(codes, folder):
@@ -107,7 +112,7 @@ def test_every_example_runs_and_prints_what_the_page_shows(page, tmp_path, fixtu
 def test_a_failing_example_and_a_wrong_output_are_both_noticed(tmp_path):
     found = [
         Example(1, "%runs compare nothing", ""),
-        Example(2, "%%bash\nhermes-nb runs compare nothing", ""),
+        Example(2, in_bash("hermes-nb runs compare nothing"), ""),
         Example(3, "6 * 7", "41"),
         Example(4, "6 * 7", "4..."),
         Example(5, "%runs nothing", "UsageError: %runs has no command"),
@@ -121,16 +126,7 @@ def test_a_failing_example_and_a_wrong_output_are_both_noticed(tmp_path):
 def test_every_block_names_its_language_and_toml_parses(page):
     for block in tokens(page):
         if block.type == "fence":
-            assert block.info in (
-                "python",
-                "sh",
-                "text",
-                "toml",
-                "json",
-                "markdown",
-                "sql",
-                "latex",
-            )
+            assert block.info in LANGUAGES
         if block.info == "toml":
             assert tomllib.loads(block.content)
 
@@ -175,6 +171,8 @@ def test_the_commands_page_is_the_command_table():
 
 
 def test_the_settings_page_names_every_environment_variable():
-    variables = {"LEDGER_DB", *settings.VARIABLES.values()}
-    variables |= {limit.variable for limit in limits.LIMITS}
-    assert set(re.findall(r"LEDGER_\w+", text_of(ROOT / "docs" / "settings.md"))) == variables
+    text = text_of(ROOT / "docs" / "settings.md")
+    sizes = [value for value in vars(limits).values() if isinstance(value, limits.Limit)]
+    variables = {"LEDGER_DB", *settings.VARIABLES.values(), *(size.variable for size in sizes)}
+    assert set(re.findall(r"LEDGER_\w+", text)) == variables
+    assert [size for size in sizes if f"| `{size.variable}` | {size.default} |" not in text] == []
