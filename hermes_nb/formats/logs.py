@@ -14,6 +14,8 @@ _NOISE = re.compile(
     r"\x1b\[[\d;?]*[A-Za-z]|\x08+"
     r"|\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
     r"|(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?|\[?\b(?:INFO|DEBUG|WARNING)\b(?::root:)?\]?:?"
+    r"|(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)"  # a logger's name
+    r"|^.*\] - ETA: .*"  # Keras redraws this line until the epoch ends
     r"|(?<!\d)\d{1,3}%\|[^|]*\||np\.float\d\d\(|tensor\("
 )
 _VALUE = (
@@ -45,7 +47,7 @@ class Pair(NamedTuple):
 
 
 def clean_line(line: str) -> str:
-    """A line without colours, time stamps, log levels and progress bars."""
+    """A line without colours, time stamps, log levels, logger names and progress bars."""
     return _NOISE.sub(" ", line[:_LONGEST_LINE]).rstrip()
 
 

@@ -12,10 +12,10 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from hermes_nb.errors import Unreadable
+from hermes_nb.formats.headers import SNIFFED_ROWS, Header, filled, find_header, is_number
 from hermes_nb.formats.numbers import is_blank, parse_measure, typed
 
 _DELIMITERS = ("\t", ";", ",", "|")
-_SNIFFED_ROWS = 60
 _COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
 _COMMA_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?![\deE])")
 _POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?![\d.])")
@@ -58,12 +58,12 @@ def sniff_delimiter(text: str) -> str:
         return declared[1]
 
     def agreement(delimiter: str) -> int:
-        widths = Counter(map(len, _split(text[:100_000], delimiter, _SNIFFED_ROWS)))
+        widths = Counter(map(len, _split(text[:100_000], delimiter, SNIFFED_ROWS)))
         return max((rows for width, rows in widths.items() if width > 1), default=0)
 
     best = max(_DELIMITERS, key=agreement)
     # One column of decimal commas under a one-word header is not two columns.
-    rows = _split(text[:100_000], best, _SNIFFED_ROWS)
+    rows = _split(text[:100_000], best, SNIFFED_ROWS)
     if best == "," and len(rows) > 1 and len(rows[0]) == 1:
         return ";" if all(_COMMA_NUMBER.fullmatch(",".join(row)) for row in rows[1:]) else best
     return best
@@ -74,74 +74,43 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
     rows = [row for row in rows if not _is_decoration(row)]
     if not rows:
         return Table({})
-    start, has_header = _find_header(rows)
-    header = [cell.strip().lstrip("#").strip() for cell in rows[start]] if has_header else []
-    body, faults = _body(rows[start + has_header :], rows[start] if has_header else None)
-    cells = list(zip_longest(*body, fillvalue="")) or [() for _ in header]
+    header = find_header(rows)
+    body, faults = _body(rows[header.end :], header)
+    cells = list(zip_longest(*body, fillvalue="")) or [() for _ in header.names]
     decimal_comma = _has_decimal_commas(cells, delimiter)
     columns: dict[str, list[Any]] = {}
     for place, column in enumerate(cells):
-        name = header[place] if place < len(header) else ""
+        name = header.names[place] if place < len(header.names) else ""
         if name or any(map(str.strip, column)):
             name = name or f"column {place + 1}"
             name = f"{name} ({place + 1})" if name in columns else name
             columns[name] = _typed_column(column, decimal_comma)
-    return Table(columns, has_header, faults)
+    return Table(columns, bool(header.names), faults)
 
 
 def _is_decoration(row: Sequence[str]) -> bool:
     first = row[0].lstrip() if row else ""
     if first.startswith("#"):
-        return first.startswith("#{") or _filled(row) == 1
+        return first.startswith("#{") or filled(row) == 1
     if first.startswith("```"):
-        return _filled(row) == 1
+        return filled(row) == 1
     return first[:1] in "-=+:|" and _RULE.fullmatch("".join(row)) is not None
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
-
-
-def _is_number(cell: str) -> bool:
-    return parse_measure(cell) is not None or parse_measure(cell, True) is not None
-
-
-def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
-    """The first row of the table, and whether it names the columns."""
-    head = rows[:_SNIFFED_ROWS]
-    widths = sorted(map(_filled, head))
-    usual = widths[len(widths) // 2]
-    start = next(i for i, row in enumerate(head) if _filled(row) * 2 > usual or usual < 2)
-    # A title can be as wide as the table. The header is the last row of words before the numbers.
-    while start + 2 < len(head) and _filled(head[start]) < _filled(head[start + 1]):
-        if any(map(_is_number, head[start + 1])):
-            break
-        start += 1
-    first = [cell for cell in head[start] if cell.strip()]
-    numbers = [cell for cell in first if _is_number(cell)]
-    # Whole numbers can name columns (years, sizes), unless the rows below look just the same.
-    below = [cell for row in head[start + 1 : start + 2] for cell in row if cell.strip()]
-    alike = [c.strip().isdigit() for c in first] == [c.strip().isdigit() for c in below]
-    is_data = bool(numbers) and (alike or not all(cell.strip().isdigit() for cell in numbers))
-    return start, not (is_data and len(numbers) >= sum(map(_is_number, below)))
-
-
-def _body(
-    rows: Sequence[Sequence[str]], header: Sequence[str] | None
-) -> tuple[list[Sequence[str]], list[str]]:
+def _body(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[Sequence[str]], list[str]]:
     """The rows without repeats of the header, and without those too long to line up with it."""
-    if header is None:
+    if not header.names:
         return list(rows), []
-    width = len(header)
-    body = [row for row in rows if row != header]
-    long = [row for row in body if len(row) > width and _filled(row[width:])]
+    width = len(header.names)
+    body = [row for row in rows if row not in header.rows]
+    long = [row for row in body if len(row) > width and filled(row[width:])]
     if not long:
         return body, []
     fault = (
         f"{len(long)} of {len(body)} rows have more cells than the header's {width} and were left "
         f"out, such as {','.join(long[0])[:60]!r}; quote cells that hold the delimiter"
     )
-    return [row for row in body if not _filled(row[width:])], [fault]
+    return [row for row in body if not filled(row[width:])], [fault]
 
 
 def _has_decimal_commas(columns: Sequence[Sequence[str]], delimiter: str) -> bool:
@@ -150,7 +119,7 @@ def _has_decimal_commas(columns: Sequence[Sequence[str]], delimiter: str) -> boo
     if not commas:
         return False
     certain = next((cell for cell in commas if not _COMMA_THOUSANDS.match(cell)), None)
-    point = next((cell for cell in cells if _POINT_NUMBER.match(cell) and _is_number(cell)), None)
+    point = next((cell for cell in cells if _POINT_NUMBER.match(cell) and is_number(cell)), None)
     if certain and point:
         raise Unreadable(f"it mixes decimal commas ({certain}) with points ({point}); use one")
     if not certain and not point and delimiter not in ";,":

@@ -19,7 +19,7 @@ from hermes_nb.grouping.factors import (
     without,
 )
 from hermes_nb.grouping.members import Member, are_disjoint
-from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.labels import is_ablation, is_dataset, is_method, label_kind, mostly
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import joined, leaf
 
@@ -107,6 +107,8 @@ class Designer:
         if len(spelled) == 1 and not factor.key:
             keys += spelled
         kinds = {label_kind(key) for key in keys}
+        if "conditions" in kinds and _are_ablations(factor):
+            return "arms"
         if "conditions" in kinds or any(key in self.elsewhere for key in keys):
             return "conditions"
         if mostly(is_dataset, levels) and not mostly(is_method, levels):
@@ -124,9 +126,11 @@ class Designer:
         found: list[Factor] = []
         for setting in self.settings:
             is_data = label_kind(setting.key) == "conditions" or setting.key in self.elsewhere
+            is_data = is_data and not _are_ablations(setting)
             is_new = len(setting.levels - {""}) > 1 and not determines([*given, *found], setting)
             if is_data and is_new and self._has_arms_across(setting, slots):
-                found.append(setting)
+                # A dataset tells its domain, so the domain adds nothing.
+                found = [*(held for held in found if not determines([setting], held)), setting]
         return found
 
     def _has_arms_across(self, setting: Factor, slots: list[Factor]) -> bool:
@@ -220,6 +224,9 @@ class Designer:
             return found + [f for f in unknown if _crosses(arms, f)]
         if found or has_conditions or not unknown:
             return found
+        hinted = [factor for factor in unknown if any(map(is_method, factor.levels))]
+        if len(hinted) == 1 and len(unknown) > 1:
+            return [factor for factor in unknown if factor not in hinted]
         shares = {factor: spread_explained(self.members, factor) for factor in free}
         top = max(unknown, key=lambda factor: shares[factor])
         texts = [factor for factor in unknown if not _is_numeric(factor)]
@@ -241,6 +248,11 @@ class Designer:
             ):
                 kept.remove(factor)
         return kept
+
+
+def _are_ablations(factor: Factor) -> bool:
+    """A column such as `subset` or `condition` can hold what was left out, and not the data."""
+    return len(factor.levels) > 2 and mostly(is_ablation, factor.levels)
 
 
 def _has_repeats(seeds: list[str]) -> bool:

@@ -126,7 +126,11 @@ def _merged_across_folders(families: list[Family]) -> list[Family]:
         for family in families:
             if len(family.home) >= depth and not family.name:
                 # Single arms can meet from any depth. Others must lie alike below their folders.
-                alike = () if family.is_one_arm else (family.home[depth:], family.is_table)
+                alike = (
+                    ()
+                    if family.is_one_arm
+                    else (fold_name("/".join(family.home[depth:])), family.is_table)
+                )
                 below[family.home[: depth - 1], alike].append(family)
             else:
                 kept.append(family)

@@ -111,3 +111,13 @@ def is_generic(segment: str) -> bool:
     """Whether a file or folder name, such as `eval_results`, only says what is in it."""
     roles = ("file_roles", "folder_roles", "config_roles")
     return all(any(word in _KNOWN[role] for role in roles) for word in words(segment))
+
+
+def names_statistic(text: str) -> bool:
+    """Whether a label, such as `Mean ± Std`, only says which statistic it holds."""
+    parts = words(text) if len(text) < 30 else ()
+    return bool(parts) and all(word in _LABEL["statistics"] for word in parts)
+
+
+def is_ablation(text: str) -> bool:
+    return any(word in _KNOWN["ablations"] for word in words(text))

@@ -23,6 +23,7 @@ _COST_WORDS = (_COSTS - {*_ROLE["weak"]}) | {*_ROLE["costs"]}
 SPREAD_WORDS = {*_ROLE["stderr"], *_ROLE["sd"], *_ROLE["interval"]}
 _SPLIT_OF_WORD = {word: split for split, names in WORDS["split"].items() for word in names}
 _NAMED_THINGS = WORDS["label"]["named_things"]
+_UNDER_SPREAD = re.compile(r"(^|[./])(stds?|stdd?ev|stderr)[./]", re.IGNORECASE)
 _POSITION = re.compile(
     r"(best|stop|stopped|stopping|earlystop|last|final|converged?|convergence)(val)?(epoch|step|iter|"
     r"iteration|round)|(epochs|steps)(run|trained|completed|done)|(actual|trained)(epochs|steps)"
@@ -46,7 +47,7 @@ def explain_role(name: str) -> tuple[Role, str]:
         return "fold", "it names a fold"
     if whole in _ROLE["steps"] or last in ("step", "epoch", "iteration", "globalstep"):
         return "step", "it names a step"
-    if SPREAD_WORDS.intersection(parts):
+    if SPREAD_WORDS.intersection(parts) or _UNDER_SPREAD.search(name):
         return "spread", "it names an error bar"
     if last in _ROLE["counts"]:
         return "count", "it counts the items scored"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from statistics import fmean, pstdev, stdev
 
 
 def whole(number: float) -> float:
@@ -25,3 +27,11 @@ def is_round(number: float) -> bool:
     if number == int(number) and (whole_part := abs(int(number))) & (whole_part - 1) == 0:
         return True
     return float(f"{number:.2g}") == number or number in (0.999, 0.125, 384, 768)
+
+
+def is_statistic(stated: float, numbers: Iterable[float | None]) -> bool:
+    """Whether a number is the mean, the sum or the standard deviation of others."""
+    values = [number for number in numbers if number is not None and abs(number) < 1e100]
+    if len(set(values)) < 2:
+        return len(values) > 1 and stated in (0, values[0], sum(values))
+    return any(agree(stated, statistic(values)) for statistic in (fmean, sum, pstdev, stdev))

@@ -96,3 +96,19 @@ def test_epochs_that_early_stopping_chose_do_not_split_an_arm(scan):
         for s in (1, 2, 3)
     }
     assert list(scan(files).compare("r")["seeds"]) == [3, 3]
+
+
+@pytest.mark.parametrize(("mean", "runs"), [(0.625, 2), (0.9, 3)])
+def test_a_file_named_mean_is_a_run_unless_it_sums_up_the_seeds(scan, mean, runs):
+    values = {"seed0": 0.5, "seed1": 0.75, "mean": mean, "std": 0.125}
+    ledger = scan({f"results/pool_{name}.json": {"acc": acc} for name, acc in values.items()})
+    assert len(ledger.runs()) == runs
+
+
+@pytest.mark.parametrize(("lengths", "runs"), [((2, 4), 1), ((10, 10), 2)])
+def test_folders_named_by_step_are_checkpoints_only_if_their_curves_end_there(scan, lengths, runs):
+    files = {
+        f"runs/prune_step_{step}/history.json": {"val_loss": [1 / (step + at) for at in range(n)]}
+        for step, n in zip((2, 4), lengths, strict=True)
+    }
+    assert len(scan(files).runs()) == runs

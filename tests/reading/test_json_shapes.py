@@ -184,3 +184,41 @@ def test_old_and_current_lm_eval(scan):
 )
 def test_other_files_are_not_runs(scan, path, content):
     assert scan({path: content}).runs().empty
+
+
+def test_a_std_beside_a_mean_is_its_spread_and_no_fold(scan):
+    folds = {"fold_0": {"acc": 0.5}, "fold_1": {"acc": 0.75}}
+    ledger = scan({"results/vit.json": folds | {"mean": {"acc": 0.625}, "std": {"acc": 0.125}}})
+    rows = ledger.metrics()
+    assert sorted(zip(rows["metric"], rows["value"], strict=True)) == [
+        ("acc", 0.5),
+        ("acc", 0.75),
+        ("mean.acc", 0.625),
+    ]
+
+
+def test_an_arm_can_be_called_std(scores):
+    found = scores({"results/training.json": {"std": {"acc": 0.91}, "adv": {"acc": 0.83}}})
+    assert found == {("std", "acc"): 0.91, ("adv", "acc"): 0.83}
+
+
+def test_lists_beside_class_names_are_one_runs_breakdown(scores):
+    found = scores(
+        {"results/cnn.json": {"labels": ["cat", "dog"], "f1": [0.81, 0.72], "acc": 0.77}}
+    )
+    assert found == {("cnn", "cat.f1"): 0.81, ("cnn", "dog.f1"): 0.72, ("cnn", "acc"): 0.77}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"output/detections.json": {"iou": 0.45, "boxes": [{"confidence": 0.7791}] * 3}},
+        {
+            "data/cases.json": {
+                "cases": [{"name": "add", "return": 3}, {"name": "mul", "return": 2}]
+            }
+        },
+    ],
+)
+def test_a_threshold_or_an_everyday_word_does_not_make_results(scan, files):
+    assert scan(files).runs().empty

@@ -191,3 +191,47 @@ def test_a_total_is_not_one_more_item(scan):
 def test_a_score_column_with_numbers_that_were_not_understood_is_a_problem(scan):
     ledger = scan({"results/a.csv": "step,loss,reward\n1,0.5,(12.5)\n2,0.4,3.25\n"})
     assert "(12.5)" in ledger.problems()["reason"].item()
+
+
+SEEDED = pd.DataFrame({"model": ["a", "a", "b", "b"], "acc": [0.5, 0.75, 0.25, 0.75]})
+SUMMED = SEEDED.assign(f1=0.5).groupby("model").agg(["mean", "std"])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        SUMMED.to_csv(),
+        SUMMED.reset_index().to_csv(index=False),
+        SEEDED.groupby("model").describe().to_csv(),
+        "model,acc,\n,mean,std\na,0.625,0.18\nb,0.5,0.35\n",
+        "model,stat,acc\na,mean,0.625\na,std,0.18\nb,mean,0.5\nb,std,0.35\n",
+    ],
+    ids=["agg", "agg without index", "describe", "merged cells", "statistic column"],
+)
+def test_a_table_of_statistics_ranks_by_its_means(scan, table):
+    ledger = scan({"results/models.csv": table})
+    ranked = ledger.compare("models", "acc")
+    assert list(zip(ranked["arm"], ranked["value"], strict=True)) == [("a", 0.625), ("b", 0.5)]
+    assert ledger.problems().empty
+
+
+def test_the_rows_of_describe_are_one_run(scan):
+    ledger = scan({"results/mlp.csv": SEEDED.describe().to_csv()})
+    assert ledger.runs()["headline_value"].tolist() == [0.5625]
+
+
+def test_names_under_merged_cells_keep_their_group(scores):
+    table = "Model,clean,,noisy,\n,acc,f1,acc,f1\nvit,0.9,0.8,0.7,0.6\nmlp,0.5,0.4,0.3,0.2\n"
+    found = scores({"results/models.csv": table})
+    assert (found["vit", "clean.acc"], found["mlp", "noisy.f1"]) == (0.9, 0.2)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Ablation, second try,\nmodel,acc,f1\nvit,0.9,0.8\nmlp,0.5,0.4\n",
+        "model,acc,f1\ncnn,n/a,n/a\nvit,0.9,0.8\nmlp,0.5,0.4\n",
+    ],
+)
+def test_a_title_or_an_empty_first_row_is_no_second_header(scores, table):
+    assert scores({"results/models.csv": table})["vit", "acc"] == 0.9

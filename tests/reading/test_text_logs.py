@@ -78,3 +78,22 @@ def test_a_log_that_ends_in_a_traceback_failed(scan):
 def test_times_in_different_units_are_not_compared(scan):
     rows = scan({"a.log": "acc: 0.5 time: 900ms\n", "b.log": "acc: 0.6 time: 1.2s\n"}).metrics()
     assert set(rows["metric"]) == {"acc", "time (ms)", "time (s)"}
+
+
+def test_a_keras_log_is_one_run_with_a_point_for_each_epoch(scan):
+    epoch = (
+        "Epoch {0}/2\n 32/64 [====>.....] - ETA: {0}s - loss: 9.0 - acc: 0.1\n"
+        "64/64 [==========] - 2s 24us/step - loss: 0.{0}5 - acc: 0.9 - val_acc: 0.8{0}\n"
+    )
+    rows = scan({"logs/cnn.log": epoch.format(1) + epoch.format(2)}).metrics().set_index("metric")
+    assert rows.loc["loss", ["value", "max", "points"]].tolist() == [0.25, 0.25, 2]
+    assert rows.loc["val_acc", "value"] == 0.82
+
+
+def test_a_loggers_name_is_no_split_and_the_words_before_a_step_are(scores):
+    start = "2024-04-26 13:03:56,472 - INFO - mt.training - "
+    log = f"{start}Epoch 1, loss: 3.25\n{start}Validation result at epoch 1: loss: 4.75\n"
+    assert scores({"logs/pre.log": log}) == {
+        ("pre", "loss"): 3.25,
+        ("pre", "validation.loss"): 4.75,
+    }

@@ -73,7 +73,7 @@ def _one_execution_each(group: list[Run]) -> list[list[Run]]:
     keys = ("seed", "model", "method", "tag", "run_name")
     scored = [run for run in group if run.metrics and naming.place_of(run.source_path).step is None]
     if all(len({run.config[key] for run in scored if key in run.config}) < 2 for key in keys):
-        return [group]
+        return _one_for_each_step(group) if _are_trainings(group) else [group]
     return [
         [
             replace(
@@ -85,6 +85,27 @@ def _one_execution_each(group: list[Run]) -> list[list[Run]]:
         ]
         for run in group
     ]
+
+
+def _are_trainings(group: list[Run]) -> bool:
+    """Whether files named by a step have curves that end elsewhere, so that it is no checkpoint."""
+    ends = {
+        (step, metric.step)
+        for run in group
+        if (step := _step_of(run)) is not None
+        and naming.suffix_of(run.source_path) in _SUFFIX_ORDER
+        for metric in run.metrics
+        if metric.points and metric.step is not None
+    }
+    return len({step for step, _ in ends}) > 1 and all(abs(step - end) > 1 for step, end in ends)
+
+
+def _one_for_each_step(group: list[Run]) -> list[list[Run]]:
+    by_step: dict[int | None, list[Run]] = defaultdict(list)
+    for run in group:
+        step = _step_of(run)
+        by_step[step].append(run if step is None else replace(run, name=f"{run.name}_step_{step}"))
+    return list(by_step.values())
 
 
 def _part(run: Run) -> str:

@@ -22,7 +22,7 @@ from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
-_CENTRES = ("mean", "avg", "average", "value", "score", "median")
+_CENTRES = ("mean", "avg", "average", "value", "score", "median", "point", "estimate")
 _STATISTICS = {
     *_CENTRES,
     "means",
@@ -127,6 +127,8 @@ def _could_be_member(key: str, child: Any) -> bool:
 
 def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
     """The children that report the same numbers as one another."""
+    if any(joined(key) in _CENTRES for key in nested):  # elsewhere `std` can be short for standard
+        nested = {key: child for key, child in nested.items() if role_of(key) != "spread"}
     names = {
         key: {name for name in number_names(child) if role_of(name) != "setting"}
         for key, child in nested.items()

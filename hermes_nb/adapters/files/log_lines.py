@@ -47,7 +47,7 @@ def read_line(text: str) -> Line:
     if not any(role_of(name) in METRIC_ROLES for name in line.measures):
         line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
     if line.measures:
-        _read_lead(line, text, pairs[0].start)
+        _read_lead(line, text, pairs[0])
     elif not line.steps and not line.labels and (heading := banner(text)):
         if is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""
@@ -75,12 +75,16 @@ def _read_pair(line: Line, pair: Pair) -> None:
         return  # a word before a number, as in any sentence
     if role == "count":
         line.count = int(value) if 0 < value < 1e15 else None
-    elif role == "setting" or (role == "unknown" and is_round(value) and not line.steps):
+    elif role == "setting" or (role == "unknown" and _looks_chosen(pair) and not line.steps):
         line.settings[name] = whole(value)
     elif role != "unknown" or " " not in name:
         share = value / pair.out_of if pair.out_of and role == "score" else None
         line.measures.setdefault(name, pair.measure if share is None else Measure(share))
         line.is_summary |= not {"mean", "final", "overall"}.isdisjoint(words(pair.name))
+
+
+def _looks_chosen(pair: Pair) -> bool:
+    return is_round(pair.measure.value) and pair.measure.unit not in ("s", "ms", "us")
 
 
 def _name_of(parts: list[str], sign: str) -> str:
@@ -102,25 +106,37 @@ def _continues(parts: list[str], sign: str) -> bool:
     return not is_mean and built_in_name(" ".join(parts)) is not None
 
 
-def _read_lead(line: Line, text: str, first_pair: int) -> None:
+def _read_lead(line: Line, text: str, first: Pair) -> None:
     """Words before the numbers give their split (`Test set:`) or their arm (`resnet:`)."""
     found = _LEAD.match(text)
-    if found and found.end() <= first_pair + 1:
+    if found and found.end() <= first.start + 1:
         lead = (found[1] or found[2]).strip()
     else:
-        lead = text[:first_pair].strip(" \t*->#=|:,")
-    if not lead or (not found and not re.fullmatch(r"[^\W\d][\w.+/-]*", lead)):
-        return
-    if split := split_in(lead):
-        word = next(word for word in words(lead) if split_in(word) == split)
-        line.measures = {
-            name if split_in(name) else f"{word}.{name}": measure
-            for name, measure in line.measures.items()
-        }
-    elif not line.labels and _could_be_arm(lead) and (is_method(lead) or not line.steps):
+        lead = text[: first.start].strip(" \t*->#=|:,")
+    is_lead = bool(lead) and bool(found or re.fullmatch(r"[^\W\d][\w.+/-]*", lead))
+    if is_lead and split_in(lead):
+        _name_split(line, lead)
+    elif _is_held_out_step(line, first.name):
+        _name_split(line, first.name)
+    elif is_lead and not line.labels and _could_be_arm(lead, line):
         line.labels["line"] = lead
 
 
-def _could_be_arm(lead: str) -> bool:
-    is_place = role_of(lead) in ("step", "position")
-    return not is_generic(lead) and not is_place and len(lead.split()) <= 4
+def _is_held_out_step(line: Line, name: str) -> bool:
+    """`Validation at epoch 3: loss 0.4` is not the training loss."""
+    is_step = joined(name.split(" ")[-1]) in line.steps
+    return is_step and split_in(name) in ("val", "test")
+
+
+def _name_split(line: Line, text: str) -> None:
+    word = next(word for word in words(text) if split_in(word) == split_in(text))
+    line.measures = {
+        name if split_in(name) else f"{word}.{name}": measure
+        for name, measure in line.measures.items()
+    }
+
+
+def _could_be_arm(lead: str, line: Line) -> bool:
+    if is_generic(lead) or role_of(lead) in ("step", "position") or len(lead.split()) > 4:
+        return False
+    return is_method(lead) or not line.steps

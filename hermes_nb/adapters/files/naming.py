@@ -11,6 +11,7 @@ from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
+_RESULT_STEMS = tuple(_KNOWN["result_stems"])
 _CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
 _ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
 # At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
@@ -70,23 +71,15 @@ def is_named_as_config(path: str) -> bool:
     return any(joined(folder) in _CONFIG_FOLDERS for folder in folder_of(path).split("/"))
 
 
+def is_named_as_predictions(path: str) -> bool:
+    parts = words(stem_of(path))
+    is_dump = any(word in _KNOWN["prediction_words"] for word in parts)
+    return is_dump and _RESULT_WORDS.isdisjoint(parts)
+
+
 def looks_like_results(path: str) -> bool:
-    hints = (
-        "result",
-        "eval",
-        "metric",
-        "score",
-        "bench",
-        "experiment",
-        "ablation",
-        "sweep",
-        "summar",
-        "output",
-        "perf",
-    )
     return any(
-        word.startswith(hints) or word in ("runs", "log", "logs", "out", "res", "exp")
-        for word in words(path)
+        word.startswith(_RESULT_STEMS) or word in _KNOWN["result_places"] for word in words(path)
     )
 
 

@@ -13,7 +13,7 @@ from hermes_nb.adapters.files.entries import Entry, subject
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.metrics.values import agree
@@ -30,13 +30,17 @@ def read_number_lists(
 ) -> dict[str, list[Any]] | None:
     """Add the lists to the entry. Those that are the columns of a table of runs are returned."""
     series = {key: v for key, v in lists.items() if _is_series(prefix + key, v, parent)}
-    axis = _axis_of_runs(lists, series)
+    classes = _class_names(lists)
+    axis = None if classes else _axis_of_runs(lists, series)
     table = {k: v for k, v in lists.items() if axis and len(v) == len(lists[axis])}
     for key, values in lists.items():
         name = prefix + key
         if key in table or not values:
             continue
-        if key in series:
+        if key in series and len(values) == len(classes):
+            for label, value in zip(classes, values, strict=True):
+                entry.add(f"{prefix}{label}.{key}", value, among_results=True)
+        elif key in series:
             _read_series(entry, name, values, _steps_for(key, lists), parent)
         elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
             entry.add(f"{name}_low", values[0])
@@ -46,6 +50,17 @@ def read_number_lists(
         elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
             entry.config[name] = as_setting(values)
     return {_singular(key) if key == axis else key: table[key] for key in table} or None
+
+
+def _class_names(lists: Mapping[str, list[Any]]) -> list[str]:
+    """The classes that lists of scores run over, unless the lists are a history."""
+    if any(role_of(key) == "step" or "loss" in words(key) for key in lists):
+        return []
+    for key, values in lists.items():
+        are_names = len(values) > 1 and all(isinstance(value, str) for value in values)
+        if are_names and keys.is_breakdown(key, {}) and not mostly(is_method, values):
+            return values
+    return []
 
 
 def _singular(key: str) -> str:

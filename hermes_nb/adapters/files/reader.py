@@ -178,7 +178,7 @@ def _has_measured_score(entry: Entry) -> bool:
     return any(
         built_in_name(metric.name)
         and role_of(metric.name) == "score"
-        and not is_round(metric.value)
+        and (metric.basis == "samples" or not is_round(metric.value))
         for metric in entry.metrics.values()
     )
 
@@ -188,7 +188,7 @@ def _reading(
 ) -> Reading:
     unnamed = list(dict.fromkeys(key or "the top level" for e in entries for key in e.unnamed))
     holds_results = _holds_results(path, entries)
-    if unnamed and naming.looks_like_results(path):
+    if unnamed and naming.looks_like_results(path) and not naming.is_named_as_predictions(path):
         faults = [
             *faults,
             (
@@ -199,7 +199,7 @@ def _reading(
     remarks = [Remark(path, fault) for fault in faults]
     if holds_results:
         return Reading(result_runs(path, entries, notes), remarks)
-    is_dump = not set(WORDS["known"]["prediction_words"]).isdisjoint(words(naming.stem_of(path)))
+    is_dump = naming.is_named_as_predictions(path)
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"
     )
@@ -208,11 +208,12 @@ def _reading(
 
 def _holds_results(path: str, entries: list[Entry]) -> bool:
     """A known score is enough. Any other number needs a path or a shape that says "results"."""
+    if naming.is_named_as_predictions(path):
+        return any(map(_has_measured_score, entries))
     names = {name for entry in entries for name, _ in entry.metrics}
-    if any(built_in_name(name) and role_of(name) == "score" for name in names):
+    known = {built_in_name(name) for name in names if role_of(name) == "score"}
+    if known - {None, *WORDS["role"]["ordinary"]}:
         return True
-    if not set(WORDS["known"]["prediction_words"]).isdisjoint(words(naming.stem_of(path))):
-        return False
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
     if naming.looks_like_results(path):
         return bool(names or measured)

@@ -6,16 +6,23 @@ from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.words import joined, words
 from hermes_nb.model import setting_text
 
 UNNAMED_SCORE = "value"
+_MOST_STATISTICS = 12
 
 
 def with_metrics_as_columns(rows: Rows) -> Rows:
-    for reshape in (_from_report, _from_metric_column, _from_split_column, _from_named_columns):
+    for reshape in (
+        _from_report,
+        _from_statistic_column,
+        _from_metric_column,
+        _from_split_column,
+        _from_named_columns,
+    ):
         rows = reshape(rows) or rows
     return rows
 
@@ -49,6 +56,21 @@ def _from_report(rows: Rows) -> Rows | None:
     return Rows([record])
 
 
+def _from_statistic_column(rows: Rows) -> Rows | None:
+    """A column that says mean or std, as `describe()` gives, makes `acc.mean` of `acc`."""
+    for name in rows.texts:
+        cells = _cells(rows, name) if rows.distinct(name) <= _MOST_STATISTICS else set()
+        has_spread = any(role_of(cell) == "spread" for cell in cells)
+        if len(cells) > 1 and has_spread and all(map(_is_statistic, cells)):
+            numbers = rows.with_role(*METRIC_ROLES, "unknown")
+            return _pivot(rows, name, {number: (f"{number}.", "") for number in numbers})
+    return None
+
+
+def _is_statistic(cell: str) -> bool:
+    return names_statistic(cell) or role_of(cell) == "count" or cell.endswith("%")
+
+
 def _from_metric_column(rows: Rows) -> Rows | None:
     """A column of metric names, beside one column of values or one column for each arm."""
     if any(map(built_in_name, rows.with_role("score"))):
@@ -61,7 +83,9 @@ def _from_metric_column(rows: Rows) -> Rows | None:
     if values or len(free) == 1:
         value = (values or free)[0]
         spreads = rows.with_role("spread")
-        return _pivot(rows, naming, {value: "", **{name: f"_{name}" for name in spreads}})
+        return _pivot(
+            rows, naming, {value: ("", ""), **{name: ("", f"_{name}") for name in spreads}}
+        )
     if not free or rows.distinct(naming) < rows.size:
         return None
     names = [str(cell) for cell in rows.columns[naming]]
@@ -92,7 +116,11 @@ def _from_split_column(rows: Rows) -> Rows | None:
         cells = _cells(rows, name)
         scores = rows.with_role(*METRIC_ROLES, "spread", "count")
         if len(cells) > 1 and all(map(split_in, cells)) and not any(map(split_in, scores)):
-            return _pivot(rows, name, {score: f".{score}" for score in scores}) if scores else None
+            return (
+                _pivot(rows, name, {score: ("", f".{score}") for score in scores})
+                if scores
+                else None
+            )
     return None
 
 
@@ -122,9 +150,12 @@ def _from_named_columns(rows: Rows) -> Rows | None:
     )
 
 
-def _pivot(rows: Rows, naming: str, suffixes: dict[str, str]) -> Rows:
-    """One record for the rows that differ only in `naming`. A repeat starts another record."""
-    others = [name for name in rows.columns if name != naming and name not in suffixes]
+def _pivot(rows: Rows, naming: str, affixes: dict[str, tuple[str, str]]) -> Rows:
+    """One record for the rows that differ only in `naming`. A repeat starts another record.
+
+    `affixes` gives, for each column of values, the text before and after the cell of `naming`.
+    """
+    others = [name for name in rows.columns if name != naming and name not in affixes]
     identity = [
         name
         for name in others
@@ -138,7 +169,10 @@ def _pivot(rows: Rows, naming: str, suffixes: dict[str, str]) -> Rows:
         record: dict[str, Any] = {}
         for place in places:
             label = rows.columns[naming][place]
-            cells = {f"{label}{end}": rows.columns[name][place] for name, end in suffixes.items()}
+            cells = {
+                f"{before}{label}{after}": rows.columns[name][place]
+                for name, (before, after) in affixes.items()
+            }
             if label is None:
                 continue
             if not record or not record.keys().isdisjoint(cells):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hermes_nb.adapters.files import naming
-from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.labels import label_kind, names_statistic, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.values import is_statistic
 from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Reading, Remark, Run
 
@@ -51,6 +53,33 @@ def drop_rollups(runs: Sequence[Run]) -> Reading:
             for path, first in dropped.items()
         ],
     )
+
+
+def drop_statistics(runs: Sequence[Run]) -> Reading:
+    """Leave out `wide_mean.json` and `wide_std.json` where they sum up `wide_seed*.json`."""
+    named = [(run, arm) for run in runs if not run.labels and (arm := _arm_summed_up(run.name))]
+    repeats: dict[str, list[Run]] = defaultdict(list)
+    for run in runs if named else ():
+        repeats[take_fold(take_seed(run.name)[0])[0]].append(run)
+    dropped = {run.source_path: arm for run, arm in named if _sums_up(run, repeats[arm])}
+    return Reading(
+        [run for run in runs if run.source_path not in dropped or run.labels],
+        [Remark(path, f"it sums up the runs of {arm}", False) for path, arm in dropped.items()],
+    )
+
+
+def _arm_summed_up(name: str) -> str:
+    found = re.fullmatch(r"(.+)[_\-./ ]([A-Za-z]+)", name)
+    return found[1] if found and names_statistic(found[2]) else ""
+
+
+def _sums_up(summary: Run, repeats: list[Run]) -> bool:
+    values: dict[tuple[str, str | None], list[float]] = defaultdict(list)
+    for run in repeats:
+        for metric in run.metrics:
+            values[metric.name, metric.condition].append(metric.value)
+    matches = [is_statistic(m.value, values[m.name, m.condition]) for m in summary.metrics]
+    return 2 * sum(matches) > len(matches)
 
 
 def drop_strays(runs: Sequence[Run]) -> Reading:

@@ -89,7 +89,10 @@ def _could_label(rows: Rows, name: str) -> bool:
 def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[str]:
     """Columns that could tell rows apart, the most readable first."""
     yield from texts
-    others = [n for n in varying if n not in (*rows.scores, *rows.texts) and not is_incidental(n)]
+    others = [name for name in varying if name not in (*rows.scores, *rows.texts)]
+    others = [
+        name for name in others if label_kind(name) == "conditions" or not is_incidental(name)
+    ]
     settings = {*rows.with_role("setting", "step", "count"), *rows.settings, *rows.truths}
     yield from (name for name in others if label_kind(name))
     yield from (name for name in others if name in settings)

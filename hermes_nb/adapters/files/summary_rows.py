@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
 
 from hermes_nb.adapters.files.columns import Rows, number
-from hermes_nb.metrics.labels import is_dataset, label_kind, mostly, take_fold, take_seed
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    label_kind,
+    mostly,
+    names_statistic,
+    take_fold,
+    take_seed,
+)
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import agree
-from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.metrics.values import is_statistic
 
 _MANY_RUNS = 2000  # more rows than this with a statistic's name are arms
 
@@ -20,7 +23,7 @@ def summary_rows(rows: Rows) -> dict[int, str]:
     """The place and the label of each row that is a statistic of the others."""
     found: dict[int, str] = {}
     for name, cells in rows.columns.items():
-        labels = {cell for cell in set(cells) if _names_statistic(cell)}
+        labels = {cell for cell in set(cells) if isinstance(cell, str) and names_statistic(cell)}
         others = {str(cell) for cell in set(cells) - labels - {None}} if labels else ()
         # The average over datasets is the author's own overall score, and stays a condition.
         if len(others) < 2 or label_kind(name) == "conditions" or mostly(is_dataset, others):
@@ -30,11 +33,6 @@ def summary_rows(rows: Rows) -> dict[int, str]:
             places = list(_that_add_up(rows, name, places)) if len(places) < _MANY_RUNS else []
         found |= {place: cells[place] for place in places}
     return found
-
-
-def _names_statistic(cell: Any) -> bool:
-    parts = words(cell) if isinstance(cell, str) and len(cell) < 30 else ()
-    return bool(parts) and all(word in WORDS["label"]["statistics"] for word in parts)
 
 
 def _counts_repeats(rows: Rows, name: str, cells: set[str]) -> bool:
@@ -52,17 +50,9 @@ def _that_add_up(rows: Rows, name: str, places: list[int]) -> Iterator[int]:
         members = [place for place in group if place not in apart]
         for place in apart.intersection(group):
             matches = [
-                _is_statistic(stated, [number(rows.columns[score][member]) for member in members])
+                is_statistic(stated, [number(rows.columns[score][member]) for member in members])
                 for score in rows.scores
                 if (stated := number(rows.columns[score][place])) is not None
             ]
             if matches and all(matches):
                 yield place
-
-
-def _is_statistic(stated: float, cells: list[float | None]) -> bool:
-    values = np.array([cell for cell in cells if cell is not None and abs(cell) < 1e100])
-    if len(set(values)) < 2:
-        return len(values) > 1 and stated in (0, values[0], values.sum())
-    statistics = (values.mean(), values.sum(), values.std(), values.std(ddof=1))
-    return any(agree(stated, float(statistic)) for statistic in statistics)
