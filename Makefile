@@ -30,6 +30,7 @@ test: $(VENV)/dev-installed
 
 bench: $(VENV)/dev-installed
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/hashing.py
 
 fixtures: $(VENV)/dev-installed
 	$(BIN)/python fixtures/trackers/make.py

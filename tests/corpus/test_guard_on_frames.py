@@ -21,7 +21,7 @@ def state(frame, metric="accuracy", **keywords):
 def test_a_listing_is_guarded_as_its_runs_are(study, ledger, listing, dataset, expected):
     study({arm: {"dataset": dataset} for arm in ("base", "wide")}, {"corpora.toml": MANIFEST})
     frame = getattr(ledger, listing)()
-    for rows in (frame, frame[frame["seed"] == 0].drop(columns="project")):
+    for rows in (frame, frame[frame["seed"] == 0].drop(columns="source_path")):
         assert state(rows) == state(rows, "val_loss") == expected
 
 
