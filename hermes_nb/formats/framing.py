@@ -11,6 +11,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import google_crc32c
 import numpy as np
@@ -21,9 +22,10 @@ from hermes_nb.limits import LOG_MB
 _WANDB_MAGIC = b":W&B\xe1\xbe"
 _BLOCK = 1 << 15
 _READ_BYTES = 32 * _BLOCK
-_CHUNK = struct.Struct("<IHB")
+_CHUNK = struct.Struct("<IHB")  # checksum, length, kind
 _WHOLE, _FIRST, _LAST = 1, 2, 4
-_LENGTH = struct.Struct("<Q")
+_EVENT_HEAD = struct.Struct("<QI")  # the length, and its checksum
+_CHECKSUM_BYTES = 4
 
 
 class Damaged(Unreadable):
@@ -42,36 +44,46 @@ def event_payloads(path: str) -> Iterator[list[bytes]]:
         while more := file.read(wanted):
             data += more
             payloads, ends = _split_events(data)
-            whole = _count_intact(data, payloads, ends)
-            yield payloads[:whole]
-            data = data[ends[whole - 1] + 4 :] if whole else data
-            if len(data) < 12:
+            intact = _count_intact(data, payloads, ends)
+            yield payloads[:intact]
+            if intact:
+                data = data[ends[intact - 1] + _CHECKSUM_BYTES :]
+            if len(data) < _EVENT_HEAD.size:
                 continue
-            if whole < len(payloads) or _mask(google_crc32c.value(data[:8])) != _u32(data, 8):
-                if data.strip(b"\0"):  # a crash can leave zeros where a write never landed
-                    raise Damaged
+            length, checksum = _EVENT_HEAD.unpack_from(data)
+            if intact < len(payloads) or _mask(google_crc32c.value(data[:8])) != checksum:
+                _expect_only_zeros(data, file)
                 return
-            wanted = min(max(_READ_BYTES, _LENGTH.unpack_from(data)[0]), size)
+            wanted = min(max(_READ_BYTES, length), size)
+
+
+def _expect_only_zeros(data: bytes, file: BinaryIO) -> None:
+    """A crash can leave zeros where the last writes never landed. Anything else is damage."""
+    while data:
+        if data.strip(b"\0"):
+            raise Damaged
+        data = file.read(_READ_BYTES)
 
 
 def _split_events(data: bytes) -> tuple[list[bytes], list[int]]:
     """The complete records' payloads, and the offset at which each ends."""
     payloads: list[bytes] = []
     ends: list[int] = []
-    length_at, last, at = _LENGTH.unpack_from, len(data) - 4, 0
-    while at + 12 <= last:
-        end = at + 12 + length_at(data, at)[0]
+    head_at, head = _EVENT_HEAD.unpack_from, _EVENT_HEAD.size
+    at, last = 0, len(data) - _CHECKSUM_BYTES
+    while at + head <= last:
+        end = at + head + head_at(data, at)[0]
         if end > last:
             break
-        payloads.append(data[at + 12 : end])
+        payloads.append(data[at + head : end])
         ends.append(end)
-        at = end + 4
+        at = end + _CHECKSUM_BYTES
     return payloads, ends
 
 
 def _count_intact(data: bytes, payloads: list[bytes], ends: list[int]) -> int:
     computed = np.fromiter(map(google_crc32c.value, payloads), np.int64, len(payloads))
-    places = np.array(ends, np.int64)[:, None] + np.arange(4)
+    places = np.array(ends, np.int64)[:, None] + np.arange(_CHECKSUM_BYTES)
     stored = np.frombuffer(data, np.uint8)[places].view("<u4").ravel()
     wrong = np.flatnonzero(_mask(computed) != stored)
     return int(wrong[0]) if len(wrong) else len(payloads)
@@ -79,10 +91,6 @@ def _count_intact(data: bytes, payloads: list[bytes], ends: list[int]) -> int:
 
 def _mask(crc: int | np.ndarray) -> int | np.ndarray:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
-def _u32(data: bytes, at: int) -> int:
-    return int.from_bytes(data[at : at + 4], "little")
 
 
 def wandb_payloads(path: str) -> Iterator[list[bytes]]:
@@ -95,27 +103,31 @@ def wandb_payloads(path: str) -> Iterator[list[bytes]]:
         parts: list[bytes] = []
         while data:
             payloads: list[bytes] = []
-            intact = all(
-                _read_block(data[start : start + _BLOCK], 0 if start else at, parts, payloads)
-                for start in range(0, len(data), _BLOCK)
-            )
+            for start in range(0, len(data), _BLOCK):
+                fault = _read_block(data[start : start + _BLOCK], at, parts, payloads)
+                if fault is not None:
+                    yield payloads
+                    _expect_only_zeros(data[start + fault :], file)
+                    return
+                at = 0
             yield payloads
-            if not intact:
-                raise Damaged
             # A short read ends the log: what a live writer adds next would start inside a block.
-            data, at = file.read(_READ_BYTES) if len(data) == _READ_BYTES else b"", 0
+            data = file.read(_READ_BYTES) if len(data) == _READ_BYTES else b""
 
 
-def _read_block(block: bytes, at: int, parts: list[bytes], payloads: list[bytes]) -> bool:
-    """Add a block's records to `payloads`, keeping an open one in `parts`. False if damaged."""
+def _read_block(block: bytes, at: int, parts: list[bytes], payloads: list[bytes]) -> int | None:
+    """Add a block's records to `payloads`, keeping an open one in `parts`.
+
+    Returns the offset of the first chunk that is not sound, if there is one.
+    """
     header_at, crc32, size = _CHUNK.unpack_from, zlib.crc32, len(block)
     while at + 7 <= size:
         checksum, length, kind = header_at(block, at)
         end = at + 7 + length
         if end > size:
-            return bool(end <= _BLOCK)
+            return None if end <= _BLOCK else at
         if crc32(block[at + 6 : end]) != checksum:
-            return not block[at:].strip(b"\0")
+            return at
         if kind == _WHOLE:
             payloads.append(block[at + 7 : end])
         elif kind == _FIRST:
@@ -126,6 +138,6 @@ def _read_block(block: bytes, at: int, parts: list[bytes], payloads: list[bytes]
                 payloads.append(b"".join(parts))
                 parts.clear()
         else:
-            return False
+            return at
         at = end
-    return True
+    return None

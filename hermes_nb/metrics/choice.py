@@ -12,7 +12,8 @@ from hermes_nb.model import Direction, Metric
 
 _SPLIT_ORDER = {"test": 0, "val": 1, None: 2, "train": 3}
 _TABLE_ORDER = {name: place for place, name in enumerate(BUILT_IN)}
-_HEADLINERS = ("acc", "accuracy", "map5095", "wer", "f1", "successrate", "mae", "rmse")
+_HEADLINERS = ("acc", "accuracy", "accuracytop1", "map5095", "wer", "f1", "successrate", "mae",
+               "rmse", "eprew")  # fmt: skip
 
 
 def find_metric(wanted: str, names: Iterable[str]) -> str:
@@ -58,6 +59,7 @@ def default_metric(
     def preference(name: str) -> tuple[object, ...]:
         entry = built_in_name(name) or ""
         return (
+            role_of(name) == "setting",  # logged as it changes, such as a learning rate
             reporting[name] * 2 <= most,
             splits[name] == "train",
             direction_of(name, declared) is None,

@@ -29,6 +29,14 @@ def present(tree: Tree, folder: str, *names: str) -> tuple[str, ...]:
     return tuple(join(folder, name) for name in names if name in held)
 
 
+def upwards(folder: str) -> Iterator[str]:
+    """A folder and each one above it, ending with the project's own."""
+    yield folder
+    while folder:
+        folder = folder.rpartition("/")[0]
+        yield folder
+
+
 def peek(tree: Tree, look: Callable[..., T], *paths: str) -> T | None:
     """`look(*absolute paths)`, or None if it cannot read them. Unchanged files are opened once."""
     full = tuple(os.path.join(tree.root, path) for path in paths)

@@ -13,7 +13,7 @@ from typing import Any
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.merging import absorb
 from hermes_nb.adapters.trackers import dvclive
-from hermes_nb.adapters.trackers.claiming import peek, present
+from hermes_nb.adapters.trackers.claiming import peek, present, upwards
 from hermes_nb.adapters.trackers.dvc_stages import (
     PARAMS,
     Pipeline,
@@ -31,6 +31,7 @@ from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, re
 _PIPELINE, _LOCK = "dvc.yaml", "dvc.lock"
 _NOT_DATA = (".py", ".ipynb", ".sh", ".r", ".R", ".yaml", ".yml", ".toml", ".ckpt", ".safetensors")
 _DATA_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".npy", ".npz", ".arrow", ".tfrecord")
+_REDEFINED = "the stage's command was changed after it ran; `dvc repro` runs it again"
 _DATA_WORDS = frozenset({"data", "dataset", "datasets", "corpus", "corpora"})
 
 
@@ -39,24 +40,39 @@ def claim(tree: Tree) -> Iterator[Unit]:
         if _PIPELINE not in names:
             continue
         files = present(tree, folder, _PIPELINE, _LOCK)
-        pipeline = peek(tree, load_pipeline, files[0], *present(tree, folder, PARAMS))
-        sources = _existing(tree, folder, pipeline.sources) if pipeline else []
-        if any(basename(source) != PARAMS for source in sources):  # an edit there counts too
-            pipeline = peek(tree, load_pipeline, files[0], *sources)
+        pipeline = _peek_pipeline(tree, folder)
         if pipeline is None or not pipeline.stages:
             yield Unit(tree.root, files[0], files)
             continue
-        outs = _existing(tree, folder, [out for stage in pipeline.stages for out in stage.outs])
-        held = [*sources]
+        held = [*files, *_existing(tree, folder, pipeline.sources)]
+        covers = _plain_outputs(tree, folder, pipeline)
         for stage in pipeline.stages:
             for file in _existing(tree, folder, _metric_paths(stage, pipeline)):
-                live = basename(file) == dvclive.SUMMARY and dvclive.unit_in(tree, dirname(file))
+                live = _dvclive_of(tree, file)
                 held += live.files if live else [file]
-                outs += live.covers if live else []
-        unclaimed = (dvclive.unit_in(tree, dirname(f)) for f in outs if f.endswith(dvclive.SUMMARY))
-        spared = {file for live in unclaimed if live for file in live.files}
-        covers = tuple(file for file in outs if file not in spared)
-        yield Unit(tree.root, files[0], tuple(dict.fromkeys((*files, *held))), covers)
+                covers += live.covers if live else []
+        yield Unit(tree.root, files[0], tuple(dict.fromkeys(held)), tuple(covers))
+
+
+def _peek_pipeline(tree: Tree, folder: str) -> Pipeline | None:
+    """The pipeline, expanded again whenever a file that its variables come from has changed."""
+    path = join(folder, _PIPELINE)
+    pipeline = peek(tree, load_pipeline, path, *present(tree, folder, PARAMS))
+    if pipeline and set(pipeline.sources) - {PARAMS}:
+        return peek(tree, load_pipeline, path, *_existing(tree, folder, pipeline.sources))
+    return pipeline
+
+
+def _plain_outputs(tree: Tree, folder: str, pipeline: Pipeline) -> list[str]:
+    """The stages' outputs, which are no results. DVCLive's files among them are left for it."""
+    outs = _existing(tree, folder, [out for stage in pipeline.stages for out in stage.outs])
+    spared = {file for out in outs if (live := _dvclive_of(tree, out)) for file in live.files}
+    return [file for file in outs if file not in spared]
+
+
+def _dvclive_of(tree: Tree, file: str) -> Unit | None:
+    """The files of the DVCLive run that this file sums up, if it does."""
+    return dvclive.unit_in(tree, dirname(file)) if basename(file) == dvclive.SUMMARY else None
 
 
 def _inside(folder: str, path: str) -> str:
@@ -92,7 +108,8 @@ class _Record:
 
 
 def read(unit: Unit, _detailed: Container[str]) -> Reading:
-    folder, remarks = dirname(unit.key), list[Remark]()
+    remarks: list[Remark] = []
+    folder = dirname(unit.key)
     pipeline = load_pipeline(unit.path(unit.key))
     lock = mapping(load_optional(unit, join(folder, _LOCK), load_yaml, remarks))
     locked = mapping(lock.get("stages", lock))
@@ -120,9 +137,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
 def _as_tree(unit: Unit) -> Tree:
     folders: dict[str, list[str]] = {}
     for file in sorted(unit.files):
-        folders.setdefault(folder := dirname(file), []).append(basename(file))
-        while folder:
-            folders.setdefault(folder := dirname(folder), [])
+        for folder in upwards(dirname(file)):
+            folders.setdefault(folder, [])
+        folders[dirname(file)].append(basename(file))
     return Tree(unit.root, folders)
 
 
@@ -141,10 +158,9 @@ def _lineage(name: str, records: dict[str, _Record], makers: dict[str, str]) -> 
     names = [name] if name in records else []
     for known in names:
         for path in records[known].deps:
-            while path.strip("/") and path not in makers:
-                path = dirname(path)
-            if path in makers and makers[path] not in names:
-                names.append(makers[path])
+            maker = next((makers[out] for out in upwards(path) if out in makers), None)
+            if maker and maker not in names:
+                names.append(maker)
     return [records[known] for known in names]
 
 
@@ -159,7 +175,6 @@ def _stage_run(unit: Unit, stage: Stage, lineage: list[_Record]) -> Run:
     swept = flatten(stage.swept)
     command = lineage[0].command if lineage else stage.command
     script, argv = script_in(command)
-    is_redefined = is_member and isinstance(command, str) and "${" not in str(stage.command)
     return Run(
         name=join(folder, stage.name),
         source_path=unit.key,
@@ -170,10 +185,14 @@ def _stage_run(unit: Unit, stage: Stage, lineage: list[_Record]) -> Run:
         script=script and _inside(_inside(folder, stage.wdir), script),
         argv=argv,
         corpus_facts=(*_data_facts(lineage), *_code_facts(lineage)),
-        stale="the stage's command was changed after it ran; `dvc repro` runs it again"
-        if is_redefined and str(command).split() != str(stage.command).split()
-        else None,
+        stale=_REDEFINED if is_member and _differs(stage.command, command) else None,
     )
+
+
+def _differs(defined: object, ran: object) -> bool:
+    """Whether a command is not the one that ran. One that we could not fill in may well be."""
+    is_known = isinstance(ran, str) and "${" not in str(defined)
+    return is_known and str(ran).split() != str(defined).split()
 
 
 def _data_facts(lineage: list[_Record]) -> Iterator[CorpusFact]:
@@ -215,7 +234,7 @@ def _with_metrics(
     for file in files:
         if record and record.outs.get(file) not in (None, "", *_hashes(unit.path(file))):
             run = replace(run, stale=f"{file} is not the file that {_LOCK} recorded for this stage")
-        if live := basename(file) == dvclive.SUMMARY and dvclive.unit_in(held, dirname(file)):
+        if live := _dvclive_of(held, file):
             reading = dvclive.read(live, ())
             run = absorb(run, replace(reading.runs[0], home=None))
             remarks += reading.remarks

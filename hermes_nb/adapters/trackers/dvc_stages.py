@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from posixpath import join, normpath
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermes_nb.adapters.trackers.fields import mapping, sequence
 from hermes_nb.adapters.trackers.interpolation import resolve, spell
@@ -20,6 +20,7 @@ from hermes_nb.limits import ROWS
 from hermes_nb.text import read_text
 
 PARAMS = "params.yaml"
+_EXPONENT_FORM = re.compile(r"[\d.+-]+[eE][\d+-]+")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ class Pipeline:
     metrics: tuple[str, ...]  # declared at the top, for no one stage
 
 
+class _Member(NamedTuple):
+    """One of the stages that a definition stands for."""
+
+    suffix: str  # after the definition's name
+    swept: dict[str, Any]
+    variables: dict[str, Any]  # `item` and `key`
+    key: str | None = None
+
+
 def load_document(path: str) -> Any:
     """A file of parameters or metrics. DVC takes any other suffix for YAML."""
     if path.endswith(".toml"):
@@ -55,9 +65,10 @@ def load_pipeline(path: str, *_sources: str) -> Pipeline:
     context = _variables([PARAMS, *sequence(document.get("vars"))], os.path.dirname(path), sources)
     stages = []
     for name, written in mapping(document.get("stages")).items():
-        for suffix, swept, own in _members(str(name), mapping(written), context):
-            body = mapping(written.get("do", written) if isinstance(written, dict) else None)
-            stages.append(_stage(f"{name}{suffix}", body, swept, own, context | own))
+        definition = mapping(written)
+        body = mapping(definition.get("do", definition))
+        for member in _members(str(name), definition, context):
+            stages.append(_stage(str(name), member, body, context))
     top = _paths(document.get("metrics"), "", context)
     return Pipeline(tuple(stages), tuple(sources), top)
 
@@ -86,11 +97,9 @@ def _as_dvc_parses(value: Any) -> Any:
         return {spell(key): _as_dvc_parses(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_dvc_parses(item) for item in value]
-    return (
-        typed(value)
-        if isinstance(value, str) and re.fullmatch(r"[\d.+-]+[eE][\d+-]+", value)
-        else value
-    )
+    if isinstance(value, str) and _EXPONENT_FORM.fullmatch(value):
+        return typed(value)
+    return value
 
 
 def _values(name: str, written: object, context: dict[str, Any]) -> Any:
@@ -100,52 +109,50 @@ def _values(name: str, written: object, context: dict[str, Any]) -> Any:
     return [resolve(item, context) for item in found] if isinstance(found, list) else found
 
 
-def _members(
-    name: str, written: dict[str, Any], context: dict[str, Any]
-) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
-    """For each stage of a definition: the end of its name, its swept values, `item` and `key`."""
-    if "matrix" in written:
-        axes = {str(k): _values(name, v, context) for k, v in mapping(written["matrix"]).items()}
-        ROWS.check(math.prod(map(len, axes.values())))
-        for picks in product(*map(enumerate, axes.values())):
-            item = {axis: value for axis, (_, value) in zip(axes, picks, strict=True)}
-            key = "-".join(
-                f"{axis}{at}" if isinstance(value, dict | list) else spell(value)
-                for axis, (at, value) in zip(axes, picks, strict=True)
-            )
-            yield f"@{key}", item, {"item": item, "key": key}
-    elif "foreach" in written:
-        values = _values(name, written["foreach"], context)
+def _members(name: str, definition: dict[str, Any], context: dict[str, Any]) -> Iterable[_Member]:
+    if "matrix" in definition:
+        axes = mapping(definition["matrix"]).items()
+        return _matrix({str(axis): _values(name, values, context) for axis, values in axes})
+    if "foreach" in definition:
         # A swept value takes the name of its list, and so replaces that list among the params.
-        listed = written["foreach"]
+        listed = definition["foreach"]
         setting = listed.strip("${} ") if isinstance(listed, str) else "item"
-        by_index = any(isinstance(value, dict | list) for value in values)
-        for place, item in values.items() if isinstance(values, dict) else enumerate(values):
-            own = {"item": item, "key": place} if isinstance(values, dict) else {"item": item}
-            label = place if "key" in own or by_index else spell(item)
-            yield f"@{label}", {setting: item}, own
-    else:
-        yield "", {}, {}
+        return _foreach(setting, _values(name, listed, context))
+    return [_Member("", {}, {})]
 
 
-def _stage(
-    name: str,
-    body: dict[str, Any],
-    swept: dict[str, Any],
-    own: dict[str, Any],
-    context: dict[str, Any],
-) -> Stage:
-    context = _merged(
-        context, _variables([v for v in sequence(body.get("vars")) if mapping(v)], "", [])
-    )
+def _matrix(axes: dict[str, Any]) -> Iterator[_Member]:
+    ROWS.check(math.prod(map(len, axes.values())))
+    for picks in product(*map(enumerate, axes.values())):
+        item, parts = {}, []
+        for axis, (place, value) in zip(axes, picks, strict=True):
+            item[axis] = value
+            parts.append(f"{axis}{place}" if isinstance(value, dict | list) else spell(value))
+        key = "-".join(parts)
+        yield _Member(f"@{key}", item, {"item": item, "key": key})
+
+
+def _foreach(setting: str, values: list[Any] | dict[str, Any]) -> Iterator[_Member]:
+    if isinstance(values, dict):
+        for key, item in values.items():
+            yield _Member(f"@{key}", {setting: item}, {"item": item, "key": key}, key)
+        return
+    by_place = any(isinstance(item, dict | list) for item in values)
+    for place, item in enumerate(values):
+        yield _Member(f"@{place if by_place else spell(item)}", {setting: item}, {"item": item})
+
+
+def _stage(name: str, member: _Member, body: dict[str, Any], shared: dict[str, Any]) -> Stage:
+    written_here = [entry for entry in sequence(body.get("vars")) if isinstance(entry, dict)]
+    context = _merged(shared | member.variables, _variables(written_here, "", []))
     wdir = str(resolve(body.get("wdir", ""), context))
     outs = _paths(body.get("outs"), wdir, context) + _paths(body.get("plots"), wdir, context)
     return Stage(
-        name=name,
+        name=name + member.suffix,
         wdir=wdir,
         command=resolve(body.get("cmd"), context),
-        swept=swept,
-        key=own.get("key") if own.get("item") is not swept else None,
+        swept=member.swept,
+        key=member.key,
         metrics=_paths(body.get("metrics"), wdir, context),
         outs=outs,
     )

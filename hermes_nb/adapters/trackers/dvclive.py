@@ -8,7 +8,8 @@ from posixpath import basename
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import present
 from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
-from hermes_nb.adapters.trackers.series import Series, numbers_in, read_columns
+from hermes_nb.adapters.trackers.series import Series, numbers_in
+from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, load_json, load_yaml
 from hermes_nb.model import Reading, Remark, Run, replace
 

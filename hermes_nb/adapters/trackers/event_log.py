@@ -46,6 +46,7 @@ _HPARAMS = Schema(start=(3, {"entries": (1, [{"key": (1, "bytes"), "value": (2, 
 
 _DTYPES = {1: "<f4", 2: "<f8", 3: "<i4", 9: "<i8", 19: "<f2"}
 _SESSION_START = 1
+_EMPTY_EVENT_BYTES = 22  # at most: a time, a step and a summary with no value
 _BATCH = 256  # one odd event sends only this many down the slow path
 
 
@@ -66,6 +67,8 @@ class EventLog:
 
     def _add_columns(self, batch: list[bytes]) -> bool:
         """Add a batch at once, if each event is one step, one tag, one float and nothing else."""
+        if min(map(len, batch)) <= _EMPTY_EVENT_BYTES:
+            return False
         events = _COLUMNS.parse(b"".join(batch))
         value = events.summary.value
         if not len(batch) == len(events.steps) == len(value.tags) == len(value.simple):

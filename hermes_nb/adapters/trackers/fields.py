@@ -28,6 +28,11 @@ def sequence(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def public(tree: dict[str, Any]) -> dict[str, Any]:
+    """Without the tracker's own keys, which start with an underscore."""
+    return {key: value for key, value in tree.items() if not str(key).startswith("_")}
+
+
 def optional_text(value: object) -> str | None:
     return None if value is None or value == "" else str(value)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from posixpath import dirname
 from typing import Any
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
-from hermes_nb.adapters.trackers.claiming import present
+from hermes_nb.adapters.trackers.claiming import present, upwards
 from hermes_nb.adapters.trackers.fields import (
     folder_name,
     from_iso,
@@ -24,7 +24,7 @@ from hermes_nb.metrics.roles import is_incidental
 from hermes_nb.model import Config, Reading, Remark, Run
 from hermes_nb.text import read_text
 
-_FILES = ("config.yaml", "overrides.yaml", "hydra.yaml")
+_CONFIG, _OVERRIDES, _HYDRA = "config.yaml", "overrides.yaml", "hydra.yaml"
 _SWEEP_FILES = ("multirun.yaml", "optimization_results.yaml")
 # Most of hydra.yaml is logging and help templates, which take longer to parse than the run.
 _USEFUL_BLOCKS = re.compile(r"\n  job:\n(?:   .*\n)*|\n    choices:\n(?:     .*\n)*")
@@ -32,40 +32,52 @@ STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[/_T-](\d\d)[-:](\d\d)[-:](\d\d)")
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
-    sweeps = set()
+    visited: set[str] = set()
     for folder in tree.folders:
-        if folder.rpartition("/")[2] == ".hydra" and (files := present(tree, folder, *_FILES)):
-            covers: tuple[str, ...] = ()
-            above = dirname(folder)
-            while above and (above := dirname(above)) not in sweeps:
-                sweeps.add(above)
-                if _SWEEP_FILES[0] in tree.folders[above]:
+        if folder.rpartition("/")[2] != ".hydra":
+            continue
+        if files := present(tree, folder, _CONFIG, _OVERRIDES, _HYDRA):
+            job = dirname(folder)
+            covers: list[str] = []  # the files of a sweep, which its first job takes
+            for above in upwards(dirname(job)):
+                if above not in visited and _SWEEP_FILES[0] in tree.folders[above]:
                     covers += present(tree, above, *_SWEEP_FILES)
-            yield Unit(tree.root, dirname(folder), files, covers)
+                visited.add(above)
+            yield Unit(tree.root, job, files, tuple(covers))
 
 
 def read(unit: Unit, _detailed: Container[str]) -> Reading:
     remarks: list[Remark] = []
-    composed, overrides, hydra = (
-        load_optional(unit, join(unit.key, f".hydra/{name}"), load, remarks)
-        for name, load in zip(_FILES, (load_yaml, load_yaml, _job_and_choices), strict=True)
-    )
+
+    def load(name: str, parse: Callable[[str], Any]) -> Any:
+        return load_optional(unit, join(unit.key, f".hydra/{name}"), parse, remarks)
+
+    composed, overrides = load(_CONFIG, load_yaml), load(_OVERRIDES, load_yaml)
+    hydra = mapping(load(_HYDRA, _job_and_choices))
     argv = tuple(map(str, sequence(overrides)))
-    job = optional_text(mapping(mapping(hydra).get("job")).get("name"))
-    varied = [word.lstrip("+") for word in argv if not is_incidental(word.partition("=")[0])]
+    job = optional_text(mapping(hydra.get("job")).get("name"))
     stamp = STAMP.search(unit.key)
+    folder = folder_name(unit, unit.key)
+    name, varied = labelled(folder, ",".join(argv) or job or ""), _varied(argv)
     run = Run(
-        name=labelled(folder_name(unit, unit.key), (",".join(argv) or job) if job else ""),
+        name=name,
         source_path=unit.files[0],
         files=unit.files[1:],
-        config=_settings(mapping(composed), mapping(mapping(hydra).get("choices"))),
+        config=_settings(mapping(composed), mapping(hydra.get("choices"))),
         started=stamp and from_iso("{}T{}:{}:{}".format(*stamp.groups()), utc=False),
         family=job,
-        title=",".join(varied) or None,
+        # The overrides make the arm. Without any, a folder that a person named does.
+        labels=(("job", job), *varied) if job and (varied or name != folder) else (),
         home=unit.key or None,
         argv=argv,
     )
     return Reading([run], remarks)
+
+
+def _varied(overrides: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The key and value of each override that is no seed, path or the like."""
+    parts = (override.lstrip("+").partition("=") for override in overrides)
+    return [(key, value.strip("'\"") or key) for key, _, value in parts if not is_incidental(key)]
 
 
 def _job_and_choices(path: str) -> dict[str, Any]:

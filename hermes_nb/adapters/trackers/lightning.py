@@ -12,7 +12,7 @@ from hermes_nb.adapters.trackers import tensorboard
 from hermes_nb.adapters.trackers.claiming import present
 from hermes_nb.adapters.trackers.event_log import is_event_file
 from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
-from hermes_nb.adapters.trackers.series import read_columns
+from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, load_yaml
 from hermes_nb.model import Reading, Remark, Run, replace
 

@@ -103,7 +103,8 @@ def _as_child(stored: Stored, parent: Stored, is_replicate: bool) -> Run:
     run = replace(run, corpus_facts=run.corpus_facts or _corpus_facts(parent))
     if not is_replicate:
         return replace(run, family=f"{stored.experiment}/{parent.label or parent.id[:8]}")
-    title = "_".join(filter(None, (given_name(parent.label, run.config), run.title)))
+    # The parent's name is the arm's. A child's own may say which seed or fold it is.
+    title = "_".join(filter(None, (parent.label, given_name(stored.label, run.config))))
     return replace(run, title=title or None)
 
 
@@ -119,7 +120,7 @@ def _as_run(stored: Stored, params: dict[str, str]) -> Run:
         started=from_epoch(start / 1000) if isinstance(start, int) else None,
         notes=stored.tags.get(_NOTE),
         family=stored.experiment,
-        title=given_name(stored.label, config),
+        title=stored.label,
         script=stored.tags.get(_SCRIPT),
         commit=stored.tags.get(_COMMIT),
         corpus_facts=_corpus_facts(stored),

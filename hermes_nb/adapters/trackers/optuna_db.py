@@ -28,9 +28,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
 
 
 def _studies(db: Connection) -> list[Study]:
-    studies = {
-        key: Study(name) for key, name in db.execute("SELECT study_id, study_name FROM studies")
-    }
+    in_utc = _keeps_utc(db)
+    names = db.execute("SELECT study_id, study_name FROM studies")
+    studies = {study_id: Study(name, in_utc=in_utc) for study_id, name in names}
     for study, direction in _owned(
         db, studies, "SELECT study_id, direction FROM study_directions ORDER BY objective"
     ):
@@ -47,6 +47,12 @@ def _studies(db: Connection) -> list[Study]:
         study.trials.append(trials.setdefault(trial_id, Trial(*about)))
     _fill(db, trials)
     return list(studies.values())
+
+
+def _keeps_utc(db: Connection) -> bool:
+    """Optuna 5 writes times in UTC. Earlier versions wrote local time, in the same form."""
+    query = "SELECT 1 FROM version_info WHERE CAST(library_version AS INTEGER) >= 5"
+    return db.execute(query).fetchone() is not None
 
 
 def _fill(db: Connection, trials: dict[int, Trial]) -> None:

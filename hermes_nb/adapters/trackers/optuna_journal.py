@@ -10,7 +10,7 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import peek
 from hermes_nb.adapters.trackers.fields import mapping
 from hermes_nb.adapters.trackers.optuna_trials import FINAL, METRIC_NAMES, Study, Trial, as_runs
-from hermes_nb.adapters.trackers.series import json_records
+from hermes_nb.adapters.trackers.text_logs import json_records
 from hermes_nb.errors import Unreadable
 from hermes_nb.model import Direction, Reading, Remark
 

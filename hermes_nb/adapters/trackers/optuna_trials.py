@@ -51,14 +51,16 @@ class Study:
     directions: list[Direction | None] = field(default_factory=list)
     metric_names: list[str] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
+    in_utc: bool = False  # whether its times that name no zone are
 
     @property
     def objectives(self) -> list[str]:
         """Their names, or those of the columns of Optuna's own `trials_dataframe`."""
-        count = len(self.directions)
-        return self.metric_names or (
-            [f"values_{i}" for i in range(count)] if count > 1 else ["value"]
-        )
+        if self.metric_names:
+            return self.metric_names
+        if len(self.directions) > 1:
+            return [f"values_{place}" for place in range(len(self.directions))]
+        return ["value"]
 
 
 def as_runs(path: str, studies: Iterable[Study]) -> list[Run]:
@@ -95,7 +97,7 @@ def _as_run(path: str, family: str, study: Study, trial: Trial) -> Run:
         metrics=(*series.metrics(stated), *(Metric(*score) for score in scores.items())),
         config=settings | flatten(trial.params),
         status=_STATUS.get(trial.state, "unknown"),
-        started=from_iso(trial.started, utc=False),
+        started=from_iso(trial.started, utc=study.in_utc),
         notes="pruned by Optuna" if trial.state == "PRUNED" else None,
         family=family,
         goals={

@@ -11,7 +11,8 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import peek, present
 from hermes_nb.adapters.trackers.event_log import is_event_file
 from hermes_nb.adapters.trackers.fields import folder_name, from_epoch, mapping
-from hermes_nb.adapters.trackers.series import Series, read_columns
+from hermes_nb.adapters.trackers.series import Series
+from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, parse_json
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Reading, Remark, Run, replace

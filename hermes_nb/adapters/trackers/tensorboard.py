@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from posixpath import basename, dirname
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapters.trackers.claiming import upwards
 from hermes_nb.adapters.trackers.event_log import EventLog, is_event_file, read_events
 from hermes_nb.adapters.trackers.fields import folder_name, from_epoch
 from hermes_nb.model import Reading, Remark, Run
@@ -25,23 +26,18 @@ def claim(tree: Tree) -> Iterator[Unit]:
     tops = {*events, *_split_parents(events)}
     units: dict[str, list[str]] = {}
     for folder, files in events.items():
-        top = min((above for above in _lineage(folder) if above in tops), key=len)
+        top = min((above for above in upwards(folder) if above in tops), key=len)
         units.setdefault(top, []).extend(files)
     for top, files in units.items():
         yield Unit(tree.root, top, tuple(files))
 
 
-def _lineage(folder: str) -> Iterator[str]:
-    yield folder
-    while folder:
-        folder = dirname(folder)
-        yield folder
-
-
 def _split_parents(folders: Iterable[str]) -> set[str]:
     """The folders whose children with events are all named after a split."""
-    children = [(dirname(folder), basename(folder) in _SPLITS) for folder in folders if folder]
-    return {parent for parent, _ in children} - {parent for parent, split in children if not split}
+    children: dict[str, set[str]] = {}
+    for folder in filter(None, folders):
+        children.setdefault(dirname(folder), set()).add(basename(folder))
+    return {parent for parent, names in children.items() if names <= _SPLITS}
 
 
 def read(unit: Unit, _detailed: Container[str]) -> Reading:
@@ -99,7 +95,7 @@ def _scalars_owner(child: str, logs: dict[str, EventLog]) -> tuple[str, str] | N
     if len(logs[child].series) != 1:
         return None
     (tag,) = logs[child].series
-    for above in filter(logs.__contains__, _lineage(dirname(child))):
+    for above in filter(logs.__contains__, upwards(dirname(child))):
         inside = child[len(above) :].lstrip("/")
         if inside.startswith((f"{tag.replace('/', '_')}_", f"{tag}/")):
             return above, f"{tag}/{inside[len(tag) + 1 :]}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from posixpath import basename, dirname, splitext
@@ -13,13 +13,13 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import databases, peek
 from hermes_nb.adapters.trackers.fields import (
     from_iso,
-    given_name,
     mapping,
     optional_text,
+    public,
     script_in,
 )
-from hermes_nb.adapters.trackers.series import Series, json_records
-from hermes_nb.adapters.trackers.wandb_log import public
+from hermes_nb.adapters.trackers.series import Series
+from hermes_nb.adapters.trackers.text_logs import json_records
 from hermes_nb.formats.documents import flatten, parse_json
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.sqlite import SIDE_FILES, columns, read_database
@@ -50,7 +50,7 @@ def claim(tree: Tree) -> Iterator[Unit]:
     for folder in tree.folders:
         if folder.rpartition("/")[2] == "inbox":
             fragments = [file for file in tree.under(folder) if file.endswith(".jsonl")]
-            if len(fragments) > 0 and peek(tree, _is_fragment, fragments[0]):
+            if any(peek(tree, _is_fragment, file) for file in fragments[:3]):  # one may be empty
                 files.setdefault(dirname(folder), []).extend(fragments)
     for folder, found in files.items():
         yield Unit(tree.root, found[0], tuple(found), tuple(covers.get(folder, ())))
@@ -68,15 +68,13 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     waiting = []
     for file in unit.files:
         if file.endswith(".jsonl"):
-            waiting += [record | {"file": file} for record in json_records(unit, file, remarks)]
+            waiting += [(file, record) for record in json_records(unit, file, remarks)]
         elif not file.endswith(SIDE_FILES):
             runs |= read_database(unit.path(file), partial(_read_tables, file))
-    _add(runs, sorted((r for r in waiting if r.get("kind") == "metric"), key=_time_of))
+    for file, record in sorted(waiting, key=lambda entry: str(entry[1].get("timestamp"))):
+        if record.get("kind") == "metric":
+            _add(runs, file, record)
     return Reading([_as_run(unit, run) for run in runs.values()], remarks)
-
-
-def _time_of(record: dict[str, Any]) -> str:
-    return str(record.get("timestamp"))
 
 
 def _read_tables(file: str, db: Connection) -> _Runs:
@@ -86,12 +84,9 @@ def _read_tables(file: str, db: Connection) -> _Runs:
         f"SELECT {key}, run_name, timestamp, step, CAST(metrics AS TEXT) FROM metrics "
         "ORDER BY timestamp, id"
     )
-    names = ("run_id", "run", "timestamp", "step", "metrics")
-    common = {"project": project, "file": file}
-    _add(
-        runs,
-        (dict(zip(names, (*row[:4], parse_json(row[4])), strict=True), **common) for row in rows),
-    )
+    for run_id, name, timestamp, step, metrics in rows:
+        record = {"project": project, "run_id": run_id, "run": name, "timestamp": timestamp}
+        _add(runs, file, record | {"step": step, "metrics": parse_json(metrics)})
     if key in columns(db, "configs"):
         for run_id, config in db.execute(f"SELECT {key}, CAST(config AS TEXT) FROM configs"):
             if run := runs.get((project, run_id)):
@@ -99,31 +94,36 @@ def _read_tables(file: str, db: Connection) -> _Runs:
     return runs
 
 
-def _add(runs: _Runs, records: Iterable[dict[str, Any]]) -> None:
-    for record in records:
-        name = str(record.get("run"))
-        key = str(record.get("project")), str(record.get("run_id") or name)
-        if key not in runs:
-            runs[key] = _Logged(*key, name, record["file"], record.get("timestamp"))
-        runs[key].config |= mapping(record.get("config"))
-        step = as_number(record.get("step")) or 0
-        runs[key].series.add_row(step, public(mapping(record.get("metrics"))))
+def _add(runs: _Runs, file: str, record: dict[str, Any]) -> None:
+    """Add one call of `trackio.log`, given as the inbox holds it."""
+    name = str(record.get("run"))
+    key = str(record.get("project")), str(record.get("run_id") or name)
+    if key not in runs:
+        runs[key] = _Logged(*key, name, file, record.get("timestamp"))
+    runs[key].config |= mapping(record.get("config"))
+    step = as_number(record.get("step")) or 0
+    runs[key].series.add_row(step, public(mapping(record.get("metrics"))))
+
+
+def _store_of(file: str) -> str:
+    """The folder that holds the databases and the inbox."""
+    if file.endswith(".jsonl"):
+        return f"/{file}".rpartition("/inbox/")[0].lstrip("/")
+    return dirname(file)
 
 
 def _as_run(unit: Unit, run: _Logged) -> Run:
     config, code = flatten(public(run.config)), mapping(run.config.get("_Code"))
     script, argv = script_in(run.config.get("_Command"))
-    in_inbox = unit.key.endswith(".jsonl")
-    folder = f"/{unit.key}".rpartition("/inbox/")[0][1:] if in_inbox else dirname(unit.key)
     label = run.name if run.id == run.name else f"{run.name}/{run.id[:12]}"
     return Run(
-        name=join(folder, f"{run.project}/{label}"),
+        name=join(_store_of(unit.key), f"{run.project}/{label}"),
         source_path=run.source,
         metrics=run.series.metrics(),
         config=config,
         started=from_iso(run.config.get("_Created") or run.started, utc=True),
         family=optional_text(run.config.get("_Group")) or run.project,
-        title=given_name(run.name, config),
+        title=run.name,
         script=optional_text(code.get("path")) or script,
         argv=argv,
         commit=optional_text(code.get("git_commit")),

@@ -1,8 +1,9 @@
 """One execution that two tools recorded, made one run.
 
-Three kinds of evidence are accepted, each only when it singles out one partner: one record lies in
-the other's folder; both hold the same losses to the last digit; or a Hydra job, which keeps no
-results, has the settings of a run logged beside it.
+Four kinds of evidence are accepted, each only when it singles out one partner: one record lies in
+the other's folder; both hold the same losses to the last digit; an Optuna trial's parameters and
+value were also logged; or a Hydra job, which keeps no results, has the settings of a run logged
+beside it.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from itertools import product
 from posixpath import dirname
 
 from hermes_nb.adapters.merging import absorb
+from hermes_nb.adapters.trackers.claiming import upwards
 from hermes_nb.adapters.trackers.hydra import STAMP
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Run, replace
@@ -35,7 +37,8 @@ def join_twins(runs: Sequence[Run]) -> list[Run]:
     if len({run.adapter for run in found}) > 1:
         found = _lend_settings(_joined(found, _nested(found)))
         found = _joined(found, _same_losses(found))
-        found = _joined(found, _same_settings(found))
+        found = _joined(found, _one_to_one(_logged_trials(found)))
+        found = _joined(found, _one_to_one(_same_settings(found)))
     return found
 
 
@@ -52,11 +55,11 @@ def _joined(runs: list[Run], pairs: Iterable[_Pair]) -> list[Run]:
 
 
 def _one(host: Run, guest: Run) -> Run:
-    if (
-        not host.metrics
-    ):  # the numbers, and so their file and the meaning of "final", are the guest's
-        names = {"name": host.name, "family": host.family, "title": host.title, "home": host.home}
-        host, guest = replace(guest, **{k: v for k, v in names.items() if v}), host
+    if not host.metrics:
+        # The numbers, and so their file and the meaning of "final", are the guest's.
+        fields = ("name", "family", "title", "labels", "home")
+        names = {field: value for field in fields if (value := getattr(host, field))}
+        host, guest = replace(guest, **names), host
     joined = absorb(host, guest)
     return replace(joined, status="failed") if guest.status == "failed" else joined
 
@@ -69,13 +72,11 @@ def _guests(runs: list[Run]) -> dict[int, list[int]]:
             homes[home].append(at)
     guests: dict[int, list[int]] = defaultdict(list)
     for at, run in enumerate(runs):
-        folder = dirname(run.source_path)
-        while folder and run.adapter != "hydra":
-            host = next((h for h in homes.get(folder, ()) if _can_hold(runs[h], run)), None)
-            if host is not None:
-                guests[host].append(at)
-                break
-            folder = dirname(folder)
+        if run.adapter == "hydra":
+            continue
+        around = (host for up in upwards(dirname(run.source_path)) for host in homes.get(up, ()))
+        if (host := next((h for h in around if _can_hold(runs[h], run)), None)) is not None:
+            guests[host].append(at)
     order = sorted(guests, key=lambda at: (len(runs[at].home or ""), _rank(runs[at])), reverse=True)
     return {host: guests[host] for host in order}
 
@@ -120,16 +121,24 @@ def _same_losses(runs: list[Run]) -> Iterator[_Pair]:
     holders: dict[str, set[int]] = defaultdict(set)
     for at, run in enumerate(runs):
         for metric in run.metrics:
-            # Event files keep about seven digits. A round number could be anyone's.
-            is_telling = math.isfinite(metric.value) and metric.value != round(metric.value, 4)
-            if is_telling and "loss" in words(metric.name):
-                holders[f"{metric.value:.5e}"].add(at)
+            if "loss" in words(metric.name) and _is_telling(metric.value):
+                holders[_digits(metric.value)].add(at)
     for sharing in holders.values():
         if len(sharing) > 1 and len({runs[at].adapter for at in sharing}) == len(sharing):
             host, *guests = sorted(sharing, key=lambda at: _rank(runs[at]))
             for guest in guests:
                 if _are_neighbours(runs[host], runs[guest]) and _agree(runs[host], runs[guest]):
                     yield host, guest
+
+
+def _is_telling(value: float) -> bool:
+    """A round number could be anyone's."""
+    return math.isfinite(value) and value != round(value, 4)
+
+
+def _digits(value: float) -> str:
+    """The digits that every tool keeps: event files have about seven."""
+    return f"{value:.5e}"
 
 
 def _agree(one: Run, other: Run) -> bool:
@@ -141,6 +150,34 @@ def _agree(one: Run, other: Run) -> bool:
     )
 
 
+def _one_to_one(candidates: Iterable[_Pair]) -> list[_Pair]:
+    pairs = set(candidates)
+    uses = Counter(at for pair in pairs for at in pair)
+    return sorted(pair for pair in pairs if uses[pair[0]] == uses[pair[1]] == 1)
+
+
+def _logged_trials(runs: list[Run]) -> Iterator[_Pair]:
+    """Optuna's callbacks for MLflow and W&B log each trial's parameters and value as a run."""
+    trials: dict[str, list[int]] = defaultdict(list)
+    for at, run in enumerate(runs):
+        if run.adapter.startswith("optuna"):
+            for metric in run.metrics:
+                if metric.name in run.goals:  # an objective
+                    trials[_digits(metric.value)].append(at)
+    for at, run in enumerate(runs):
+        if trials and run.adapter in _LOGGERS:
+            for digits in {_digits(metric.value) for metric in run.metrics}:
+                for trial in trials.get(digits, ()):
+                    if _has_parameters_of(runs[trial], run):
+                        yield trial, at
+
+
+def _has_parameters_of(trial: Run, logged: Run) -> bool:
+    shared = trial.config.keys() & logged.config.keys()
+    is_most = bool(shared) and 2 * len(shared) >= len(trial.config)
+    return is_most and all(trial.config[key] == logged.config[key] for key in shared)
+
+
 def _same_settings(runs: list[Run]) -> Iterator[_Pair]:
     jobs: dict[frozenset[str], list[int]] = defaultdict(list)
     logged: dict[frozenset[str], list[int]] = defaultdict(list)
@@ -150,7 +187,6 @@ def _same_settings(runs: list[Run]) -> Iterator[_Pair]:
             jobs[keys].append(at)
         elif run.adapter in _LOGGERS and "/.hydra/" not in "".join(run.files):
             logged[keys].append(at)
-    pairs = []
     for job_keys, logged_keys in product(jobs, logged):
         shared = sorted(job_keys & logged_keys)
         if shared and 2 * len(shared) >= len(job_keys):
@@ -159,6 +195,6 @@ def _same_settings(runs: list[Run]) -> Iterator[_Pair]:
                 by_values[tuple(map(runs[at].config.get, shared))].append(at)
             for job in jobs[job_keys]:
                 matches = by_values.get(tuple(map(runs[job].config.get, shared)), [])
-                pairs += [(job, at) for at in matches[:2] if _are_neighbours(runs[job], runs[at])]
-    uses = Counter(at for pair in pairs for at in pair)
-    return (pair for pair in pairs if uses[pair[0]] == uses[pair[1]] == 1)
+                for at in matches[:2]:  # two are enough to show that none is singled out
+                    if _are_neighbours(runs[job], runs[at]):
+                        yield job, at

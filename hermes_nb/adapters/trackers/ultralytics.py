@@ -10,7 +10,7 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import peek, present
 from hermes_nb.adapters.trackers.event_log import is_event_file
 from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
-from hermes_nb.adapters.trackers.series import read_columns
+from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, load_yaml
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.text import stream_lines

@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterator
 from posixpath import basename, dirname, splitext
+from typing import NamedTuple
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import present
 from hermes_nb.adapters.trackers.fields import (
     from_iso,
-    given_name,
     load_optional,
     mapping,
     optional_text,
+    public,
     sequence,
 )
 from hermes_nb.adapters.trackers.series import Series, numbers_in
-from hermes_nb.adapters.trackers.wandb_log import Sitting, public
+from hermes_nb.adapters.trackers.wandb_log import Sitting
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import flatten, load_json, load_yaml
 from hermes_nb.formats.framing import wandb_payloads
@@ -25,27 +26,46 @@ from hermes_nb.model import CorpusFact, Metric, Reading, Remark, Run, Status, re
 
 _RUN_FOLDER = re.compile(r"(?:offline-|dry)?run-(\d{8}_\d{6})-(.+)")
 _SUMMARY, _CONFIG, _METADATA = "wandb-summary.json", "config.yaml", "wandb-metadata.json"
+_STORES = ("wandb", ".wandb")
 _OWN_FILES = ("debug.log", "debug-internal.log", "settings", "wandb-resume.json")
+
+
+class _Folder(NamedTuple):
+    """Where one sitting of a run was written."""
+
+    stamp: str  # its time, or "" for a folder that W&B did not name
+    path: str
+    files: tuple[str, ...]
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
     """A unit is every folder of one run id, oldest first."""
-    sittings: dict[tuple[str, str], list[tuple[str, str, tuple[str, ...]]]] = {}
-    for folder, names in tree.folders.items():
+    stores: dict[str, dict[str, list[_Folder]]] = {}
+    for run_id, folder in _folders(tree):
+        stores.setdefault(dirname(folder.path), {}).setdefault(run_id, []).append(folder)
+    for store, runs in stores.items():
+        covers = list(_bookkeeping(tree, store))  # the store's first unit takes these
+        for folders in runs.values():
+            files = tuple(file for folder in sorted(folders) for file in folder.files)
+            for folder in folders:
+                if folder.stamp:
+                    covers += (file for file in tree.under(folder.path) if file not in files)
+            yield Unit(tree.root, files[0], files, tuple(covers))
+            covers = []
+
+
+def _folders(tree: Tree) -> Iterator[tuple[str, _Folder]]:
+    """Each sitting's folder, after the id of its run."""
+    for path, names in tree.folders.items():
+        own_name = path.rpartition("/")[2]
         logs = [name for name in names if name.endswith(".wandb")]
-        named = _RUN_FOLDER.fullmatch(folder.rpartition("/")[2])
-        for log in logs or ([""] if named else []):
-            files = present(tree, folder, log) + _plain_files(tree, folder)
-            if files and basename(folder) != "latest-run":
-                run_id = named[2] if named else _id_in(log)
-                sitting = (named[1] if named else "", folder, files)
-                sittings.setdefault((dirname(folder), run_id), []).append(sitting)
-    shared = {parent: tuple(_bookkeeping(tree, parent)) for parent in {p for p, _ in sittings}}
-    for (parent, _), found in sittings.items():
-        files = tuple(file for *_, files in sorted(found) for file in files)
-        inside = [file for stamp, folder, _ in found if stamp for file in tree.under(folder)]
-        covers = (*(file for file in inside if file not in files), *shared.pop(parent, ()))
-        yield Unit(tree.root, files[0], files, covers)
+        if named := _RUN_FOLDER.fullmatch(own_name):
+            stamp, run_id = named.groups()
+            if files := present(tree, path, *logs[:1]) + _plain_files(tree, path):
+                yield run_id, _Folder(stamp, path, files)
+        elif own_name != "latest-run":
+            for log in logs:
+                yield _id_in(log), _Folder("", path, (join(path, log), *_plain_files(tree, path)))
 
 
 def _plain_files(tree: Tree, folder: str) -> tuple[str, ...]:
@@ -56,7 +76,7 @@ def _plain_files(tree: Tree, folder: str) -> tuple[str, ...]:
 
 
 def _bookkeeping(tree: Tree, parent: str) -> Iterator[str]:
-    if basename(parent) in ("wandb", ".wandb"):
+    if basename(parent) in _STORES:
         yield from present(tree, parent, *_OWN_FILES)
         for child in tree.children.get(parent, ()):
             if basename(child).startswith(("latest-run", "sweep-")):
@@ -85,7 +105,8 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     if not (run.about or run.config or run.summary or run.history):
         reason = "the run stopped before W&B wrote anything, or has only just begun"
         return Reading(remarks=remarks or [Remark(unit.key, reason)])
-    source = files.get("log") or next(iter(files.values()))
+    plain = [file for kind, file in files.items() if kind != "log"]
+    source = files["log"] if run.has_records or not plain else plain[0]
     return Reading([_as_run(unit, run, source)], remarks)
 
 
@@ -121,10 +142,11 @@ def _resume(before: Sitting, after: Sitting) -> Sitting:
         history.extend(name, *points)
     # A sitting that was killed may have logged a key again without summarising it.
     kept = {k: v for k, v in numbers_in(before.summary).items() if k not in after.history}
+    about = before.about | after.about
+    if "started" in before.about:
+        about["started"] = before.about["started"]
     return Sitting(
-        about=before.about
-        | after.about
-        | {k: v for k, v in before.about.items() if k == "started"},
+        about=about,
         argv=before.argv or after.argv,
         config=before.config | after.config,
         summary=kept | numbers_in(after.summary),
@@ -132,32 +154,26 @@ def _resume(before: Sitting, after: Sitting) -> Sitting:
         goals=before.goals | after.goals,
         datasets=before.datasets | after.datasets,
         exit_code=after.exit_code,
+        has_records=after.has_records,
     )
 
 
 def _as_run(unit: Unit, run: Sitting, source: str) -> Run:
     about = run.about
-    named = _RUN_FOLDER.fullmatch(basename(_folder_of(unit.key)))  # of its first sitting
-    config = flatten(public(run.config)) | {
-        k: about[k] for k in ("group", "job_type") if k in about
-    }
-    family = about.get("project") if about.get("project") != "uncategorized" else None
-    script = splitext(basename(about.get("script", "")))[0].strip("<>")
-    label = about.get("name") or family or script or "run"
-    is_offline = basename(_folder_of(source)).startswith("offline")  # no server to draw a name
-    store = dirname(_folder_of(source)) if named else dirname(source)
-    place = dirname(store) if basename(store) in ("wandb", ".wandb") else store
+    grouping = {key: about[key] for key in ("group", "job_type") if key in about}
+    project = about.get("project") if about.get("project") != "uncategorized" else None
+    family = project or splitext(basename(about.get("script", "")))[0].strip("<>")
     return Run(
-        name=join(place, f"{label}/run-{'-'.join(named.groups()) if named else _id_in(source)}"),
+        name=_name(unit.key, about.get("name") or family or "run"),
         source_path=source,
         files=tuple(file for file in unit.files if file != source),
         metrics=tuple(map(_mark_extreme, run.history.metrics(numbers_in(public(run.summary))))),
-        config=config,
-        status=_status(run, source),
+        config=flatten(public(run.config)) | grouping,
+        status=_status(run),
         started=about.get("started"),
         notes=about.get("notes"),
-        family="-".join(filter(None, (family or script, about.get("sweep")))) or None,
-        title=about.get("name") if is_offline else given_name(about.get("name"), config),
+        family="-".join(filter(None, (family, about.get("sweep")))) or None,
+        title=about.get("name"),
         script=about.get("script"),
         argv=run.argv,
         commit=about.get("commit"),
@@ -169,16 +185,27 @@ def _as_run(unit: Unit, run: Sitting, source: str) -> Run:
     )
 
 
+def _name(first_file: str, label: str) -> str:
+    """The folder that the script ran in, a label, and W&B's own name for the first sitting."""
+    folder = _folder_of(first_file)
+    if named := _RUN_FOLDER.fullmatch(basename(folder)):
+        store, own_name = dirname(folder), "-".join(named.groups())
+    else:
+        store, own_name = dirname(first_file), _id_in(first_file)
+    place = dirname(store) if basename(store) in _STORES else store
+    return join(place, f"{label}/run-{own_name}")
+
+
 def _mark_extreme(metric: Metric) -> Metric:
     """`define_metric(summary="min")` makes the summary `{"min": x}`, which is no final value."""
     is_extreme = metric.name.endswith((".min", ".max", ".best")) and metric.points is None
     return replace(metric, basis="best") if is_extreme else metric
 
 
-def _status(run: Sitting, source: str) -> Status:
+def _status(run: Sitting) -> Status:
     if run.exit_code is not None:
         return "failed" if run.exit_code else "finished"
-    return "unfinished" if source.endswith(".wandb") else "unknown"
+    return "unfinished" if run.has_records else "unknown"
 
 
 ADAPTER = Adapter("wandb", 1, "the W&B summary", claim, read)

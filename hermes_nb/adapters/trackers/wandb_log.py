@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hermes_nb.adapters.trackers.fields import from_epoch
+from hermes_nb.adapters.trackers.fields import from_epoch, public
 from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.formats.documents import parse_json
 from hermes_nb.formats.protobuf import Schema, text
@@ -55,6 +55,7 @@ _COLUMNS = Schema(
 )
 
 # An item that is put between rows: key "\0", path "\0" and value 0.
+_BREAK_NAME = b"\0"
 _ROW_BREAK = b"\x0a\x0a" + b"\x0a\x01\x00" + b"\x12\x01\x00" + b"\x82\x01\x010"
 # The path `_wandb.runtime`, which a short summary record updates before every row.
 _CLOCK, _CLOCK_RECORD_BYTES = b"\x12\x06_wandb\x12\x07runtime", 56
@@ -75,9 +76,11 @@ class Sitting:
     goals: dict[str, Direction] = field(default_factory=dict)
     datasets: dict[str, str] = field(default_factory=dict)  # digest by artifact name
     exit_code: int | None = None
+    has_records: bool = False  # from a log; the plain files have no word on how the run ended
 
     def add(self, payloads: list[bytes]) -> None:
         records = _RECORDS.parse(b"".join(payloads))
+        self.has_records |= bool(payloads)
         self._add_config(records, payloads)
         self._add_facts(records)
         for record in _deciding_updates(records.summary[:]):
@@ -124,31 +127,23 @@ class Sitting:
             self.exit_code = records.exits[-1].code
 
     def _add_columns(self, rows: list[bytes]) -> bool:
-        """Add rows at once, if every item is a plain key with a number."""
-        item = _COLUMNS.parse(_ROW_BREAK + _ROW_BREAK.join(rows)).item
-        names, others = sorted((item.keys, item.paths), key=len, reverse=True)
-        if len(names) != len(item.json) or len(others) != len(rows):
+        """Add rows at once, if each has a `_step` and every item is a plain key with a number."""
+        if not (items := _plain_numbers(rows)):
             return False
-        document = b",".join(item.json[:])
-        if any(mark in document for mark in _NOT_NUMBERS):
-            return False
-        values = np.array(parse_json(text(b"[" + document + b"]")))
-        names = names[:]
+        names, values = items
         code_of = {name: code for code, name in enumerate(dict.fromkeys(names))}
         codes = np.fromiter(map(code_of.__getitem__, names), np.intp, len(names))
-        if values.dtype.kind not in "if" or values.shape != codes.shape:
+        row_of = np.cumsum(codes == code_of[_BREAK_NAME]) - 1
+        is_step = codes == code_of.get(b"_step")
+        if not np.array_equal(row_of[is_step], np.arange(len(rows))):
             return False
-        values = values.astype(float)
-        steps = values[codes == code_of.get(b"_step")]
-        if len(steps) != len(rows):
-            return False
-        step_of = steps[np.cumsum(codes == 0) - 1]
+        step_of = values[is_step][row_of]
         by_name = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
         for name, places in zip(code_of, by_name, strict=False):
-            if not name.startswith((b"_", b"\0")):
-                points = self.history[text(name)]
-                points[0].frombytes(step_of[places].tobytes())
-                points[1].frombytes(values[places].tobytes())
+            if name != _BREAK_NAME and not name.startswith(b"_"):
+                steps, numbers = self.history[text(name)]
+                steps.frombytes(step_of[places].tobytes())
+                numbers.frombytes(values[places].tobytes())
         return True
 
     def _add_row(self, record: Any) -> None:
@@ -161,9 +156,20 @@ class Sitting:
         self.history.add_row(step, public(row))
 
 
-def public(tree: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that are W&B's own."""
-    return {key: value for key, value in tree.items() if not str(key).startswith("_")}
+def _plain_numbers(rows: list[bytes]) -> tuple[list[bytes], np.ndarray] | None:
+    """The rows' names and numbers, each row after a break. None if they hold anything else."""
+    item = _COLUMNS.parse(_ROW_BREAK + _ROW_BREAK.join(rows)).item
+    # A version of wandb names every item by key, or every item by path. A break has both.
+    names, breaks = sorted((item.keys, item.paths), key=len, reverse=True)
+    if len(names) != len(item.json) or len(breaks) != len(rows):
+        return None
+    document = b",".join(item.json[:])
+    if any(mark in document for mark in _NOT_NUMBERS):
+        return None
+    values = np.array(parse_json(text(b"[" + document + b"]")))
+    if values.dtype.kind not in "if" or len(values) != len(names):
+        return None
+    return names[:], values.astype(float)
 
 
 def _history_value(item: Any) -> object:
