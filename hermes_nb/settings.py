@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,9 +85,20 @@ def _load(path: Path) -> Declarations:
     except (OSError, Unreadable) as error:
         raise LedgerError(f"{path} cannot be read: {error}.") from None
     except tomllib.TOMLDecodeError as error:
-        stated = re.search(r"line (\d+)", str(error))
-        line = stated[1] if stated else len(text.splitlines())
-        raise LedgerError(f"{path}:{line}: not valid TOML: {error}.") from None
+        raise _not_toml(path, text, str(error)) from None
+
+
+def _not_toml(path: Path, text: str, complaint: str) -> LedgerError:
+    """Quotes the line, and names a pasted character that only looks like a space or a quote."""
+    lines = text.rstrip().split("\n")
+    place = re.search(r"\(at line (\d+), column (\d+)\)", complaint)
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    line = lines[number - 1].removesuffix("\r")
+    message = f"{path}:{number}: not valid TOML: {complaint}, in {line[:80]!r}."
+    column = int(place[2]) if place else 0
+    if not (letter := line[column - 1 : column]).isascii():
+        message += f" It has a {unicodedata.name(letter, 'special character').lower()} there."
+    return LedgerError(message)
 
 
 @dataclass(frozen=True)
@@ -190,5 +202,7 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
         words = value if key in lists and isinstance(value, list) else [value]
         if not all(isinstance(word, str) for word in words):
             raise file.error(f"{key} must be text in quotes, not {value!r}.", name, key)
+        if not all(word.strip() for word in words):
+            raise file.error(f"{key} is empty; fill it in, or remove the line.", name, key)
         entries[key] = words if key in lists else value
     return entries

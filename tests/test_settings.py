@@ -80,6 +80,9 @@ def test_a_dotted_name_is_one_metric_with_or_without_quotes(write):
     [
         ("[metric_direction]\n\nregret = lower\n", 3, "not valid TOML"),
         ('[metric_direction]\nregret = "lower', 2, "not valid TOML"),
+        ('[metric_direction]\nregret\u00a0= "lower"\n', 2, "a no-break space"),
+        ("[metric_direction]\r\nregret = “lower”\r\n", 2, "a left double quotation mark"),
+        ('```toml\n[metric_direction]\nregret = "lower"\n```\n', 1, "in '```toml'"),
         ('[metric_direction]\n# regret\nregret = "down"\n', 3, 'must be "lower_is_better"'),
         ('# mine\nregret = "lower_is_better"\n', 2, "entries go under [metric_direction]"),
         ('\n[metric_directions]\nregret = "lower"\n', 2, "entries go under [metric_direction]"),
@@ -148,6 +151,7 @@ def test_families_merge_key_by_key_whatever_their_spelling(write):
     [
         ('[family.a]\nmetric = "m"\n[family.b]\nmetrc = "m"\n', 4, "it takes pattern, metric"),
         ("[family.a]\nbaseline = 3\n", 2, "must be text in quotes"),
+        ('[family.a]\nbaseline = ""\n', 2, "baseline is empty"),
         ('[family.a]\nmetric = ["m"]\n', 2, "must be text in quotes"),
         ('[family]\nmetric = "m"\n', 2, "write [family.metric]"),
     ],

@@ -109,7 +109,7 @@ def parse_comment(comment: Comment) -> Statement:
 
 
 def _words(body: str) -> list[str]:
-    lexer = shlex.shlex(body, posix=True)
+    lexer = shlex.shlex(re.sub("[“”]", '"', body), posix=True)
     lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     lexer.whitespace += "\u00a0"
     try:
@@ -124,7 +124,10 @@ def _fields(words: list[str]) -> dict[str, str]:
     for word in words:
         key, _, value = word.partition("=")
         if not key or not value:
-            raise LedgerError(f"{word!r} is not KEY=VALUE. Put quotes around a name with spaces.")
+            raise LedgerError(
+                f"{word!r} is not KEY=VALUE. Put no space around =, and quotes around a name "
+                "with spaces."
+            )
         if key not in allowed:
             raise LedgerError(f"This claim has no {key}=; it takes {', '.join(allowed)}.")
         if key in fields:

@@ -37,6 +37,8 @@ def check(ledger, study, tmp_path):
         ("study/depth_deep_seed2 metric=val_loss value=0.51", "supported", ""),
         ("study/depth_deep_seed2 metric=val_loss value=0.50", "supported", ""),
         (f'{DEEP}\n  metric="Val Loss"\n  value=0.501', "supported", ""),
+        (f"{DEEP} metric=“Val Loss” value=0.501", "supported", ""),
+        (f"{DEEP} metric = val_loss value=0.501", "malformed", "no space around ="),
         (f"{DEEP} metric=loss split=test value=0.601", "supported", ""),
         (f"{DEEP} metric=loss split=validation value=0.601", "contradicted", ""),
         (f"{DEEP} metric=loss value=0.501", "ambiguous", "add split="),
