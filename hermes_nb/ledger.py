@@ -174,9 +174,7 @@ class Ledger:
         """A widget for choosing family, metric and baseline."""
         from hermes_nb.views.explorer import Explorer
 
-        return Explorer(
-            names=self.names, compare=self.compare, detail=self.detail, curves=self.curves
-        )
+        return Explorer(self)
 
     def check(self, path: _Path) -> pd.DataFrame:
         """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""

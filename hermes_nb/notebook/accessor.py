@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -47,20 +47,30 @@ class LedgerAccessor:
         per: Names = None,
         direction: str | None = None,
         baseline: str | None = None,
+        at: str | float | None = None,
+        select: str | None = None,
+        include: Names = None,
     ) -> pd.DataFrame:
         """Rank the arms in a frame of runs, or those that remain in an edited comparison.
 
         `by` names the columns that make an arm, `per` those that make a condition, and `seed`
-        the one that tells replicates apart. Each is inferred when it is not given.
+        the one that tells replicates apart. Each is inferred when it is not given. The rest are
+        as in `Ledger.compare`; a comparison keeps those that it was made with.
         """
+        from hermes_nb.queries.comparing import parse_checkpoint, parse_statuses
+
         runs, request, again = self._runs(metric, _names(by), _names(per), seed)
         if metric not in (None, request.metric):
-            # A direction or a checkpoint rule that was given for one metric is not another's.
-            request = dataclasses.replace(request, metric=metric, direction=None)
-        if direction is not None:
-            request = dataclasses.replace(request, direction=parse_direction(direction))
-        if baseline is not None:
-            request = dataclasses.replace(request, baseline=str(baseline))
+            # A direction that was given for one metric is not another's.
+            request = replace(request, metric=metric, direction=None)
+        request = replace(
+            request,
+            direction=request.direction if direction is None else parse_direction(direction),
+            baseline=request.baseline if baseline is None else str(baseline),
+            at=request.at if at is None else parse_checkpoint(at),
+            select=select or (request.select if at is None else None),
+            include=request.include if include is None else parse_statuses(_names(include)),
+        )
         return frames.comparison_frame(again(runs, request), again)
 
     def _runs(
@@ -72,7 +82,7 @@ class LedgerAccessor:
             runs, request = edits.remaining(frame, origin.comparison)
             if by or per or seed:
                 runs = grouping.regroup(runs, by=by, per=per, seed=seed)
-                request = dataclasses.replace(request, baseline=None, by=by or request.by)
+                request = replace(request, baseline=None, by=by or request.by)
             return runs, request, origin.again
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
@@ -134,10 +144,10 @@ class LedgerAccessor:
         self, x: str | None = None, *, condition: str | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draw the arms, their score against the setting `x`, or the curves in a frame of them."""
-        from hermes_nb.views import curve_plots, plots
+        from hermes_nb.views import plots
 
         if frames.holds_curves(self._frame) and x in (None, "step"):
-            return curve_plots.plot_curves(self._frame, condition, ax)
+            return plots.plot_curves(self._frame, condition, ax)
         if x is None:
             return plots.plot_arms(self._ranked()[1], condition, ax)
         return plots.plot_sweep(self._ranked()[1], x, condition, ax)

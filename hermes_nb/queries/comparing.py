@@ -79,9 +79,9 @@ def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
         metric=question.metric or declared.metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
         baseline=baseline if question.baseline is None else str(question.baseline),
-        at=_checkpoint(question.at),
+        at=parse_checkpoint(question.at),
         select=question.select,
-        include=_statuses(as_names(question.include)),
+        include=parse_statuses(as_names(question.include)),
         acknowledge=frozenset(declared.acknowledge),
         varies=declared.varies,
         by=as_names(question.by) or declared.by,
@@ -138,7 +138,7 @@ def _arm(name: str, arms: set[str]) -> str:
     return matches[0]
 
 
-def _checkpoint(at: str | float | None) -> Literal["final", "best"] | float:
+def parse_checkpoint(at: str | float | None) -> Literal["final", "best"] | float:
     if at is None or at == "final":
         return "final"
     if at == "best":
@@ -149,7 +149,7 @@ def _checkpoint(at: str | float | None) -> Literal["final", "best"] | float:
     return step
 
 
-def _statuses(names: Sequence[str]) -> frozenset[Status]:
+def parse_statuses(names: Sequence[str]) -> frozenset[Status]:
     for name in names:
         if name not in get_args(Status):
             raise unknown_name("status", name, get_args(Status))

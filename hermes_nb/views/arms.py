@@ -9,8 +9,8 @@ from dataclasses import replace
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.model import setting_text
 from hermes_nb.views.arm_context import context
-from hermes_nb.views.listing import paged
 from hermes_nb.views.page import UNKNOWN, Bar, Block, Cell, Column, Grid, Quiet, Room, Tone
+from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
 from hermes_nb.views.wording import Digits, roots_of, short_cells
@@ -32,7 +32,8 @@ def arm_blocks(
     scores = _score_columns(rows, words, verdict, comparison, room.width)
     spare = room.width + 2 - sum(map(width_of, scores))
     beside, below = context(rows, roots_of(comparison.runs), spare)
-    grid = Grid([*scores, *beside], [STANDING_TONES.get(words[row.arm]) for row in rows])
+    tints = [STANDING_TONES.get(words[row.arm]) for row in rows]
+    grid = Grid([*scores, *beside], tints, fills_width=True)
     return [*paged(grid, total, room, "arm"), *map(Quiet, (*lines, *below))]
 
 
@@ -137,7 +138,7 @@ def _bars(rows: Sequence[Row | None], comparison: Comparison) -> list[Cell]:
         interval = None
         if row.gap_low is not None and row.gap_high is not None:
             interval = (place(row.gap_low), place(row.gap_high))
-        tone: Tone = "good" if row.gap * worse < 0 else "quiet"
+        tone: Tone = "good" if row.gap * worse < 0 else "info"
         return Cell(tone=tone, bar=Bar(place(0), place(row.gap), interval))
 
     return [cell(row) for row in rows]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,10 @@ def seeds(values: Sequence[str | None]) -> Any:
     if any(str(numbers.get(seed)) != seed for seed in set(values) if seed is not None):
         return texts(values)
     return counts([None if seed is None else numbers[seed] for seed in values])
+
+
+def field(records: Iterable[object], name: str) -> list[Any]:
+    return list(map(attrgetter(name), records))
 
 
 def spread(prefix: str, mappings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

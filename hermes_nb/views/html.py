@@ -30,9 +30,9 @@ _RGB: dict[Tone, str] = {
     "bad": "222,72,60",
     "quiet": "128,128,128",
 }
-_TRACK_PX = 72
+_TRACK_PX, _TRACK_HEIGHT_PX = 88, 17
 _QUIET = "opacity:0.68"
-_PAGE = "font-size:13px;line-height:1.45;text-align:left;padding:2px 0"
+_PAGE = "font-size:13px;line-height:1.45;text-align:left;padding:2px 0;max-width:1080px"
 
 
 def tint(tone: Tone, alpha: float = 0.13) -> str:
@@ -48,7 +48,7 @@ def _blocks(blocks: Iterable[Block]) -> str:
     parts = []
     for are_banners, group in groupby(blocks, lambda block: isinstance(block, Banner)):
         markup = "\n".join(map(_block, group))
-        parts.append(_tag("div", "margin:6px 0;max-width:920px", markup) if are_banners else markup)
+        parts.append(_tag("div", "margin:6px 0", markup) if are_banners else markup)
     return "\n".join(parts)
 
 
@@ -59,33 +59,39 @@ def _tag(name: str, style: str, markup: str, hint: str = "") -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Title(name, detail):
-            heading = _tag("span", "font-size:15px;font-weight:600;margin-right:6px", escape(name))
-            rest = _tag("span", _QUIET, escape(detail))
-            return _tag("div", "margin:8px 0 4px;overflow-wrap:anywhere", f"{heading} {rest}")
+        case Title():
+            return _title(block)
         case Banner():
             return _banner(block)
         case Grid():
             return _grid(block)
         case Quiet(text):
-            style = f"{_QUIET};font-size:12px;margin:2px 0;max-width:920px;overflow-wrap:anywhere"
+            style = f"{_QUIET};font-size:12px;margin:1px 0;overflow-wrap:anywhere"
             return _tag("div", style, escape(text))
         case Verbatim(text):
             style = (
                 f"margin:6px 0;padding:6px 10px;background-color:{tint('quiet', 0.09)};"
-                "font-size:12px;line-height:1.4;white-space:pre-wrap;max-width:900px"
+                "font-size:12px;line-height:1.4;white-space:pre-wrap;border-radius:3px"
             )
             return _tag("pre", style, escape(text))
         case Fold(summary, blocks):
             label = _tag("summary", "cursor:pointer;font-size:12px;opacity:0.85", escape(summary))
-            return _tag("details", "margin:3px 0", label + _blocks(blocks))
+            inside = _tag("div", "margin:0 0 8px 14px", _blocks(blocks))
+            return _tag("details", "margin:3px 0", label + inside)
+
+
+def _title(title: Title) -> str:
+    above, size = (18, 13.5) if title.is_section else (4, 15)
+    name = _tag("span", f"font-size:{size}px;font-weight:600;margin-right:6px", escape(title.name))
+    detail = _tag("span", _QUIET, escape(title.detail))
+    return _tag("div", f"margin:{above}px 0 4px;overflow-wrap:anywhere", f"{name} {detail}")
 
 
 def _banner(banner: Banner) -> str:
     padding, size = (7, 14) if banner.is_headline else (4, 13)
     word = _tag(
         "div",
-        "min-width:122px;font-size:11px;font-weight:700;letter-spacing:0.4px;white-space:nowrap;"
+        "min-width:128px;font-size:11px;font-weight:700;letter-spacing:0.4px;white-space:nowrap;"
         "padding-right:8px",
         escape(banner.word.upper()),
     )
@@ -105,12 +111,15 @@ def _grid(grid: Grid) -> str:
     head = "".join(
         _tag("th", f"{_cell_style(column)};{rule}", _header(column.header)) for column in columns
     )
+    # An empty last cell takes the slack, so that the rows end where the banners above them do.
+    slack = _tag("td", "width:100%;padding:0", "") if grid.fills_width else ""
+    head += slack and _tag("th", f"padding:0;{rule}", "")
     lines = []
     for place, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
         tone = grid.tints[place] if grid.tints else None
         style = f"background:{tint(tone, 0.09)}" if tone else clear
         style += f";border-bottom:1px solid {tint('quiet', 0.16)}"
-        lines.append(_tag("tr", style, _cells(columns, cells)))
+        lines.append(_tag("tr", style, _cells(columns, cells) + slack))
     has_head = any(column.header for column in columns)
     table = _tag(
         "table",
@@ -161,14 +170,22 @@ def _content(cell: Cell) -> str:
 
 
 def _bar(bar: Bar, tone: Tone) -> str:
-    """The gap as a bar from the zero line, and its interval as a thin line beneath."""
+    """The gap as a bar from the zero line, with its interval as a whisker through its end."""
+    layers = [
+        ((bar.zero, bar.end), 9, tint(tone, 0.45)),
+        ((bar.zero, bar.zero), 15, tint("quiet", 1)),
+    ]
+    if bar.interval:
+        layers.append((bar.interval, 1, tint(tone, 1)))
+        layers += [((end, end), 5, tint(tone, 1)) for end in bar.interval]
+    markup = "".join(_layer(*layer) for layer in layers)
+    return _tag("div", f"width:{_TRACK_PX + 1}px;height:{_TRACK_HEIGHT_PX}px", markup)
 
-    def stretch(ends: Sequence[float], height: int, colour: str) -> str:
-        left, right = sorted(round(end * _TRACK_PX) for end in ends)
-        box = f"margin-left:{left}px;width:{max(right - left, 1)}px;height:{height}px"
-        return _tag("div", f"{box};background-color:{colour}", "")
 
-    tick = stretch((bar.zero, bar.zero), 2, tint("quiet", 0.9))
-    body = stretch((bar.zero, bar.end), 7, tint(tone, 0.75))
-    line = stretch(bar.interval, 1, tint("quiet", 1)) if bar.interval else ""
-    return _tag("div", f"width:{_TRACK_PX + 1}px;padding-top:3px", tick + body + tick + line)
+def _layer(ends: tuple[float, float], height: int, colour: str) -> str:
+    """A box on the track's middle line. It takes no height itself, so that layers overlap."""
+    left, right = sorted(round(end * _TRACK_PX) for end in ends)
+    size = f"width:{max(right - left, 1)}px;height:{height}px"
+    box = _tag("div", f"margin-left:{left}px;{size};background-color:{colour}", "")
+    above = _tag("div", f"padding-top:{(_TRACK_HEIGHT_PX - height) // 2}px", box)
+    return _tag("div", "height:0", above)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.model import setting_text
 from hermes_nb.views.columns import plain_values
@@ -17,7 +17,6 @@ from hermes_nb.views.page import (
     Block,
     Cell,
     Column,
-    Fold,
     Grid,
     Quiet,
     Room,
@@ -25,8 +24,10 @@ from hermes_nb.views.page import (
     Tone,
     Verbatim,
 )
+from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.wording import (
+    lined_up,
     number_text,
     short_cells,
     short_labels,
@@ -43,7 +44,11 @@ _OUTCOMES: dict[Tone, str] = {
     "quiet": "planned unknown not_measured hint note unverified",
 }
 _TONES = {word: tone for tone, words in _OUTCOMES.items() for word in words.split()}
-_LONGEST_WORD = 48
+_NUMBER_TONES: dict[str, Tone] = {UNKNOWN: "quiet", "NaN": "bad"}
+_QUIET_COLUMNS = {"source_path", "grouping", "evidence", "curve"}
+# A missing value is a recorded NaN where its row names a metric.
+_METRIC_OF = {"value": "metric", "headline_value": "headline_metric"}
+_LONGEST_WORD, _LONGEST_PATH, _LONGEST_PROSE = 44, 64, 2000
 
 
 @dataclass(frozen=True)
@@ -64,11 +69,11 @@ class Listing:
         if frame.empty:
             body: list[Block] = [Quiet(without_roots(self.empty, self.roots) or "Nothing to show.")]
         else:
-            body = self._table(frame, room)
+            body = self.table(frame, room)
         notes = (without_roots(note, self.roots) for note in self.notes if note)
         return [*title, *body, *(Verbatim(n) if "\n" in n else Quiet(n) for n in notes)]
 
-    def _table(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+    def table(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         head = frame.head(room.rows + room.folded_rows)
         if self.preferred:
             columns, asides = self._most_telling(frame, head, room)
@@ -115,11 +120,14 @@ class Listing:
         if name in _OUTCOME_COLUMNS:
             return Column(header, [Cell(text, _TONES.get(text)) for text in texts])
         if is_numeric(rows[name]):
-            cells = [Cell(text, {UNKNOWN: "quiet", "NaN": "bad"}.get(text)) for text in texts]  # type: ignore[arg-type]
-            return Column(header, cells, "number")
-        if any(len(text) > 32 and text.count(" ") > 3 for text in texts) and not self.preferred:
-            return Column(header, short_cells(texts, 2000), "prose")
-        return Column(header, short_cells(texts, 36 if self.preferred else _LONGEST_WORD + 16))
+            return Column(header, [Cell(text, _NUMBER_TONES.get(text)) for text in texts], "number")
+        tone: Tone | None = "quiet" if name in _QUIET_COLUMNS else None
+        if not self.preferred and any(map(_is_sentence, texts)):
+            return Column(header, short_cells(texts, _LONGEST_PROSE, tone), "prose")
+        is_crowded = self.preferred and name != "source_path"
+        return Column(
+            header, short_cells(texts, _LONGEST_WORD if is_crowded else _LONGEST_PATH, tone)
+        )
 
 
 @dataclass(frozen=True)
@@ -156,6 +164,10 @@ class Differences:
         return [title, *paged(Grid(columns), len(first), room, noun), *aside]
 
 
+def _is_sentence(text: str) -> bool:
+    return len(text) > 32 and text.count(" ") > 3
+
+
 def _says_nothing(column: Column) -> bool:
     # A run with no condition is the usual case, not one whose condition is unknown.
     blank = UNKNOWN if column.header == "condition" else ""
@@ -172,37 +184,26 @@ def is_numeric(column: pd.Series[Any]) -> bool:
 
 def cell_texts(rows: pd.DataFrame, name: Any, roots: Sequence[str] = ()) -> list[str]:
     """A column as it is displayed. A missing value is unknown, unless a run recorded a NaN."""
+    values = plain_values(rows[name])
     recorded = [False] * len(rows)
-    if (metric := {"value": "metric", "headline_value": "headline_metric"}.get(name)) in rows:
+    if (metric := _METRIC_OF.get(name)) in rows:
         recorded = rows[metric].notna().tolist()
-    is_setting = str(name).startswith("config.")
+    write: Callable[[float], str]
+    if str(name).startswith("config."):
+        write = setting_text
+    elif name in ("claimed", "recorded"):
+        write = partial(number_text, digits=12)
+    else:
+        write = lined_up([value for value in values if isinstance(value, float)])
 
     def text(value: object) -> str:
         if isinstance(value, list | tuple):
             return ", ".join(map(text, value))
-        if isinstance(value, float) and not is_setting:
-            return number_text(value, 12 if name in ("claimed", "recorded") else 5)
-        return without_roots(setting_text(value), roots)
+        return (
+            write(value) if isinstance(value, float) else without_roots(setting_text(value), roots)
+        )
 
     return [
         ("NaN" if is_recorded else UNKNOWN) if value is None else text(value)
-        for value, is_recorded in zip(plain_values(rows[name]), recorded, strict=True)
+        for value, is_recorded in zip(values, recorded, strict=True)
     ]
-
-
-def paged(grid: Grid, total: int, room: Room, noun: str) -> list[Block]:
-    """The first rows of a grid, the next ones folded, and a count of all that remain."""
-
-    def part(rows: slice) -> Grid:
-        return Grid([replace(c, cells=c.cells[rows]) for c in grid.columns], grid.tints[rows])
-
-    if total <= room.rows:
-        return [grid]
-    more = counted(total - room.rows, f"more {noun}")
-    if not room.folded_rows:
-        return [part(slice(room.rows)), Quiet(f"… and {more} in the frame.")]
-    end = room.rows + room.folded_rows
-    folded: list[Block] = [part(slice(room.rows, end))]
-    if total > end:
-        folded.append(Quiet(f"… and {counted(total - end, f'more {noun}')} in the frame."))
-    return [part(slice(room.rows)), Fold(more, folded)]

@@ -49,12 +49,14 @@ class Column:
 class Grid:
     columns: Sequence[Column]
     tints: Sequence[Tone | None] = ()  # by row
+    fills_width: bool = False
 
 
 @dataclass(frozen=True)
 class Title:
     name: str
     detail: str = ""
+    is_section: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from hermes_nb.views.page import (
 )
 
 _BAR_WIDTH = 8
-_NARROWEST_PROSE = 28
+_NARROWEST_PROSE, _ROOMY_PROSE = 28, 44
+_INDENT = "    "
 # A name from a user's file must not move the cursor, recolour or reorder the terminal.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -75,7 +76,7 @@ def _lines(block: Block, width: int, margin: int) -> list[str]:
         case Quiet(text):
             return _wrapped(text, width)
         case Verbatim(text):
-            return ["", *(f"    {printable(line.expandtabs())}" for line in text.splitlines()), ""]
+            return ["", *(_INDENT + printable(line.expandtabs()) for line in text.splitlines()), ""]
     raise TypeError(block)
 
 
@@ -98,21 +99,41 @@ def _bar(bar: Bar) -> str:
 
 def _grid(grid: Grid, width: int) -> Iterator[str]:
     columns = [column for column in grid.columns if any(_texts(column))]
+    if not columns:
+        return
     spare = max(0, width + 2 - sum(map(width_of, columns)))
-    laid_out = []
+    below = _texts(columns.pop()) if _is_squeezed(columns, spare) else []
+    rows = list(zip(*_laid_out(columns, spare), strict=True))
+    has_head = any(column.header for column in columns)
+    for number, cells in enumerate(rows):
+        if number or has_head:
+            yield from ("  ".join(parts) for parts in zip(*_levelled(cells), strict=True))
+        if below and below[number]:
+            yield from (_INDENT + line for line in _wrapped(below[number], width - len(_INDENT)))
+
+
+def _is_squeezed(columns: Sequence[Column], spare: int) -> bool:
+    """Whether a last column of prose has so little room that it reads better below its row."""
+    *others, last = columns
+    room = _NARROWEST_PROSE + spare
+    is_long = max(map(wcswidth, _texts(last))) > 2 * room
+    return bool(others) and last.kind == "prose" and room < _ROOMY_PROSE and is_long
+
+
+def _laid_out(columns: Sequence[Column], spare: int) -> Iterator[list[list[str]]]:
+    """Each column's cells, as lines of one width. Prose takes the `spare` characters."""
     for column in columns:
-        texts = _texts(column)
         if column.kind == "prose":
-            cells = [_wrapped(text, _NARROWEST_PROSE + spare) for text in texts]
+            cells = [_wrapped(text, _NARROWEST_PROSE + spare) for text in _texts(column)]
         else:
-            cells = [[text] for text in texts]
+            cells = [[text] for text in _texts(column)]
         widest = max(wcswidth(line) for cell in cells for line in cell)
         spare = max(0, spare - max(0, widest + 2 - width_of(column)))
-        laid_out.append((cells, widest, rjust if column.kind == "number" else ljust))
-    first = 0 if any(column.header for column in columns) else 1
-    for row in range(first, len(columns[0].cells) + 1 if columns else 0):
-        for parts in zip_longest(*(cells[row] for cells, _, _ in laid_out), fillvalue=""):
-            yield "  ".join(
-                justify(part, widest)
-                for part, (_, widest, justify) in zip(parts, laid_out, strict=True)
-            )
+        justify = rjust if column.kind == "number" else ljust
+        yield [[justify(line, widest) for line in cell] for cell in cells]
+
+
+def _levelled(cells: Sequence[list[str]]) -> list[list[str]]:
+    """A row's cells, padded with blank lines to the height of the tallest."""
+    height = max(map(len, cells))
+    return [cell + [" " * wcswidth(cell[0])] * (height - len(cell)) for cell in cells]

@@ -14,8 +14,9 @@ from hermes_nb.compare.wording import counted
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run, setting_text
 from hermes_nb.views.columns import typed
-from hermes_nb.views.listing import Listing, paged
+from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Room, Title, Verbatim
+from hermes_nb.views.paging import paged
 from hermes_nb.views.wording import short_cells, without_roots
 
 _LEVELS = "▁▂▃▄▅▆▇█"
@@ -68,7 +69,7 @@ class Detail:
         facts = {**run_facts(run), "source_path": run.path_of(), "notes": run.notes}
         return {"run": {**facts, "config": run.config, "metrics": _metric_records(run)}}
 
-    def blocks(self, frame: pd.DataFrame | None, room: Room) -> list[Block]:
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         run = self.run
         facts = run_facts(run)
         blocks: list[Block] = [Title(run.name, run.project)]
@@ -90,10 +91,11 @@ class Detail:
         if records := _metric_records(run):
             columns = {key: [record[key] for record in records] for key in records[0]}
             known = {k: typed(v) for k, v in columns.items() if any(x is not None for x in v)}
-            blocks += Listing(f"Metrics: {len(records):,}").blocks(pd.DataFrame(known), room)
+            blocks.append(Title("Metrics", f"{len(records):,}", is_section=True))
+            blocks += Listing().table(pd.DataFrame(known), room)
         if run.config:
             settings = self._pairs([(k, setting_text(v)) for k, v in run.config.items()])
-            title = Title("Settings", f"{len(run.config):,}")
+            title = Title("Settings", f"{len(run.config):,}", is_section=True)
             blocks += [title, *paged(settings, len(run.config), room, "setting")]
         return blocks
 

@@ -13,7 +13,7 @@ from hermes_nb.views.page import Block, Room
 from hermes_nb.views.plain import to_text
 from hermes_nb.views.tether import provenance_of
 
-NOTEBOOK = Room(width=150, rows=30, folded_rows=200)
+NOTEBOOK = Room(width=145, rows=30, folded_rows=200)
 CONSOLE = Room()
 _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
@@ -44,7 +44,10 @@ class ShownFrame(pd.DataFrame):
 def shown(columns: Mapping[str, Any], view: View) -> pd.DataFrame:
     frame = ShownFrame(columns)
     object.__setattr__(frame, "_ledger_view", view)
-    object.__setattr__(frame, "_as_built", frame.copy(deep=not _COPIES_ON_WRITE))
+    # A listing may be large, and draws what it shows from the cells, so it can share their memory.
+    # Other views cannot: a write through `.array` would reach a shared copy too, and go unseen.
+    is_shared = _COPIES_ON_WRITE and isinstance(view, Listing)
+    object.__setattr__(frame, "_as_built", frame.copy(deep=not is_shared))
     return frame
 
 

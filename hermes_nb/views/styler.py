@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hermes_nb.compare.report import Comparison
-from hermes_nb.errors import listing
 from hermes_nb.views.html import tint
 from hermes_nb.views.page import UNKNOWN
 from hermes_nb.views.verdicts import (
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from pandas.io.formats.style import Styler
 
 _SCORES = ["value", "sd", "gap", "gap_low", "gap_high"]
+_OPTIONAL = ["condition", "sd", "gap_low", "gap_high", "step", "corpus", "source_path"]
 
 
 def styled(frame: pd.DataFrame, comparison: Comparison | None) -> Styler:
@@ -38,7 +38,6 @@ def styled(frame: pd.DataFrame, comparison: Comparison | None) -> Styler:
 def _format_ranking(style: Any, comparison: Comparison) -> None:
     roots = roots_of(comparison.runs)
     style.format(lambda path: escape(without_roots(path, roots)), ["source_path"], UNKNOWN)
-    style.format(lambda names: escape(listing(names, 2)), ["runs"])
     style.format("{:.12g}", ["step"], UNKNOWN)
     by_condition = rows_by_condition(comparison)
     for verdict in comparison.verdicts:
@@ -49,8 +48,8 @@ def _format_ranking(style: Any, comparison: Comparison) -> None:
         for place, row in zip(places, rows, strict=True):
             if word := words[row.arm]:
                 style.set_properties(pd.IndexSlice[[place], :], **_row_css(word))
-    if list(by_condition) == [None]:
-        style.hide(["condition"], axis="columns")
+    unused = [name for name in _OPTIONAL if style.data[name].isna().all()]
+    style.hide([*unused, "runs"], axis="columns")
     caption = "<br>".join(map(escape, captions(comparison, comparison.verdicts)))
     style.hide(axis="index").set_caption(caption)
     style.set_table_styles([{"selector": "caption", "props": "text-align: left"}])

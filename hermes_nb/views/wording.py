@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
@@ -70,6 +70,15 @@ def number_text(number: float, digits: int = 5) -> str:
     if 10 ** (digits - 1) <= abs(number) < 1e12:
         return f"{number:.0f}"
     return _short_exponent(f"{number:.{digits}g}")
+
+
+def lined_up(numbers: Sequence[float]) -> Callable[[float], str]:
+    """A way to write a column: with equal decimals, unless its numbers are of unlike sizes."""
+    texts = [number_text(number) for number in numbers if math.isfinite(number)]
+    sizes = [abs(number) for number in numbers if number and math.isfinite(number)]
+    if not sizes or max(sizes) > 100 * min(sizes) or any("e" in text for text in texts):
+        return number_text
+    return Digits(max(len(text.partition(".")[2]) for text in texts))
 
 
 def _short_exponent(text: str) -> str:

@@ -129,3 +129,13 @@ def test_diff_has_a_row_for_each_arm_best_first(clear):
 def test_the_styler_carries_the_verdict_and_marks_the_winner(clear):
     page = clear.ledger.style().to_html()
     assert "Clear winner: wide" in page and "font-weight: bold" in page and "91.53<" in page
+
+
+def test_a_plain_frame_takes_the_checkpoint_and_statuses_that_its_caveats_suggest():
+    rows = [("a", 1, 2.0), ("a", 2, 1.0), ("a", 3, 3.0), ("b", 1, 2.5), ("b", 2, 1.5)]
+    log = pd.DataFrame(rows, columns=["arm", "epoch", "val_loss"])
+    assert log.ledger.compare(at=1)["value"].tolist() == [2.0, 2.5]
+    assert log.ledger.compare(at="best")["value"].tolist() == [1.0, 1.5]
+    runs = pd.DataFrame({"arm": ["a", "b"], "status": ["finished", "running"], "loss": [2.0, 1.0]})
+    assert runs.ledger.verdict.leader == "a"
+    assert runs.ledger.compare(include="unfinished").ledger.verdict.leader == "b"

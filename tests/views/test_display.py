@@ -201,3 +201,21 @@ def test_a_planned_arm_adds_no_corpus_column_and_blurs_no_source(research):
     text = repr(research.compare("init"))
     assert "results/init_*_seed*.json" in text and "configs/init_orthogonal.yaml" in text
     assert "corpus" not in text and "…" not in text
+
+
+def test_text_leads_to_the_lines_that_would_settle_the_corpus(clear):
+    assert "corpus.suggestion" in repr(clear) and "[assign]" not in repr(clear)
+    assert "[assign]" in render(clear) and "[assign]" in clear._repr_html_()
+
+
+def test_a_column_of_like_numbers_lines_up():
+    frame = frames.table({"x": [0.975, 0.96667], "y": [1e-7, 1200.5]}, ["x", "y"])
+    assert repr(frame).split()[2:] == ["0.97500", "1e-7", "0.96667", "1200.5"]
+
+
+def test_prose_with_no_room_beside_its_row_goes_below_it():
+    reason = "a reason that goes on " * 4
+    frame = frames.table(
+        {"path": ["p" * 64], "n": ["n" * 12], "reason": [reason]}, ["path", "n", "reason"]
+    )
+    assert repr(frame).splitlines()[-1] == f"    {reason.strip()}"

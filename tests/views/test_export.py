@@ -137,8 +137,8 @@ def test_csv_text_cannot_become_a_formula_and_numbers_stay_numbers():
 
 
 def test_csv_keeps_every_digit(clear):
-    loaded = pd.read_csv(io.StringIO(render(clear, "csv")), float_precision="round_trip")
-    assert loaded["value"].tolist() == clear["value"].tolist()
+    rows = csv.DictReader(io.StringIO(render(clear, "csv")))
+    assert [float(row["value"]) for row in rows] == clear["value"].tolist()
 
 
 def test_an_unknown_format_lists_the_known_ones(clear):

@@ -103,8 +103,14 @@ def test_a_filtered_frame_pickles_without_this_package(clear):
         lambda df: df.sort_values("value", inplace=True),
         lambda df: df.rename(columns={"value": "loss"}, inplace=True),
         lambda df: df.pop("sd"),
+        lambda df: df["rank"].array.__setitem__(0, 9),
+        lambda df: df.at.__setitem__((1, "value"), 99.0),
+        lambda df: df.update(pd.DataFrame({"value": [1.0]})),
+        lambda df: df.loc.__setitem__((3, "arm"), "new"),
+        lambda df: setattr(df, "columns", df.columns[::-1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_an_edit_in_place_takes_the_banners_away(clear, edit):
     assert "CLEAR WINNER" in repr(clear)
     edit(clear)

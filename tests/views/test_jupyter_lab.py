@@ -27,6 +27,8 @@ def test_scan_complete_explore_and_save(lab):
     lab.page.keyboard.insert_text("%runs compare acti")
     lab.wait_for_kernel()
     lab.page.keyboard.press("Tab")
+    expect(lab.page.locator(".jp-Completer-item:visible")).to_contain_text(["activation"])
+    lab.page.keyboard.press("Enter")
     expect(editor).to_have_text("%runs compare activation")
     lab.run(COMPARE)
     expect(lab.output(COMPARE)).to_contain_text("CLEAR WINNER relu wins")

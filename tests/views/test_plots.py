@@ -111,3 +111,14 @@ def test_without_matplotlib_it_says_what_to_install():
     )
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "hermes-nb[plot]" in finished.stderr.splitlines()[-1]
+
+
+def test_equal_scores_are_each_a_dot_of_their_own(ranked):
+    dots = ranked({"a": [2, 2, 2], "b": [1, 1, 1.5]}).ledger.plot().collections[0].get_offsets()
+    assert len(set(map(tuple, dots))) == 3
+
+
+def test_a_wide_range_gets_a_log_scale_only_where_lower_is_better(ranked):
+    arms = {"a": [0.001], "b": [0.9]}
+    scales = [ranked(arms, metric).ledger.plot().get_xscale() for metric in ("loss", "accuracy")]
+    assert scales == ["log", "linear"]

@@ -1,0 +1,270 @@
+"""What follows from each choice in the explorer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import ipywidgets as widgets
+import pandas as pd
+
+from hermes_nb.compare.report import Comparison
+from hermes_nb.compare.wording import argument
+from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
+from hermes_nb.views.explorer.controls import Choice, Pane, reveal, row
+from hermes_nb.views.explorer.picture import Picture, plot_kinds
+from hermes_nb.views.explorer.still import STYLE, WIDGET_CLASS, Still
+from hermes_nb.views.frames import arm_frame, comparison_of
+from hermes_nb.views.page import Banner, Block, Room, Title, Verbatim
+from hermes_nb.views.shown import NOTEBOOK, blocks_of
+
+# In the order in which one choice limits the next.
+_CHOICES = ("project", "family", "metric", "condition", "baseline", "at", "plot", "arm", "run")
+_MOST_FAMILIES_TRIED = 20
+
+
+class Source(Protocol):
+    """What the explorer asks of a ledger."""
+
+    def names(
+        self, kind: str, project: str | None = None, family: str | None = None
+    ) -> list[str]: ...
+
+    @property
+    def compare(self) -> Callable[..., pd.DataFrame]: ...
+
+    def detail(self, project: str | None, name: str) -> pd.DataFrame: ...
+
+    def curves(self, family: str, metric: str | None, *, project: str | None) -> pd.DataFrame: ...
+
+
+class Explorer(widgets.VBox):  # type: ignore[misc]
+    """Choose what to compare; the table, its banners and the plot follow.
+
+    `frame` is the comparison on show, or None, and `command` the line that reproduces it.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._frame: pd.DataFrame | None = None
+        self._comparison: Comparison | None = None
+        self._refusal: list[Block] = []
+        self._directions: dict[str, str] = {}  # by metric, as the two buttons gave them
+        self._still = Still(self._page)
+        self._is_busy = False
+        super().__init__(self._build())
+        self.add_class(WIDGET_CLASS)
+        self._project.offer(source.names("project"))
+        self._at.offer(["final", "best"])
+        self._changed("project")
+        for name in _CHOICES:
+            self._control(name).observe(lambda _, name=name: self._changed(name), "value")
+
+    def _build(self) -> list[Any]:
+        self._project, self._family = Choice("project"), Choice("family")
+        self._metric, self._condition = Choice("metric"), Choice("condition", "all")
+        self._baseline, self._at = Choice("baseline", "none"), Choice("value")
+        self._plot, self._arm = Choice("plot"), Choice("open arm", "none")
+        self._run = Choice("run", width=544)
+        self._buttons = row(*map(self._direction_button, ("lower", "higher")))
+        self._table, self._opened, self._picture = Pane(), Pane(), Picture()
+        return [
+            row(self._project, self._family, self._metric),
+            row(self._condition, self._baseline, self._at),
+            self._table,
+            self._buttons,
+            self._plot,
+            self._picture,
+            row(self._arm, self._run),
+            self._opened,
+            widgets.HTML(STYLE, layout={"display": "none"}),
+        ]
+
+    def _direction_button(self, direction: str) -> Any:
+        def rank(_: object) -> None:
+            self._directions[self._metric.value] = direction
+            self._changed("metric")
+
+        button = widgets.Button(description=f"{direction.title()} is better")
+        button.on_click(rank)
+        return button
+
+    @property
+    def frame(self) -> pd.DataFrame | None:
+        return self._frame
+
+    @property
+    def command(self) -> str:
+        if self._family.value is None:
+            return "%runs scan DIR"
+        flags = self._keywords()
+        if "where" in flags:
+            flags["where"] = f"condition={self._condition.value}"
+        typed = (f"--{name} {argument(value)}" for name, value in flags.items())
+        return " ".join(["%runs compare", argument(self._family.value), *typed])
+
+    def choose(self, **choices: str | None) -> None:
+        """Set controls from code.
+
+        They are `project`, `family`, `metric`, `condition`, `baseline`, `at`, `plot`, `arm`
+        and `run`.
+        """
+        for name in choices:
+            if name not in _CHOICES:
+                raise unknown_name("control", name, _CHOICES)
+        for name in sorted(choices, key=_CHOICES.index):
+            control, wanted = self._control(name), choices[name]
+            if wanted not in control.offered:
+                raise unknown_name(name, str(wanted), filter(None, control.offered))
+            control.value = wanted
+
+    def _control(self, name: str) -> Choice:
+        control: Choice = getattr(self, f"_{name}")
+        return control
+
+    def _keywords(self) -> dict[str, Any]:
+        condition = self._condition.value
+        keywords = {
+            "project": self._project.value,
+            "metric": self._metric.value,
+            "direction": self._directions.get(self._metric.value),
+            "baseline": self._baseline.value,
+            "at": "best" if self._at.value == "best" else None,
+            "where": None if condition is None else {"condition": condition},
+        }
+        return {name: value for name, value in keywords.items() if value is not None}
+
+    def _changed(self, name: str) -> None:
+        """Bring up to date all that depends on one control."""
+        # The controls that are set along the way must not each start a comparison of their own.
+        if self._is_busy:
+            return
+        self._is_busy = True
+        try:
+            if name == "project":
+                self._start_project()
+            if name in ("project", "family"):
+                self._start_family()
+            if name not in ("plot", "arm", "run"):
+                self._rank()
+            if name != "plot":
+                self._open_arm()
+            if name not in ("arm", "run"):
+                self._draw()
+        finally:
+            self._is_busy = False
+
+    def _start_project(self) -> None:
+        project = self._project.value
+        families = self._source.names("family", project) if project else []
+        self._family.offer(families)
+        # Start with a family that has something to compare.
+        for family in families[:_MOST_FAMILIES_TRIED]:
+            if len(self._source.names("arm", project, family)) > 1:
+                self._family.value = family
+                break
+
+    def _start_family(self) -> None:
+        project, family = self._project.value, self._family.value
+        conditions = self._source.names("condition", project, family) if family else []
+        self._condition.offer(conditions)
+        self._condition.disabled = not conditions
+        self._metric.offer(self._source.names("metric", project, family) if family else [])
+        self._metric.index = None  # so that the comparison picks its default
+        self._at.value = "final"
+        self._baseline.offer([])
+        self._arm.offer([])
+
+    def _rank(self) -> None:
+        self._frame = self._comparison = None
+        needs_direction = False
+        try:
+            if self._family.value is None:
+                raise LedgerError("There are no runs yet. Read a folder with %runs scan DIR.")
+            self._frame = self._source.compare(self._family.value, **self._keywords())
+            self._comparison = comparison_of(self._frame)
+        except UndeclaredDirection as error:
+            needs_direction = True
+            self._select_metric(error.metric)
+            self._refusal = [_direction_question(self._metric.value)]
+        except LedgerError as error:
+            self._refusal = [Banner("No ranking", "warn", str(error), is_headline=True)]
+        if self._comparison:
+            self._follow(self._comparison)
+        self._table.show(self._page(NOTEBOOK))
+        self._still.update()
+        reveal(self._buttons, needs_direction or self._metric.value in self._directions)
+        reveal(self._plot, self._comparison is not None)
+        reveal(self._arm, self._comparison is not None)
+
+    def _follow(self, comparison: Comparison) -> None:
+        """Have the controls show what was ranked, which a default or a declaration may decide."""
+        self._select_metric(comparison.metric)
+        arms = list(dict.fromkeys(each.arm for each in comparison.rows))
+        self._baseline.offer(arms)
+        if comparison.request.baseline in arms:
+            self._baseline.value = comparison.request.baseline
+        self._arm.offer(arms)
+        self._plot.offer(plot_kinds(comparison))
+
+    def _select_metric(self, metric: str) -> None:
+        if metric:
+            self._metric.offer(dict.fromkeys([*filter(None, self._metric.offered), metric]))
+            self._metric.value = metric
+
+    def _page(self, room: Room) -> list[Block]:
+        if self._frame is None:
+            return self._refusal
+        return [*blocks_of(self._frame, room), Verbatim(self.command)]
+
+    def _open_arm(self) -> None:
+        blocks: list[Block] = []
+        if self._comparison and self._arm.value is not None:
+            runs = arm_frame(self._comparison, self._arm.value)
+            self._run.offer(dict.fromkeys(runs["name"]))
+            blocks = [*blocks_of(runs, NOTEBOOK), *self._run_in_full()]
+        self._opened.show([_as_section(block) for block in blocks])
+        reveal(self._run, bool(blocks))
+
+    def _run_in_full(self) -> list[Block]:
+        if self._run.value is None:
+            return []
+        try:
+            return blocks_of(self._source.detail(self._project.value, self._run.value), NOTEBOOK)
+        except LedgerError as error:
+            return [Banner("No details", "warn", str(error))]
+
+    def _draw(self) -> None:
+        if self._comparison is None or self._plot.value == "none":
+            self._picture.clear()
+            return
+        curves = partial(
+            self._source.curves,
+            self._family.value,
+            self._comparison.metric,
+            project=self._project.value,
+        )
+        self._picture.draw(self._plot.value, self._comparison, self._condition.value, curves)
+
+    def __repr__(self) -> str:
+        return f"<Explorer: {self.command}>"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), **self._still.forms()}
+
+    def _ipython_display_(self) -> None:
+        self._still.display_below(self)
+
+
+def _direction_question(metric: str) -> Banner:
+    question = (
+        f"Is a lower or a higher {metric} better? A button ranks this view; "
+        f"%runs direction {argument(metric)} lower (or higher) keeps it."
+    )
+    return Banner("Direction", "info", question, is_headline=True)
+
+
+def _as_section(block: Block) -> Block:
+    return replace(block, is_section=True) if isinstance(block, Title) else block

@@ -1,0 +1,27 @@
+"""A long table cut to the room there is. No row goes uncounted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hermes_nb.compare.wording import counted
+from hermes_nb.views.page import Block, Fold, Grid, Quiet, Room
+
+
+def paged(grid: Grid, total: int, room: Room, noun: str) -> list[Block]:
+    """The first rows of a grid, the next ones folded, and a count of all that remain."""
+
+    def part(rows: slice) -> Grid:
+        columns = [replace(column, cells=column.cells[rows]) for column in grid.columns]
+        return replace(grid, columns=columns, tints=grid.tints[rows])
+
+    if total <= room.rows:
+        return [grid]
+    more = counted(total - room.rows, f"more {noun}")
+    if not room.folded_rows:
+        return [part(slice(room.rows)), Quiet(f"… and {more} in the frame.")]
+    end = room.rows + room.folded_rows
+    folded: list[Block] = [part(slice(room.rows, end))]
+    if total > end:
+        folded.append(Quiet(f"… and {counted(total - end, f'more {noun}')} in the frame."))
+    return [part(slice(room.rows)), Fold(more, folded)]

@@ -1,0 +1,14 @@
+"""The three plots. Importing this imports matplotlib, so callers do that only when they draw."""
+
+from hermes_nb.errors import LedgerError
+
+try:
+    from matplotlib.figure import Figure
+except ImportError:
+    raise LedgerError('Plots need matplotlib: pip install "hermes-nb[plot]"') from None
+
+from hermes_nb.views.plots.arms import plot_arms
+from hermes_nb.views.plots.curves import plot_curves
+from hermes_nb.views.plots.sweep import plot_sweep
+
+__all__ = ["Figure", "plot_arms", "plot_curves", "plot_sweep"]
