@@ -36,8 +36,8 @@ def join_twins(runs: Sequence[Run]) -> list[Run]:
     found = list(runs)
     if len({run.adapter for run in found}) > 1:
         found = _lend_settings(_joined(found, _nested(found)))
-        found = _joined(found, _same_losses(found))
         found = _joined(found, _one_to_one(_logged_trials(found)))
+        found = _joined(found, _same_losses(found))
         found = _joined(found, _one_to_one(_same_settings(found)))
     return found
 
