@@ -8,39 +8,20 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
-from textwrap import fill
 
 import pandas as pd
 
-from hermes_nb.commands.help import for_shell
-from hermes_nb.commands.parsing import HELP_FLAGS, Call, keywords_of, parse
+from hermes_nb.commands.help import for_shell, program_help
+from hermes_nb.commands.keywords import keywords_of
+from hermes_nb.commands.parsing import HELP_FLAGS, Call, parse
 from hermes_nb.commands.records import Argument, Command
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
 from hermes_nb.views.export import FORMATS, render
 
-
-def _names(group: str) -> str:
-    names = ", ".join(command.name for command in GROUPS[group].commands)
-    return fill(names, 70, subsequent_indent=" " * 10)
-
-
 _FORMAT = Argument("--format", f"One of {', '.join(FORMATS)}.", "F")
 _DB = Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE")
-_HELP = f"""\
-{GROUPS["runs"].summary}
-
-Start with:
-  hermes-nb runs scan ~/research
-  hermes-nb runs compare FAMILY
-
-Commands:
-  runs    {_names("runs")}
-  corpus  {_names("corpus")}
-  mcp     serve the ledger to an MCP client, over standard input and output
-
-Each has examples: hermes-nb runs compare --help"""
 _MCP_HELP = "hermes-nb mcp [--db FILE]: serve the ledger to an MCP client, over stdio."
 _CHECK_FAILED, _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -65,7 +46,7 @@ def _dispatch(words: list[str]) -> int:
     if first == "help":
         return _dispatch([*rest, "--help"])
     if first in HELP_FLAGS:
-        _write(_HELP)
+        _write(program_help(GROUPS.values()))
     elif first == "--version":
         _write(f"hermes-nb {version('hermes-nb')}")
     elif first == "mcp" and set(rest) & set(HELP_FLAGS):

@@ -1,5 +1,6 @@
 """Claims in a write-up, held against the runs. The file is never edited."""
 
 from hermes_nb.claims.judging import Claim, check
+from hermes_nb.claims.reading import FORM
 
-__all__ = ["Claim", "check"]
+__all__ = ["FORM", "Claim", "check"]

@@ -42,7 +42,7 @@ def check(
     path: str | os.PathLike[str],
     load_runs: Callable[[str], Sequence[Run]],
     compare: Callable[[str, str, str], Comparison],
-    details: Callable[[Sequence[Run]], Sequence[Run]] = list,
+    details: Callable[[Sequence[Run]], Sequence[Run]],
 ) -> list[Claim]:
     """Judge every claim in a file.
 

@@ -15,17 +15,16 @@ from hermes_nb.formats.documents import parse_json
 from hermes_nb.formats.numbers import NUMBER
 from hermes_nb.text import read_text
 
-_FORM = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
+FORM = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
 _RUN_KEYS = ("metric", "value", "tol", "split", "step", "condition", "as_of")
 _ARM_KEYS = ("metric", "arm", "value", "tol", "condition", "as_of")
 _WINNER_KEYS = ("metric", "winner", "condition", "as_of")
+_FENCED = r"^[ \t>]*(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)^[ \t>]*(?P=fence)[`~]*[ \t]*$"
+_IN_BACKTICKS = r"(?<![`\\])(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)"
+# Without its colon it is still a claim, if PROJECT/ follows. An open one ends at the next.
+_CLAIM = r"<!--+\s*claim(?:\s*:|\s+(?=\S+/))(?P<body>(?s:(?!<!--|-->).)*)(?P<end>-->)?"
 # Code is matched too, and dropped: a claim that is shown as code is an example.
-_CODE_OR_CLAIM = re.compile(
-    r"^[ \t>]*(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)^[ \t>]*(?P=fence)[`~]*[ \t]*$"
-    r"|(?<![`\\])(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)"
-    r"|<!--+\s*claim(?:\s*:|\s+(?=\S+/))(?P<body>(?s:(?!<!--|-->).)*)(?P<end>-->)?",
-    re.MULTILINE | re.IGNORECASE,
-)
+_CODE_OR_CLAIM = re.compile(f"{_FENCED}|{_IN_BACKTICKS}|{_CLAIM}", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def parse_comment(comment: Comment) -> Statement:
         raise LedgerError("The comment is not closed with -->.")
     target, *words = _words(comment.body) or [""]
     if not re.fullmatch(r"[^/=]+/.+", target):
-        raise LedgerError(f"It must start with PROJECT/RUN, as in {_FORM}")
+        raise LedgerError(f"It must start with PROJECT/RUN, as in {FORM}")
     fields = _fields(words)
     if "metric" not in fields or not {"value", "winner"} & fields.keys():
         raise LedgerError("It needs metric=NAME, and value=NUMBER or winner=ARM.")

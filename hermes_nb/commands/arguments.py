@@ -59,7 +59,7 @@ WHERE = Argument(
 )
 LIMIT = Argument("--limit", "At most this many runs.", "N", convert=_limit)
 JOBS = Argument(
-    "--jobs", "Read with this many workers; -1 is one a core.", "N", "n_jobs", convert=_jobs
+    "--jobs", "Read with this many workers; -1 is one a core.", "N", keyword="n_jobs", convert=_jobs
 )
 DIRECTIONS = ("lower", "higher")
 COMPARISON = (

@@ -16,22 +16,35 @@ def usage(group: Group, command: Command) -> str:
     return " ".join([f"%{group.name}", command.name, *spellings])
 
 
+def program_help(groups: Iterable[Group]) -> str:
+    rows = [(group.name, ", ".join(each.name for each in group.commands)) for group in groups]
+    rows.append(("mcp", "serve the ledger to an MCP client, over standard input and output"))
+    return "\n\n".join(
+        [
+            "Which arm won, by how much, and can you believe it?",
+            "Start with:\n  hermes-nb runs scan ~/research\n  hermes-nb runs compare FAMILY",
+            "Commands:\n" + _columns(rows),
+            "Each has examples: hermes-nb runs compare --help",
+        ]
+    )
+
+
 def group_help(group: Group) -> str:
-    first_steps = [line for command in group.commands[:2] for line in _examples(group, command)[:2]]
+    first, second, *_ = group.commands
     return "\n\n".join(
         [
             group.summary,
-            "\n".join(["Start with:", *first_steps]),
+            "\n".join(["Start with:", _examples(group, first)[0], _examples(group, second)[0]]),
             "Commands:\n" + _columns((command.name, command.summary) for command in group.commands),
             f"With no command, it is {group.default}. "
-            f"Each has examples: %{group.name} {group.commands[1].name} --help",
+            f"Each has examples: %{group.name} {second.name} --help",
         ]
     )
 
 
 def command_help(group: Group, command: Command) -> str:
     arguments = _columns(
-        (a.spelling, a.help + " May be repeated." * (a.many and a.is_flag))
+        (a.spelling, f"{a.help} May be repeated." if a.many and a.is_flag else a.help)
         for a in command.arguments
     )
     parts = [
@@ -45,9 +58,8 @@ def command_help(group: Group, command: Command) -> str:
 def _examples(group: Group, command: Command) -> list[str]:
     """Each is a comment above a line, so that the two can be pasted together."""
     return [
-        line
+        f"  # {purpose}\n  %{group.name} {command.name} {words}".rstrip()
         for words, purpose in command.examples.items()
-        for line in (f"  # {purpose}", f"  %{group.name} {command.name} {words}".rstrip())
     ]
 
 

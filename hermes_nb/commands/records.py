@@ -36,7 +36,7 @@ class Argument:
     def spelling(self) -> str:
         if self.is_flag:
             return f"{self.word} {self.value}".strip()
-        return self.word + "..." * self.many
+        return f"{self.word}..." if self.many else self.word
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,11 @@ _RUNS = (
     Command(
         "scan",
         "Read the results in a folder. Nothing in it is changed.",
-        lambda ledger, **keywords: ledger.scan(**keywords),
+        Ledger.scan,
         (
-            Argument("DIR", "The folder; by default the current one.", "", "root", names="path"),
+            Argument(
+                "DIR", "The folder; by default the current one.", keyword="root", names="path"
+            ),
             Argument("--project", "Only this project of a workspace.", "P", names="project"),
             Argument("--workspace", "Take each subfolder as a project."),
             JOBS,
@@ -63,7 +65,7 @@ _RUNS = (
     Command(
         "compare",
         "Rank a family's arms, and say how far to believe the ranking.",
-        lambda ledger, **keywords: ledger.compare(**keywords),
+        Ledger.compare,
         COMPARISON,
         {
             "lm_ablation": "Which arm won?",
@@ -79,14 +81,14 @@ _RUNS = (
     Command(
         "families",
         "List the families: the groups of runs that can be compared.",
-        lambda ledger, **keywords: ledger.families(**keywords),
+        Ledger.families,
         (PROJECT, ALL),
         {"": "What can be compared?", "--all": "Also what other notebooks have scanned"},
     ),
     Command(
         "list",
         "List runs, each with its metrics and settings.",
-        lambda ledger, **keywords: ledger.runs(**keywords),
+        Ledger.runs,
         (PROJECT, FAMILY, WHERE, LIMIT, ALL),
         {
             "--family sweep --where lr=0.001": "Some of one family",
@@ -96,7 +98,7 @@ _RUNS = (
     Command(
         "metrics",
         "List every number, one row per run and metric.",
-        lambda ledger, **keywords: ledger.metrics(**keywords),
+        Ledger.metrics,
         (PROJECT, FAMILY, WHERE, ALL),
         {"--family sweep": "A long table for groupby or seaborn"},
     ),
@@ -105,7 +107,7 @@ _RUNS = (
         "Show one run: settings, metrics, files and its config's header.",
         lambda ledger, name, project=None: ledger.detail(project, name),
         (
-            Argument("RUN", "A run's name.", "", "name", required=True, names="run"),
+            Argument("RUN", "A run's name.", keyword="name", required=True, names="run"),
             PROJECT,
             ALL,
         ),
@@ -114,7 +116,7 @@ _RUNS = (
     Command(
         "curves",
         "Read a family's curves, one row per run and step.",
-        lambda ledger, **keywords: ledger.curves(**keywords),
+        Ledger.curves,
         (Argument("FAMILY", "A family.", required=True, names="family"), METRIC, PROJECT, ALL),
         {"lm_ablation --metric val_loss": "The points behind each final value"},
     ),
@@ -137,7 +139,7 @@ _RUNS = (
     Command(
         "explore",
         "Choose family, metric and baseline in a widget.",
-        lambda ledger: ledger.explore(),
+        Ledger.explore,
         (ALL,),
         {"": "Browse what was scanned"},
         needs_notebook=True,
@@ -145,22 +147,25 @@ _RUNS = (
     Command(
         "check",
         "Check the claims in a Markdown file or notebook against the runs.",
-        lambda ledger, path: ledger.check(path),
-        (Argument("FILE", "A .md or .ipynb file.", "", "path", required=True, names="path"), ALL),
+        Ledger.check,
+        (
+            Argument("FILE", "A .md or .ipynb file.", keyword="path", required=True, names="path"),
+            ALL,
+        ),
         {"INDEX.md": "Check each <!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"},
         failures=("contradicted", "unsupported", "ambiguous", "malformed"),
     ),
     Command(
         "problems",
         "List the files that looked like results and were not read.",
-        lambda ledger: ledger.problems(),
+        Ledger.problems,
         (ALL,),
         {"": "What was left out, and why?"},
     ),
     Command(
         "why",
         "Explain how one file was read, or why it was not.",
-        lambda ledger, path: ledger.why(path),
+        Ledger.why,
         (Argument("PATH", "A file in a scanned project.", required=True, names="path"), ALL),
         {"results/final.json": "Which keys became metrics, and which settings?"},
     ),
@@ -170,7 +175,7 @@ _RUNS = (
         _direction,
         (
             Argument("METRIC", "A metric; by default, all of them.", names="metric"),
-            Argument("lower|higher", "Declare it.", "", "direction", choices=DIRECTIONS),
+            Argument("lower|higher", "Declare it.", keyword="direction", choices=DIRECTIONS),
             ALL,
         ),
         {"regret lower": "Declare it, for every project", "": "Show each metric's direction"},
@@ -178,7 +183,7 @@ _RUNS = (
     Command(
         "forget",
         "Drop a project from the ledger. Its files are not touched.",
-        lambda ledger, project: ledger.forget(project),
+        Ledger.forget,
         (Argument("PROJECT", "A project.", required=True, names="project"),),
         {"old_sweeps": "Drop it; a scan brings it back"},
     ),
@@ -239,7 +244,7 @@ _CORPUS = (
                 "--column",
                 "A column that makes a record; by default, all but ids.",
                 "C",
-                "columns",
+                keyword="columns",
                 many=True,
             ),
             ALL,

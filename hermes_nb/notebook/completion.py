@@ -134,6 +134,6 @@ def _paths(fragment: str) -> list[str]:
     """Files and folders that go on from the fragment, which keeps its `~`."""
     start = os.path.expanduser(fragment)
     return [
-        fragment + path[len(start) :] + os.sep * os.path.isdir(path)
+        fragment + path[len(start) :] + (os.sep if os.path.isdir(path) else "")
         for path in sorted(glob(escape(start) + "*"))
     ]

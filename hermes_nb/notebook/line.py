@@ -17,15 +17,18 @@ from pandas.api.types import is_list_like
 
 from hermes_nb.errors import LedgerError
 
-# Braces hold an expression, whose own quotes and spaces end nothing.
-_BRACES = r"""\{(?:[^{}'"]|(?<=[\[(/,+ ])(?:'[^'{}]*'|"[^"{}]*"))*\}"""
-_PIECE = re.compile(
-    rf"""["](?:{_BRACES}|[^"])*+"|'(?:{_BRACES}|[^'])*+'|(?:{_BRACES}|(?<!;)#|[^\s"'#])++"""
-)
-_WORD = re.compile(rf"(?:{_PIECE.pattern})++")
-_FIELD = re.compile(
-    rf"\{{\{{|\}}\}}|\$?(?P<braces>{_BRACES})|\$(?P<name>[^\W\d]\w*)(?P<dotted>(?:\.\w+)*)"
-)
+# Braces hold an expression, whose own strings and spaces end nothing.
+_INNER_STRING = r"""(?<=[\[(/,+ ])(?:'[^'{}]*'|"[^"{}]*")"""
+_BRACES = rf"""\{{(?:[^{{}}'"]|{_INNER_STRING})*\}}"""
+# A word is pieces that touch, as in --metric="val loss". `;#` ends it, and `run#3` does not.
+_DOUBLE_QUOTED = rf'"(?:{_BRACES}|[^"])*+"'
+_SINGLE_QUOTED = rf"'(?:{_BRACES}|[^'])*+'"
+_UNQUOTED = rf"""(?:{_BRACES}|(?<!;)#|[^\s"'#])++"""
+_PIECE = re.compile(f"{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_UNQUOTED}")
+_WORD = re.compile(f"(?:{_PIECE.pattern})++")
+# What is filled in: a doubled brace, `{expression}` or `$name.attribute`.
+_DOLLAR_NAME = r"\$(?P<name>[^\W\d]\w*)(?P<dotted>(?:\.\w+)*)"
+_FIELD = re.compile(r"\{\{|\}\}|" + rf"\$?(?P<braces>{_BRACES})|{_DOLLAR_NAME}")
 _VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
 _FLAG = re.compile(r"--[a-z]+")
 

@@ -54,7 +54,7 @@ def every_frame(make_runs, clear, two_tasks):
 def test_empty_frames_have_their_columns():
     assert list(runs_frame([])) == RUN_COLUMNS.split()
     assert list(frames.metrics_frame([])) == METRIC_COLUMNS.split()
-    assert " ".join(frames.claims_frame([])) == "location run metric claimed recorded result"
+    assert " ".join(frames.claims_frame([])) == "location run metric claimed recorded result note"
     assert list(frames.table([], ["a", "b"])) == list(frames.table({}, ["a", "b"])) == ["a", "b"]
     assert "%runs scan" in repr(runs_frame([]))
 

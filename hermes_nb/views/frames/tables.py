@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
 from typing import Any
 
-import msgspec
 import pandas as pd
 
+from hermes_nb.claims import FORM, Claim
 from hermes_nb.views.columns import typed
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.shown import shown
-
-_CLAIM_COLUMNS = ("location", "run", "metric", "claimed", "recorded", "result")
 
 
 def table(
@@ -36,12 +35,13 @@ def table(
     return shown({name: typed(list(rows.get(name, ()))) for name in columns}, view)
 
 
-def claims_frame(claims: Sequence[object]) -> pd.DataFrame:
-    """One row per claim, from records with the fields of the contract and any others."""
-    rows = [msgspec.to_builtins(claim) for claim in claims]
-    columns = list(dict.fromkeys([*_CLAIM_COLUMNS, *(key for row in rows for key in row)]))
-    results = Counter(row["result"] for row in rows)
+def claims_frame(claims: Sequence[Claim]) -> pd.DataFrame:
+    """One row per claim."""
+    results = Counter(claim.result for claim in claims)
     tally = ", ".join(f"{count:,} {result}" for result, count in results.most_common())
-    example = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
-    title = f"Claims: {tally}" if rows else "Claims"
-    return table(rows, columns, title=title, empty=f"None found. A claim looks like {example}")
+    return table(
+        [asdict(claim) for claim in claims],
+        [field.name for field in fields(Claim)],
+        title=f"Claims: {tally}" if claims else "Claims",
+        empty=f"None found. A claim looks like {FORM}",
+    )
