@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -54,19 +56,12 @@ def call(db):
         yield session
 
 
-def test_the_tools_and_their_arguments(call):
+def test_the_tools_and_their_arguments_are_those_of_the_manual(call):
     tools = call.tools()
     arguments = {name: list(tool.input_schema["properties"]) for name, tool in tools.items()}
-    promised = {
-        "runs_scan": ["root", "project", "confirm"],
-        "runs_list": ["project", "family", "limit"],
-        "runs_compare": ["family", "metric"],
-        "runs_detail": ["project", "name"],
-        "corpus_list": [],
-        "corpus_detail": ["name"],
-        "corpus_verify": ["name"],
-    }
-    assert {name: arguments[name][: len(first)] for name, first in promised.items()} == promised
+    page = (Path(__file__).parents[2] / "docs" / "agents.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| (.+?) \|", page, re.MULTILINE)
+    assert arguments == {name: re.findall(r"\w+", cell) for name, cell in rows}
     flags = {argument.parameter for argument in RUNS.find("compare").arguments} - {"all"}
     assert flags <= set(arguments["runs_compare"])
     assert [name for name, t in tools.items() if not t.annotations.read_only_hint] == ["runs_scan"]
