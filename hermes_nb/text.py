@@ -22,7 +22,7 @@ def _match(data: bytes) -> charset_normalizer.CharsetMatch:
     )
     # By its own ranking, UTF-8 with a true minus is cp1252.
     match = max(
-        matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None
+        matches, key=lambda m: m.encoding == "utf_8" and len(str(m)) < len(data), default=None
     )
     if match is None:
         raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
