@@ -178,15 +178,16 @@ class Ledger:
 
     def check(self, path: _Path) -> pd.DataFrame:
         """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
-        judged = claims.check(
-            path,
-            self._catalog().runs_and_departed,
-            lambda project, family, metric: self._comparison(
+        catalog = self._catalog()
+        records = claims.Records(
+            project=lambda name: catalog.project(name).name,
+            runs=catalog.runs_and_departed,
+            compare=lambda project, family, metric: self._comparison(
                 Question(family, metric, project=project)
             ),
-            lambda runs: with_details(self._store, runs),
+            details=lambda runs: with_details(self._store, runs),
         )
-        return frames.claims_frame(judged)
+        return frames.claims_frame(claims.check(path, records))
 
     def directions(self, metric: str | None = None) -> pd.DataFrame:
         """Whether lower or higher is better for each metric, and what says so."""

@@ -38,50 +38,49 @@ class Claim:
     note: str = ""
 
 
-def check(
-    path: str | os.PathLike[str],
-    load_runs: Callable[[str], Sequence[Run]],
-    compare: Callable[[str, str, str], Comparison],
-    details: Callable[[Sequence[Run]], Sequence[Run]],
-) -> list[Claim]:
-    """Judge every claim in a file.
-
-    `load_runs(project)` raises `LedgerError` for an unknown project. `details` attaches the
-    runs' curves, for a claim about a step before the last.
-    """
-    judge = _Judge(cache(load_runs), cache(compare), details)
-    return [judge.claim(comment) for comment in find_comments(Path(path).expanduser())]
-
-
 @dataclass(frozen=True)
-class _Judge:
-    load_runs: Callable[[str], Sequence[Run]]
-    compare: Callable[[str, str, str], Comparison]
-    details: Callable[[Sequence[Run]], Sequence[Run]]
+class Records:
+    """What a claim is held against. Each raises `LedgerError` for a name that it does not know."""
 
-    def claim(self, comment: Comment) -> Claim:
-        try:
-            said = parse_comment(comment)
-        except LedgerError as error:
-            return Claim(comment.location, note=str(error))
-        claimed = said.winner if said.value is None else float(said.value)
-        claim = Claim(comment.location, said.target, said.metric, claimed)
-        try:
-            return self._judged(claim, said)
-        except Ambiguous as error:
-            return replace(claim, result="ambiguous", note=str(error))
-        except LedgerError as error:
-            return replace(claim, result="unsupported", note=str(error))
+    project: Callable[[str], str]  # its name in the ledger
+    runs: Callable[[str], Sequence[Run]]  # of a project
+    compare: Callable[[str, str, str], Comparison]  # by project, family and metric
+    details: Callable[[Sequence[Run]], Sequence[Run]]  # the same runs, with their curves
 
-    def _judged(self, claim: Claim, said: Statement) -> Claim:
-        project, name = split_target(said.target, self.load_runs)
+
+def check(path: str | os.PathLike[str], records: Records) -> list[Claim]:
+    """Judge every claim in a file."""
+    records = replace(records, runs=cache(records.runs), compare=cache(records.compare))
+    return [_judged(comment, records) for comment in find_comments(Path(path).expanduser())]
+
+
+def _judged(comment: Comment, records: Records) -> Claim:
+    try:
+        said = parse_comment(comment)
+    except LedgerError as error:
+        return Claim(comment.location, note=str(error))
+    claimed = said.winner if said.value is None else float(said.value)
+    claim = Claim(comment.location, said.target, said.metric, claimed)
+    try:
+        project, name = split_target(said.target, records.project)
+    except LedgerError as error:
+        return _unmatched(claim, error)
+    runs = records.runs(project)  # an error here, such as a broken settings file, is no claim's
+    try:
         if said.winner is not None:
-            return _winner(claim, said, self.compare(project, name, said.metric))
+            return _winner(claim, said, records.compare(project, name, said.metric))
         if said.arm is not None:
-            return _mean(claim, said, self.compare(project, name, said.metric))
-        run, value, path = find_value(self.load_runs(project), name, said, self.details)
-        note = "" if run.status in RANKED_STATUSES else f"The run's status is {run.status}."
-        return _number(replace(claim, note=note), said, run.name, value, [(run, path)])
+            return _mean(claim, said, records.compare(project, name, said.metric))
+        run, value, path = find_value(runs, name, said, records.details)
+    except LedgerError as error:
+        return _unmatched(claim, error)
+    note = "" if run.status in RANKED_STATUSES else f"The run's status is {run.status}."
+    return _number(replace(claim, note=note), said, run.name, value, [(run, path)])
+
+
+def _unmatched(claim: Claim, error: LedgerError) -> Claim:
+    result: Result = "ambiguous" if isinstance(error, Ambiguous) else "unsupported"
+    return replace(claim, result=result, note=str(error))
 
 
 def _number(claim: Claim, said: Statement, holder: str, value: float, sources: Sources) -> Claim:

@@ -17,13 +17,12 @@ class Ambiguous(LedgerError):
     """A claim fits more than one number."""
 
 
-def split_target(target: str, load_runs: Callable[[str], Sequence[Run]]) -> tuple[str, str]:
+def split_target(target: str, find_project: Callable[[str], str]) -> tuple[str, str]:
     """The project and the rest. Both may hold a slash, so each cut is tried."""
     refusals = []
     for cut in (place for place, letter in enumerate(target) if letter == "/"):
         try:
-            load_runs(target[:cut])
-            return target[:cut], target[cut + 1 :]
+            return find_project(target[:cut]), target[cut + 1 :]
         except LedgerError as error:
             refusals.append(error)
     raise refusals[0]

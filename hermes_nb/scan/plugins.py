@@ -57,6 +57,10 @@ def register_adapter(discover: _D, directions: Mapping[str, str] | None = None) 
 
 
 def _plugin(name: str, discover: Discover, directions: Mapping[str, str] | None) -> Plugin:
+    if not isinstance(directions, Mapping | None):
+        raise LedgerError(
+            f'directions is a dict such as {{"regret": "lower"}}, not {directions!r}.'
+        )
     parsed = {metric: parse_direction(word) for metric, word in (directions or {}).items()}
     return Plugin(name, discover, parsed)
 

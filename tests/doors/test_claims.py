@@ -107,6 +107,12 @@ def test_a_file_that_changed_since_the_scan_is_read_again(check, study):
     assert check(f"{DEEP} metric=val_loss value=0.501").result == "contradicted"
 
 
+def test_a_broken_settings_file_is_an_error_and_no_claims_fault(check, study):
+    (study / "families.toml").write_text("[family.depth\n")
+    with pytest.raises(LedgerError, match=r"families\.toml:1"):
+        check(f"{DEEP} metric=val_loss value=0.501")
+
+
 def test_a_file_from_the_very_day_is_not_stale(check, study):
     noon = time.mktime((2024, 3, 1, 12, 0, 0, 0, 0, -1))
     os.utime(study / "results/depth_deep_seed0.json", (noon, noon))

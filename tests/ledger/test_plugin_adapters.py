@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from hermes_nb import Metric, RunRecord, register_adapter
+from hermes_nb import LedgerError, Metric, RunRecord, register_adapter
 from hermes_nb.scan import plugins
 
 
@@ -31,6 +31,12 @@ def test_a_plugins_runs_are_ranked_by_its_directions(ledger, root):
     assert ledger.runs()["adapter"].tolist() == ["discover", "discover"]
     ledger.declare("wobble", "higher")
     assert ledger.compare("mine")["arm"].tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("directions", [["wobble"], {"wobble": "down"}])
+def test_bad_directions_are_refused(directions):
+    with pytest.raises(LedgerError, match="lower"):
+        register_adapter(discover, directions)
 
 
 def test_it_runs_on_every_scan_and_registering_again_replaces_it(ledger, root):
