@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
 from hermes_nb.formats.tables import Table, table_from_cells
 
 _LONGEST_LINE = 4000
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NOISE = re.compile(
     r"\x1b\[[\d;?]*[A-Za-z]|\x08+"
     r"|\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
@@ -44,11 +46,25 @@ class Pair(NamedTuple):
     sign: str  # "=", ":", "|", " = ", or "" when only spaces come between
     out_of: int | None  # the 50 in `3/50`
     start: int
+    value_at: slice
+
+
+def shape_of(line: str) -> bytes:
+    """A line with every digit 0. The patterns here match all lines of one shape alike."""
+    return line.encode(errors="surrogatepass").translate(_ZEROS)
 
 
 def clean_line(line: str) -> str:
     """A line without colours, time stamps, log levels, logger names and progress bars."""
-    return _NOISE.sub(" ", line[:_LONGEST_LINE]).rstrip()
+    line = line[:_LONGEST_LINE]
+    return " ".join([line[part] for part in _between_noise(shape_of(line))]).rstrip()
+
+
+@lru_cache(maxsize=1 << 12)
+def _between_noise(shape: bytes) -> list[slice]:
+    line = shape.decode(errors="surrogatepass")
+    edges = [0, *(edge for noise in _NOISE.finditer(line) for edge in noise.span()), len(line)]
+    return list(map(slice, edges[::2], edges[1::2]))
 
 
 def number_pairs(line: str) -> Iterator[Pair]:
@@ -56,7 +72,8 @@ def number_pairs(line: str) -> Iterator[Pair]:
         if measure := parse_measure(found["share"] or found["value"]):
             sign = found["sign"] if found["sign"] == " = " else found["sign"].strip()
             out_of = int(found["of"][:18]) if found["of"] and not found["share"] else None
-            yield Pair(found["name"].rstrip(".-"), measure, sign, out_of, found.start())
+            name, value_at = found["name"].rstrip(".-"), slice(*found.span("value"))
+            yield Pair(name, measure, sign, out_of, found.start(), value_at)
 
 
 def text_pairs(line: str) -> Iterator[tuple[str, str]]:
