@@ -36,9 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # The reader, such as `head`, has enough. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        return _PIPE_CLOSED  # the reader, such as `head`, has enough
 
 
 def _dispatch(words: list[str]) -> int:
@@ -105,7 +103,14 @@ def _write(text: str) -> None:
     """Always UTF-8: on Windows a redirected stream would refuse the signs in a table."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(encoding="utf-8", errors="backslashreplace")
-    print(text.removesuffix("\n"), flush=True)
+    try:
+        print(text.removesuffix("\n"), flush=True)
+    except OSError as error:
+        # Python would try to write the rest as it exits, and complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise LedgerError(f"The output cannot be written: {error.strerror}.") from None
 
 
 def _serve(words: list[str]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from hermes_nb.commands.records import Argument
 from hermes_nb.errors import LedgerError
+from hermes_nb.scan.packing import printable
 
 
 def keywords_of(
@@ -37,6 +38,7 @@ class _Parser(argparse.ArgumentParser):
         raise LedgerError(f"{self.title} {message} See {self.title} --help")
 
     def keywords(self, words: list[str]) -> dict[str, Any]:
+        words = self._with_dashed_values_joined(words)
         self._refuse_unknown_flags(words)
         self._refuse_second_value(words)
         given = vars(self.parse_intermixed_args(words))
@@ -54,6 +56,17 @@ class _Parser(argparse.ArgumentParser):
                 example = f"{self.title} {self.example}"
                 self.error(f"needs {argument.spelling.rstrip('.')}, as in `{example}`.")
         return found
+
+    def _with_dashed_values_joined(self, words: list[str]) -> list[str]:
+        """`--exclude -dropout` as `--exclude=-dropout`: argparse would see two flags."""
+        joined: list[str] = []
+        for word in words:
+            flag = self.flags.get(joined[-1]) if joined else None
+            if flag and flag.value and word.startswith("-") and not word.startswith("--"):
+                joined[-1] += f"={word}"
+            else:
+                joined.append(word)
+        return joined
 
     def _refuse_unknown_flags(self, words: list[str]) -> None:
         for word in words[: words.index("--")] if "--" in words else words:
@@ -102,6 +115,8 @@ class _Parser(argparse.ArgumentParser):
             self.error(f"needs a value for {argument.spelling}.")
         if len(set(words)) > 1 and not argument.many:
             self.error(f"takes one {argument.word}, and was given {' and '.join(words)}.")
+        if argument.names != "path":
+            words = list(map(printable, words))  # as the ledger keeps a name that is not UTF-8
         if argument.convert:
             return argument.convert(words)
         return words if argument.many else words[0]

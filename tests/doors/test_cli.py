@@ -76,6 +76,7 @@ def test_every_format_serves_every_kind_of_frame(cli, scanned, command, style, m
         ("--format json runs list", "first word is runs, corpus or mcp"),
         ("--db x runs list", "Flags go after the command"),
         ("runs --format json list", "before its flags: hermes-nb runs list --format"),
+        ("runs compare caf\udce9", "No family 'caf"),
         ("runs explore", "needs a notebook"),
         ("runs plot depth", "--save"),
         ("mcp --port 80", "It has --db"),
@@ -106,6 +107,16 @@ def test_what_a_plugin_prints_stays_out_of_the_output(cli, study, monkeypatch):
     register_adapter(lambda root: print("reading") or [])
     _, out, err = cli("runs scan study --format json")
     assert (strict_json(out)["rows"][0]["runs"], err) == (12, "reading\n")
+
+
+def test_a_value_may_begin_with_a_dash(cli, write):
+    write({"ablation.csv": "variant,val_loss\nfull,1\n-dropout,2\n-norm,3\n"})
+    cli("runs scan project")
+    out = cli("runs compare ablation --exclude -dropout --baseline -norm --format json")[1]
+    assert [(row["arm"], row["gap"]) for row in strict_json(out)["rows"]] == [
+        ("full", -2),
+        ("-norm", 0),
+    ]
 
 
 def test_db_names_the_ledger(cli, study, scratch_home):
@@ -169,3 +180,12 @@ def test_a_closed_pipe_is_no_traceback(scanned):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_one_line(cli, monkeypatch):
+    with open("/dev/full", "w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", full)
+        status, _, err = cli("runs list")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "No space left" in err
