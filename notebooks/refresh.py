@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import matplotlib.font_manager
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -36,6 +37,8 @@ def refresh(path: Path) -> None:
     )
     with tempfile.TemporaryDirectory() as home:
         inherited = {key: text for key, text in os.environ.items() if not key.startswith("LEDGER_")}
+        # In a new home, matplotlib would list the fonts again, and say so on a slow machine.
+        inherited["MPLCONFIGDIR"] = matplotlib.get_cachedir()
         client.execute(env=inherited | {"HOME": home, "USERPROFILE": home}, cleanup_kc=True)
     notebook.metadata = nbformat.from_dict(METADATA)
     for number, cell in enumerate(notebook.cells, 1):

@@ -2,11 +2,14 @@ import json
 import os
 from pathlib import Path
 
+import matplotlib.font_manager
 import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("quick")
+# In each scratch home, matplotlib would list the fonts again, and say so on a slow machine.
+os.environ["MPLCONFIGDIR"] = matplotlib.get_cachedir()
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,8 @@ Each is a column where it fits whole, and otherwise a line below the table.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 from hermes_nb.compare.report import Row
@@ -49,7 +50,8 @@ def context(
     elif settings:
         if left() >= _NARROWEST_CHANGES:
             columns.append(_changes(settings, min(left() - 2, _WIDEST_CHANGES)))
-        lines.append(f"Settings that differ: {listing(settings, 6)}. See df.ledger.diff()")
+        keys = listing(_short_names(settings), 6)
+        lines.append(f"Settings that differ: {keys}. See df.ledger.diff()")
     paths = [[without_roots(path, roots) for path in row.source_paths if path] for row in rows]
     source, source_lines = _sources(paths, min(left() - 2, _WIDEST_SOURCE))
     return [*columns, *source], [*lines, *source_lines]
@@ -64,13 +66,13 @@ def _settings(rows: Sequence[Row], roots: Sequence[str]) -> dict[str, list[str]]
     settings = {}
     for key in dict.fromkeys(key for row in rows for key in row.config):
         texts = [text(row.config.get(key)) for row in rows]
-        is_in_names = all(_names(row.arm, key, x) for row, x in zip(rows, texts, strict=True))
+        is_in_names = all(_is_named(row.arm, key, x) for row, x in zip(rows, texts, strict=True))
         if len(set(texts)) > 1 and not is_in_names:
             settings[key] = texts
     return settings
 
 
-def _names(arm: str, key: str, value: str) -> bool:
+def _is_named(arm: str, key: str, value: str) -> bool:
     return arm == value or f"{key}={value}" in arm.replace(",", " ").split()
 
 
@@ -82,12 +84,16 @@ def _setting_columns(settings: dict[str, list[str]]) -> list[Column]:
     ]
 
 
+def _short_names(keys: Collection[str]) -> list[str]:
+    """The last part of each nested key, where no other ends alike."""
+    leaves = [key.rpartition(".")[2] for key in keys]
+    uses = Counter(leaves)
+    return [leaf if uses[leaf] == 1 else key for leaf, key in zip(leaves, keys, strict=True)]
+
+
 def _changes(settings: dict[str, list[str]], width: int) -> Column:
     """Too many settings for a column each: how every arm departs from the first."""
-    leaves = [key.rpartition(".")[2] for key in settings]
-    names = [
-        leaf if leaves.count(leaf) == 1 else key for leaf, key in zip(leaves, settings, strict=True)
-    ]
+    names = _short_names(settings)
     first, *others = zip(*settings.values(), strict=True)
     cells = [Cell()]
     for values in others:
@@ -96,7 +102,8 @@ def _changes(settings: dict[str, list[str]], width: int) -> Column:
             for name, value, base in zip(names, values, first, strict=True)
             if value != base
         ]
-        changed.sort(key=lambda change: change[1] == UNKNOWN)
+        # A long value is mostly a path or an id, which says less than the number beside it.
+        changed.sort(key=lambda change: (change[1] == UNKNOWN, len(change[1]) > 12))
         cells.append(_changes_cell([f"{name}={value}" for name, value in changed], width))
     return Column("changes from the first row", cells)
 

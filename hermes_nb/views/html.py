@@ -30,7 +30,7 @@ _RGB: dict[Tone, str] = {
     "bad": "222,72,60",
     "quiet": "128,128,128",
 }
-_TRACK_PX, _TRACK_HEIGHT_PX = 88, 17
+_TRACK_PX, _TRACK_HEIGHT_PX = 88, 15
 _QUIET = "opacity:0.68"
 _PAGE = "font-size:13px;line-height:1.45;text-align:left;padding:2px 0;max-width:1080px"
 
@@ -74,6 +74,8 @@ def _block(block: Block) -> str:
                 "font-size:12px;line-height:1.4;white-space:pre-wrap;border-radius:3px"
             )
             return _tag("pre", style, escape(text))
+        case Fold(_, []):
+            return ""
         case Fold(summary, blocks):
             label = _tag("summary", "cursor:pointer;font-size:12px;opacity:0.85", escape(summary))
             inside = _tag("div", "margin:0 0 8px 14px", _blocks(blocks))

@@ -79,7 +79,10 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Fold:
-    """Blocks behind a click. Plain text has no clicks, so it shows `instead` if there is one."""
+    """Blocks behind a click. Plain text has no clicks, so it shows `instead` if there is one.
+
+    With no blocks it is a line for plain text alone.
+    """
 
     summary: str
     blocks: Sequence[Block]

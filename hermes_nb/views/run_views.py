@@ -13,7 +13,7 @@ import pandas as pd
 from hermes_nb.compare.wording import counted
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run, setting_text
-from hermes_nb.views.columns import typed
+from hermes_nb.views.columns import plain_values, seeds, typed
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Room, Title, Verbatim
 from hermes_nb.views.paging import paged
@@ -32,7 +32,7 @@ def run_facts(run: Run) -> dict[str, str | None]:
         "title": run.title,
         "commit": run.commit,
         "command": " ".join(filter(None, (run.script, *(run.argv or ())))),
-        "final value": run.final,
+        "final": run.final,
         "grouping": run.rule,
         "stale": run.stale,
     }
@@ -67,6 +67,7 @@ class Detail:
     def data(self) -> dict[str, object]:
         run = self.run
         facts = {**run_facts(run), "source_path": run.path_of(), "notes": run.notes}
+        facts["seed"] = plain_values(seeds([run.seed]))[0]  # typed as in a frame of runs
         return {"run": {**facts, "config": run.config, "metrics": _metric_records(run)}}
 
     def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
@@ -77,7 +78,11 @@ class Detail:
             blocks.append(Banner("warning", "warn", without_roots(run.stale, [run.root])))
         if run.notes:
             blocks.append(Verbatim(run.notes))
-        rest = [(k, v) for k, v in facts.items() if k not in ("project", "name", "stale")]
+        rest = [
+            ("final value" if key == "final" else key, value)
+            for key, value in facts.items()
+            if key not in ("project", "name", "stale")
+        ]
         files = run_files(run)
         rest += [("source" if not n else "", path) for n, path in enumerate(files[:8])]
         if len(files) > 8:

@@ -20,6 +20,7 @@ KINDS: dict[VerdictKind, tuple[str, Tone]] = {
     "not_comparable": ("not comparable", "bad"),
     "single_arm": ("single arm", "quiet"),
 }
+CORPUS_TONES: dict[str, Tone] = {"same": "good", "differ": "bad", "unverified": "quiet"}
 STANDING_TONES: dict[str, Tone] = {
     "winner": "good",
     "leader": "info",

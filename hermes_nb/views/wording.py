@@ -13,6 +13,7 @@ from hermes_nb.model import Run
 from hermes_nb.views.page import UNKNOWN, Cell, Tone
 
 _MOST_DIGITS = 13
+_MOST_LINED_UP_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,13 @@ def number_text(number: float, digits: int = 5) -> str:
 
 
 def lined_up(numbers: Sequence[float]) -> Callable[[float], str]:
-    """A way to write a column: with equal decimals, unless its numbers are of unlike sizes."""
-    texts = [number_text(number) for number in numbers if math.isfinite(number)]
-    sizes = [abs(number) for number in numbers if number and math.isfinite(number)]
-    if not sizes or max(sizes) > 100 * min(sizes) or any("e" in text for text in texts):
+    """A way to write a column: with equal decimals, unless that makes some of its numbers long."""
+    texts = [number_text(abs(number)) for number in numbers if math.isfinite(number)]
+    if not texts or any("e" in text for text in texts):
         return number_text
-    return Digits(max(len(text.partition(".")[2]) for text in texts))
+    whole = max(len(text.partition(".")[0]) for text in texts)
+    decimals = max(len(text.partition(".")[2]) for text in texts)
+    return Digits(decimals) if whole + decimals <= _MOST_LINED_UP_DIGITS else number_text
 
 
 def _short_exponent(text: str) -> str:

@@ -5,7 +5,9 @@ from html.parser import HTMLParser
 import pytest
 from wcwidth import wcswidth
 
-from hermes_nb.model import Metric, Run
+from hermes_nb.compare import compare
+from hermes_nb.compare.report import Request
+from hermes_nb.model import Metric, Run, replace
 from hermes_nb.views import frames
 from hermes_nb.views.export import render
 from hermes_nb.views.run_views import sparkline
@@ -219,3 +221,14 @@ def test_prose_with_no_room_beside_its_row_goes_below_it():
         {"path": ["p" * 64], "n": ["n" * 12], "reason": [reason]}, ["path", "n", "reason"]
     )
     assert repr(frame).splitlines()[-1] == f"    {reason.strip()}"
+
+
+def test_data_that_differs_in_one_of_many_conditions_gets_a_banner(make_runs):
+    runs = []
+    for task in range(5):
+        config = {"a": {"tokenizer": "gpt2"}, "b": {"tokenizer": "char" if task == 3 else "gpt2"}}
+        scores = {"a": {f"t{task}": [1.0]}, "b": {f"t{task}": [2.0]}}
+        runs += [replace(r, name=f"{r.name}{task}") for r in make_runs(scores, "loss", config)]
+    frame = frames.comparison_frame(compare(runs, Request("study", "loss")))
+    before_any_fold = frame._repr_html_().partition("<details")[0]
+    assert "On t3, differ" in before_any_fold

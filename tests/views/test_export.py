@@ -144,3 +144,9 @@ def test_csv_keeps_every_digit(clear):
 def test_an_unknown_format_lists_the_known_ones(clear):
     with pytest.raises(LedgerError, match="markdown"):
         render(clear, "docx")
+
+
+def test_one_run_as_data_has_plain_keys_and_the_seed_of_its_listing(research):
+    run = as_data(research.detail("digits", "init_he_seed0"))["run"]
+    assert all(key.isidentifier() for key in run) and run["final"]
+    assert run["seed"] == 0

@@ -31,7 +31,7 @@ class Choice(widgets.Dropdown):  # type: ignore[misc]
         if options != self.options:
             self.options: Sequence[tuple[str, str | None]] = options
         if options:
-            self.index = self.offered.index(chosen) if chosen in self.offered else 0
+            self.index: int | None = self.offered.index(chosen) if chosen in self.offered else 0
 
 
 class Pane(widgets.HTML):  # type: ignore[misc]

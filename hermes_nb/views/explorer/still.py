@@ -24,6 +24,7 @@ STYLE = """<style>
 .hermes-explorer .widget-html-content { line-height: normal; min-width: 0 }
 .hermes-explorer .widget-html { color: var(--jp-content-font-color1) }
 </style>"""
+_WITHOUT_KERNEL = "Run this cell for the explorer's controls. Its last view:"
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
@@ -41,7 +42,7 @@ class Still:
     def display_below(self, widget: Any) -> None:
         show: Callable[..., Any] = display
         forms = widget._repr_mimebundle_()
-        show({_WIDGET_VIEW: forms.pop(_WIDGET_VIEW), "text/plain": repr(widget)}, raw=True)
+        show({_WIDGET_VIEW: forms.pop(_WIDGET_VIEW), "text/plain": _WITHOUT_KERNEL}, raw=True)
         if output := show(forms, raw=True, display_id=True):
             self._outputs.append(output)
 

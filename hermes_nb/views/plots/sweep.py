@@ -108,6 +108,7 @@ def _place_words(ax: Axes, values: Sequence[Setting]) -> dict[Setting, float]:
 
 def _name_ticks(ax: Axes, places: dict[Setting, float]) -> None:
     names = marks.labels(list(map(setting_text, places)))
+    ax.set_xticks([], minor=True)
     if sum(map(len, names)) > 50:
         ax.set_xticks(list(places.values()), names, rotation=30, ha="right")
     else:
