@@ -13,12 +13,15 @@ from hermes_nb.limits import FILE_MB, LOG_MB
 
 _HEAD_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 20
+# Without the short list, a small cp1252 table is taken for cp1250.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The quickest answer, but the start of a stream cannot give it for the rest.
+_WHOLE_FILE_ENCODINGS = ["ascii", *_ENCODINGS]
 
 
-def _match(data: bytes) -> charset_normalizer.CharsetMatch:
-    # Without the short list, a small cp1252 table is taken for cp1250.
+def _match(data: bytes, encodings: list[str]) -> charset_normalizer.CharsetMatch:
     matches = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
+        data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
     )
     # By its own ranking, UTF-8 with a true minus is cp1252.
     match = max(
@@ -32,7 +35,7 @@ def _match(data: bytes) -> charset_normalizer.CharsetMatch:
 def read_text(path: str | os.PathLike[str]) -> str:
     with open(path, "rb", buffering=0) as file:
         FILE_MB.check(os.fstat(file.fileno()).st_size / 1e6)
-        return str(_match(file.readall()))
+        return str(_match(file.readall(), _WHOLE_FILE_ENCODINGS))
 
 
 def encoding_of(file: BufferedIOBase) -> str:
@@ -40,7 +43,7 @@ def encoding_of(file: BufferedIOBase) -> str:
     head = file.read(_HEAD_BYTES)
     # The cut can fall inside a character, and in UTF-8 an ASCII byte never is inside one.
     whole = head if len(head) < _HEAD_BYTES or 0 in head else head.rstrip(bytes(range(128, 256)))
-    return _match(whole).encoding
+    return _match(whole, _ENCODINGS).encoding
 
 
 def stream_lines(path: str | os.PathLike[str]) -> Iterator[str]:
