@@ -40,4 +40,4 @@ YAML_NODES = Limit("LEDGER_MAX_YAML_NODES", 1_000_000, "values after expanding Y
 METRICS = Limit("LEDGER_MAX_METRICS", 20_000, "metrics in one run")
 ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
 COUNTED_MB = Limit("LEDGER_MAX_COUNTED_MB", 256, "MB of text that is counted without --hash")
-LIMITS = (FILE_MB, LOG_MB, DEPTH, YAML_NODES, METRICS, ROWS)
+LIMITS = (FILE_MB, LOG_MB, DEPTH, YAML_NODES, METRICS, ROWS, COUNTED_MB)

@@ -87,18 +87,18 @@ class Readings:
         for unit_id in self.cached if keep_absent else ():
             if unit_id.startswith(UNIT_PREFIX) and unit_id not in self.by_unit:
                 reading = self._last(unit_id)
-                if self._stamp(self._sources(reading)) != self.cached[unit_id].stamp:
+                if self._stamp(self._named_by(reading)) != self.cached[unit_id].stamp:
                     name = unit_id.removeprefix(UNIT_PREFIX)
                     reason = f"a file changed, and the plug-in {name} is not registered here"
                     reading = _with_last_runs(_NOTHING, reading, reason)
                 self._cache_plugin(unit_id, reading)
 
     def _cache_plugin(self, unit_id: str, reading: Reading) -> None:
-        files = self._sources(reading)
+        files = self._named_by(reading)
         self.by_unit[unit_id], self.files[unit_id] = reading, files
         self.changed[unit_id] = CachedReading(self._stamp(files), b"", pack(reading))
 
-    def _sources(self, reading: Reading) -> list[str]:
+    def _named_by(self, reading: Reading) -> list[str]:
         """The files that a plug-in's runs name. A folder stands for everything in it."""
         tree = Tree(self.root, self.listing.folders)
         named = {path for run in reading.runs for path in paths_of(run)}
@@ -122,6 +122,23 @@ class Readings:
                 reading = _with_last_runs(now, self._last(unit_id), reason)
                 self.by_unit[unit_id], self.files[unit_id] = reading, files
                 self.changed[unit_id] = CachedReading("", cached.files, pack(reading))
+
+    def sources(self) -> dict[str, list[str]]:
+        """The ids of the units that gave a run, by that run's `source_path`."""
+        found: dict[str, list[str]] = {}
+        for unit_id, reading in self.by_unit.items():
+            for path in {run.source_path for run in reading.runs}:
+                found.setdefault(path, []).append(unit_id)
+        return found
+
+    def remarks(self) -> list[Remark]:
+        return [remark for reading in self.by_unit.values() for remark in reading.remarks]
+
+    def take_runs(self) -> list[Run]:
+        """Hand the runs over, so that their memory is freed once they have been joined."""
+        runs = [run for reading in self.by_unit.values() for run in reading.runs]
+        self.by_unit, self.cached = {}, {}
+        return runs
 
     def dropped(self) -> list[str]:
         return [unit_id for unit_id in self.cached if unit_id not in self.by_unit]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from sys import intern
 from typing import Any
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from hermes_nb.model import Reading
 
@@ -17,7 +19,7 @@ def _plain(value: Any) -> object:
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
-unpack = msgspec.msgpack.Decoder(Reading).decode
+_DECODER = msgspec.msgpack.Decoder(Reading)
 
 
 def printable(text: str) -> str:
@@ -30,6 +32,15 @@ def pack(reading: Reading) -> bytes:
         return _ENCODER.encode(reading)
     except UnicodeEncodeError:
         return _ENCODER.encode(_all_printable(msgspec.to_builtins(reading, enc_hook=_plain)))
+
+
+def unpack(packed: bytes) -> Reading:
+    reading = _DECODER.decode(packed)
+    # A million metrics have a few dozen names. Shared, those take less memory and hash once.
+    for run in reading.runs:
+        for metric in run.metrics:
+            force_setattr(metric, "name", intern(metric.name))
+    return reading
 
 
 def _all_printable(value: object) -> object:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -13,7 +12,7 @@ from hermes_nb import corpus, grouping, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
-from hermes_nb.model import Progress, Reading, Remark, Run, replace
+from hermes_nb.model import Progress, Reading, Remark, replace
 from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
 from hermes_nb.scan.corpora import corpus_rows
@@ -135,9 +134,9 @@ def _absence(project: Project, listing: Listing) -> str | None:
 
 
 def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Contents:
-    found = readings.by_unit.values()
-    remarks += (remark for reading in found for remark in reading.remarks)
-    made = _group(project, [run for reading in found for run in reading.runs], readings.listing)
+    remarks += readings.remarks()
+    sources, dropped = readings.sources(), readings.dropped()
+    made = _group(project, registry.assemble(readings.take_runs()), readings.listing)
     runs = sorted(made.runs, key=attrgetter("name"))
     families = by_family(runs)
     directions = directions_in(project.folders)
@@ -150,15 +149,14 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
         runs,
         sorted(placed, key=attrgetter("path", "reason", "is_problem")),
         summaries,
-        build_watches(project.root, readings.listing, families, readings.by_unit, readings.files),
+        build_watches(project.root, readings.listing, families, sources, readings.files),
         readings.changed,
-        readings.dropped(),
+        dropped,
         corpus_rows(project, runs),
     )
 
 
-def _group(project: Project, runs: Sequence[Run], listing: Listing) -> Reading:
-    joined = registry.assemble(runs)
+def _group(project: Project, joined: Reading, listing: Listing) -> Reading:
     declared = settings.declared_families(project.folders)
     grouped = grouping.group(joined.runs, os.path.basename(project.root), declared)
     files = Tree(project.root, listing.folders).files()

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from hermes_nb.model import Reading, Run
+from hermes_nb.model import Run
 from hermes_nb.scan.packing import pack_paths, unpack_paths
 from hermes_nb.scan.stamps import stamp_at
 from hermes_nb.scan.walk import Listing, names_digest
@@ -31,17 +31,14 @@ def build_watches(
     root: str,
     listing: Listing,
     families: Mapping[str, Sequence[Run]],
-    readings: Mapping[str, Reading],
+    sources: Mapping[str, Sequence[str]],
     unit_files: Mapping[str, Sequence[str]],
 ) -> dict[str, bytes]:
-    units_of: dict[str, list[str]] = {}
-    for unit_id, reading in readings.items():
-        for path in {run.source_path for run in reading.runs}:
-            units_of.setdefault(path, []).append(unit_id)
+    """A packed watch for each family. `sources` names the units behind each source path."""
     files = {}
     for key, runs in families.items():
         paths = {path for run in runs for path in (run.source_path, *run.files)}
-        units = {unit_id for path in paths for unit_id in units_of.get(path, ())}
+        units = {unit_id for path in paths for unit_id in sources.get(path, ())}
         files[key] = {path for unit_id in units for path in unit_files[unit_id]}
     folders = {key: _folders_above(paths) for key, paths in files.items()}
     busy = {""}.union(*folders.values())

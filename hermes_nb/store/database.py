@@ -15,6 +15,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.store import schema
 
 _WAIT_SECONDS = 300.0
+_PAGE_BYTES = 16384  # a run's row is often just over half of the default page
 _ELSEWHERE = "Point LEDGER_DB (or db=) at another file"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "Another process is holding it; try again when that has finished.",
@@ -61,6 +62,7 @@ class Database:
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(self._connect()) as connection:  # closing rolls back what is unfinished
+                connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # only a new file takes it
                 _begin(connection, "BEGIN IMMEDIATE")
                 _migrate(connection, self._version(connection))
                 yield connection

@@ -50,19 +50,19 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_family ON runs (project, family_key);
 CREATE VIEW run_metrics AS
 SELECT runs.id AS run_id,
-    json_extract(entry.value, '$[0]') AS metric,
-    json_extract(entry.value, '$[1]') AS value,
-    json_extract(entry.value, '$[3]') AS step,
-    json_extract(entry.value, '$[2]') AS split,
-    json_extract(entry.value, '$[4]') AS condition,
-    json_extract(entry.value, '$[5]') AS n,
-    json_extract(entry.value, '$[6]') AS stderr,
-    json_extract(entry.value, '$[7]') AS sd,
-    json_extract(entry.value, '$[8]') AS min,
-    json_extract(entry.value, '$[9]') AS max,
-    json_extract(entry.value, '$[10]') AS points,
-    ifnull(json_extract(entry.value, '$[11]'), 'stated') AS basis,
-    ifnull(json_extract(entry.value, '$[12]'), runs.source_path) AS source_path
+    json_extract(entry.value, '$.name') AS metric,
+    json_extract(entry.value, '$.value') AS value,
+    json_extract(entry.value, '$.step') AS step,
+    json_extract(entry.value, '$.split') AS split,
+    json_extract(entry.value, '$.condition') AS condition,
+    json_extract(entry.value, '$.n') AS n,
+    json_extract(entry.value, '$.stderr') AS stderr,
+    json_extract(entry.value, '$.sd') AS sd,
+    json_extract(entry.value, '$.min') AS min,
+    json_extract(entry.value, '$.max') AS max,
+    json_extract(entry.value, '$.points') AS points,
+    ifnull(json_extract(entry.value, '$.basis'), 'stated') AS basis,
+    ifnull(json_extract(entry.value, '$.source'), runs.source_path) AS source_path
 FROM runs, json_each(runs.metrics_json) AS entry;
 CREATE TABLE families (
     project TEXT NOT NULL,
