@@ -285,6 +285,20 @@ def test_optuna_times_are_in_utc_since_version_5(copy_of, version, in_utc):
     assert run.started.endswith("+00:00") == in_utc
 
 
+@pytest.mark.parametrize("wrong", ['"step":"x"', '"step":[1]', f'"step":{10**400}'], ids=len)
+def test_optuna_a_strange_operation_is_named(projects, scan, wrong):
+    journal = (projects / "optuna-journal/studies.log").read_text().replace('"step":1', wrong)
+    problems = scan({"studies.log": journal}).problems()
+    assert "is not as Optuna writes it" in problems["reason"].item()
+
+
+def test_sacred_numbers_too_large_to_keep_cost_only_themselves(copy_of, scan):
+    copy_of("sacred/my_runs/1", "runs/1")
+    logged = {"loss": {"steps": [1, 2**70, 3], "values": [2, 0.5, 10**400]}}
+    metrics = scan({"runs/1/metrics.json": logged}).metrics().set_index("metric")
+    assert metrics.loc["loss", "value"] == 0.5
+
+
 def test_optuna_a_journal_that_is_being_written_loses_only_its_last_line(projects, scan):
     ledger = scan({"studies.log": (projects / "optuna-journal/studies.log").read_bytes()[:-9]})
     assert list(ledger.runs(family="pareto")["status"]) == ["finished", "unfinished"]

@@ -20,7 +20,7 @@ from hermes_nb.metrics.summary import from_curve
 from hermes_nb.model import Curve, Reading, Remark
 
 _META = "meta.yaml"
-_RUN_ID = re.compile("[0-9a-f]{32}")
+_ID = re.compile("[0-9a-f]{32}")
 _STATUS = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 _SHARED = ("datasets", "models", "tags", "traces")
 _READ = ("metrics/", "params/", "inputs/")
@@ -57,7 +57,7 @@ def claim(tree: Tree) -> Iterator[Unit]:
 def _is_run(folder: str) -> bool:
     parent, _, name = folder.rpartition("/")
     # Datasets and inputs have folders of the same shape.
-    return bool(_RUN_ID.fullmatch(name)) and basename(parent) not in (*_SHARED, "inputs", "outputs")
+    return bool(_ID.fullmatch(name)) and basename(parent) not in (*_SHARED, "inputs", "outputs")
 
 
 def _sort_files(tree: Tree, folder: str, files: list[str], covers: list[str]) -> None:
@@ -80,7 +80,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     if not unit.files:
         reason = "a part of an MLflow store with no runs, or a deleted experiment"
         return Reading(remarks=[Remark(unit.key, reason, is_problem=False)])
-    is_one_run = _RUN_ID.fullmatch(basename(unit.key))
+    is_one_run = _ID.fullmatch(basename(unit.key))
     experiment = dirname(unit.key) if is_one_run else unit.key
     meta_path = join(experiment, _META)
     meta = _meta(unit, meta_path) if meta_path in unit.files else {}
@@ -163,7 +163,7 @@ def _meta(unit: Unit, path: str) -> dict[str, Any]:
 def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[str, str, str]]:
     """A dataset's folder is named by a hash of what it says, so it never changes."""
     source = str(link.get("source_id"))
-    if link.get("source_type") == "DATASET" and source.isalnum():
+    if link.get("source_type") == "DATASET" and _ID.fullmatch(source):
         with suppress(FileNotFoundError):
             dataset = _meta(unit, join(experiment, f"datasets/{source}/{_META}"))
             context = mapping(link.get("tags")).get(CONTEXT, "")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from hermes_nb.adapters.base import join
 from hermes_nb.adapters.trackers.fields import from_epoch, given_name
 from hermes_nb.adapters.trackers.series import results
-from hermes_nb.formats.numbers import typed
+from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.metrics.roles import is_incidental, role_of, split_in
 from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, Status, replace
 
@@ -110,14 +110,14 @@ def _as_child(stored: Stored, parent: Stored, is_replicate: bool) -> Run:
 
 def _as_run(stored: Stored, params: dict[str, str]) -> Run:
     config: Config = {key: typed(value) for key, value in params.items()}
-    start = stored.start_ms
+    start = as_number(stored.start_ms)
     return Run(
         name=stored.name,
         source_path=stored.source_path,
         metrics=results(stored.metrics),
         config=config,
         status=_STATUS.get(stored.status, "unknown"),
-        started=from_epoch(start / 1000) if isinstance(start, int) else None,
+        started=from_epoch(start / 1000) if start else None,
         notes=stored.tags.get(_NOTE),
         family=stored.experiment,
         title=stored.label,

@@ -68,7 +68,7 @@ def _fill(db: Connection, trials: dict[int, Trial]) -> None:
         trial.values.append(value)
     table = "trial_intermediate_values"
     for trial, step, value in _numbers(db, trials, table, "step", "intermediate_value"):
-        trial.reported[step] = value
+        trial.report(step, value)
 
 
 def _owned(db: Connection, owners: dict[int, Any], query: str) -> Iterator[tuple[Any, ...]]:

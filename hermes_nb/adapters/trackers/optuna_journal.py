@@ -44,7 +44,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     for operation in json_records(unit, unit.key, remarks):
         try:
             journal.apply(operation)
-        except (KeyError, IndexError, TypeError, ValueError):
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise Unreadable(
                 f"an operation is not as Optuna writes it: {operation!s:.80}"
             ) from None
@@ -62,14 +62,16 @@ class _Journal:
     def apply(self, operation: dict[str, Any]) -> None:
         code, study = operation.get("op_code"), self.studies.get(operation.get("study_id", -1))
         if code == _NEW_STUDY:
-            if all(other.name != operation["study_name"] for other in self.studies.values()):
+            name = str(operation["study_name"])
+            if all(other.name != name for other in self.studies.values()):
                 directions = [_DIRECTIONS.get(number) for number in operation["directions"]]
-                self.studies[self.studies_made] = Study(operation["study_name"], directions)
+                self.studies[self.studies_made] = Study(name, directions)
                 self.studies_made += 1
         elif code == _DELETE_STUDY:
             self.studies.pop(operation["study_id"], None)
         elif code == _STUDY_SYSTEM_ATTRIBUTE and study:
-            study.metric_names = operation["system_attr"].get(METRIC_NAMES, study.metric_names)
+            names = operation["system_attr"].get(METRIC_NAMES, study.metric_names)
+            study.metric_names = list(map(str, names))
         elif code == _NEW_TRIAL and study:
             self.trials.append(_new_trial(len(study.trials), operation))
             study.trials.append(self.trials[-1])
@@ -80,18 +82,23 @@ class _Journal:
 
 
 def _new_trial(number: int, operation: dict[str, Any]) -> Trial:
-    single = operation.get("value")
     trial = Trial(
         number,
         _STATES[operation.get("state", 0)],
         started=operation.get("datetime_start"),
-        values=operation.get("values") or ([] if single is None else [single]),
+        values=_values(operation),
         attributes=mapping(operation.get("user_attrs")),
-        reported={int(k): v for k, v in mapping(operation.get("intermediate_values")).items()},
     )
+    for step, value in mapping(operation.get("intermediate_values")).items():
+        trial.report(step, value)
     for name, stored in mapping(operation.get("params")).items():
         trial.set_param(name, stored, operation["distributions"][name])
     return trial
+
+
+def _values(operation: dict[str, Any]) -> list[float]:
+    values = operation.get("values") or [operation.get("value")]
+    return [float(value) for value in values if value is not None]
 
 
 def _update(trial: Trial, operation: dict[str, Any]) -> None:
@@ -101,10 +108,10 @@ def _update(trial: Trial, operation: dict[str, Any]) -> None:
         trial.set_param(operation["param_name"], stored, operation["distribution"])
     elif code == _STATE:
         trial.state = _STATES[operation["state"]]
-        trial.values = operation.get("values") or trial.values
+        trial.values = _values(operation) or trial.values
         trial.started = trial.started or operation.get("datetime_start")
     elif code == _INTERMEDIATE:
-        trial.reported[operation["step"]] = operation["intermediate_value"]
+        trial.report(operation["step"], operation["intermediate_value"])
     elif code == _TRIAL_ATTRIBUTE:
         trial.attributes |= operation["user_attr"]
 

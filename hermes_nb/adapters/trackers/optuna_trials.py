@@ -33,7 +33,10 @@ class Trial:
     values: list[float] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
-    reported: dict[int, float] = field(default_factory=dict)  # intermediate values by step
+    reported: dict[float, float] = field(default_factory=dict)  # intermediate values by step
+
+    def report(self, step: float | str, value: float) -> None:
+        self.reported[float(step)] = float(value)
 
     def set_param(self, name: str, stored: float, distribution: str) -> None:
         """A parameter is stored as a float: for a choice, its place among the choices."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from posixpath import basename, dirname
 from typing import Any
 
@@ -33,7 +35,6 @@ _STATUS: dict[str, Status] = {
     "RUNNING": "unfinished",
     "QUEUED": "planned",
 }
-_NUMBERS = {int, float}
 _STORED_MD5 = re.compile(r"_([0-9a-f]{32})(?:\.[^/\\]*)?$")
 
 
@@ -98,7 +99,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
 def _plain(value: Any) -> Any:
     """Without the wrappers in which jsonpickle keeps tuples and NumPy values."""
     if isinstance(value, list):
-        return [item if type(item) in _NUMBERS else _plain(item) for item in value]
+        return [_plain(item) if isinstance(item, dict | list) else item for item in value]
     if not isinstance(value, dict):
         return value
     if "py/tuple" in value:
@@ -112,9 +113,10 @@ def _series(logged: dict[str, Any]) -> Series:
     series = Series()
     for name, lists in logged.items():
         steps, values = (sequence(mapping(lists).get(key)) for key in ("steps", "values"))
-        if len(steps) == len(values) and {*map(type, steps), *map(type, values)} <= _NUMBERS:
-            series.extend(name, steps, values)
-            continue
+        if len(steps) == len(values):
+            with suppress(TypeError, OverflowError):  # plain numbers need no look at each
+                series.extend(name, array("d", steps), array("d", values))
+                continue
         for step, value in zip(map(as_number, steps), map(as_number, values), strict=False):
             if step is not None and value is not None:
                 series.add(name, step, value)

@@ -62,7 +62,8 @@ class Series(dict[str, tuple["array[float]", "array[float]"]]):
 
 def _last_point(name: str, steps: Sequence[float], values: Sequence[float]) -> Metric:
     metric = from_curve(name, Curve(steps, values))
-    return replace(metric, step=int(steps[-1])) if steps[-1] % 1 == 0 else metric
+    is_whole = steps[-1] % 1 == 0 and abs(steps[-1]) < 2**53
+    return replace(metric, step=int(steps[-1])) if is_whole else metric
 
 
 def _same(one: float, other: float) -> bool:
