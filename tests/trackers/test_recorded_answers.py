@@ -103,7 +103,7 @@ def test_status_and_start(recorded, project):
     for answer, row in pairs(recorded, project):
         if "status" in answer:
             assert answer["status"] in STATUSES[row["status"]], row["name"]
-        if "started" in answer:
+        if answer.get("started"):
             started = datetime.fromisoformat(str(row["started"])).timestamp()
             assert started == math.floor(answer["started"]), row["name"]
 
