@@ -94,3 +94,7 @@ def _facts(document: Mapping[str, Any], task: str, path: str) -> Iterator[Corpus
     for field, value in stated.items():
         if value is not None:
             yield CorpusFact(field, setting_text(value), path, role="eval", condition=task)
+    # These can pick other files, or another revision, under one name.
+    for key, value in flatten(_table(spec, "dataset_kwargs"), "dataset_kwargs.").items():
+        if not key.endswith(("trust_remote_code", "token", "cache_dir")):
+            yield CorpusFact("other", setting_text(value), path, condition=task, kind=key)

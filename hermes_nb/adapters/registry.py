@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hermes_nb.adapters.files import FILES
-from hermes_nb.adapters.files.configs import join_configs
+from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
 from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
 from hermes_nb.adapters.trackers import TRACKERS, join_twins
@@ -26,7 +26,7 @@ def assemble(runs: Sequence[Run]) -> Reading:
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
     tracked, plain = join_homes(tracked, join_files(decide_roles(plain)))
     kept = Reading(name_units(plain))
-    for step in (join_configs, drop_rollups, drop_statistics, drop_strays):
+    for step in (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays):
         reading = step(kept.runs)
         kept = Reading(reading.runs, [*kept.remarks, *reading.remarks])
     return Reading(_uniquely_named([*plugged, *tracked, *kept.runs]), kept.remarks)

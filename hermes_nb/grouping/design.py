@@ -214,16 +214,16 @@ class Designer:
         leanings = {factor: self.leaning(factor) for factor in factors}
         free = [f for f in factors if leanings[f] != "conditions"]
         found = [f for f in factors if leanings[f] == "conditions" and _recurs(free, f)]
-        unknown = [
-            f
-            for f in free
-            if leanings[f] == "unknown" and _crosses([o for o in free if o is not f], f)
-        ]
-        if any(leanings[f] in ("arms", "counter", "opaque") for f in free):
-            arms = [f for f in free if leanings[f] != "unknown" and leanings[f] != "tuned"]
+        unknown = [f for f in free if leanings[f] == "unknown"]
+        if arms := [f for f in free if leanings[f] in ("arms", "counter", "opaque")]:
             return found + [f for f in unknown if _crosses(arms, f)]
-        if found or has_conditions or not unknown:
+        if found or has_conditions:
             return found
+        crossed = [f for f in unknown if _crosses([o for o in free if o is not f], f)]
+        return self._held_among_unknown(crossed, free) if crossed else []
+
+    def _held_among_unknown(self, unknown: list[Factor], free: list[Factor]) -> list[Factor]:
+        """Where no factor is known to be the arm, the most likely one stays free."""
         hinted = [factor for factor in unknown if any(map(is_method, factor.levels))]
         if len(hinted) == 1 and len(unknown) > 1:
             return [factor for factor in unknown if factor not in hinted]

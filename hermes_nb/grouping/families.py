@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, count
 
 from hermes_nb.grouping.factors import varying_settings
-from hermes_nb.grouping.members import UNNAMED, Member, are_disjoint
+from hermes_nb.grouping.members import NAME, UNNAMED, Member, are_disjoint
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.tokens import are_counters, between, is_opaque, is_tuned, shared_start
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
@@ -121,6 +121,7 @@ def _parts_arms_into_studies(members: list[Member], key: str, names: list[str]) 
 def _merged_across_folders(families: list[Family]) -> list[Family]:
     """Climb from the deepest folders, joining families that are slices of one experiment."""
     for depth in range(max((len(family.home) for family in families), default=0), 0, -1):
+        _mark_variants(families, depth)
         below: dict[tuple[object, ...], list[Family]] = defaultdict(list)
         kept = []
         for family in families:
@@ -139,6 +140,24 @@ def _merged_across_folders(families: list[Family]) -> list[Family]:
                 kept += [_merge(cluster, depth)] if _belong_together(cluster, depth) else cluster
         families = kept
     return families
+
+
+def _mark_variants(families: list[Family], depth: int) -> None:
+    """Beside `mlp/tuned` and `cnn/tuned`, `vit/` with `tuned` and `default` is a rival too."""
+    by_parent: dict[tuple[str, ...], list[Family]] = defaultdict(list)
+    for family in families:
+        if len(family.home) >= depth and not family.name and not family.is_table:
+            by_parent[family.home[: depth - 1]].append(family)
+    for siblings in by_parent.values():
+        several = [family for family in siblings if not family.is_one_arm]
+        lone = [_paths_below(f, depth) for f in siblings if several and f.is_one_arm]
+        for family in several if len(lone) > len(several) else ():
+            paths = _paths_below(family, depth)
+            family.is_one_arm = sum(_overlap(paths, other) for other in lone) > len(several)
+
+
+def _paths_below(family: Family, depth: int) -> frozenset[object]:
+    return frozenset((*m.shelf[depth:], m.slots.get(NAME)) for m in family.members)
 
 
 def _clusters(families: list[Family], depth: int) -> list[list[Family]]:
@@ -181,7 +200,9 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
     slots = first.members[0].slots
     kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
     inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
-    rows_are_arms = "arms" in kinds or (first.is_table and mostly(is_method, inner))
+    rows_are_arms = "arms" in kinds or (
+        first.is_table and kinds != {"conditions"} and mostly(is_method, inner)
+    )
     if rows_are_arms or any(map(is_generic, folders)):
         return False
     folders_are_arms = are_counters(folders) or any(

@@ -30,7 +30,7 @@ def place(members: Sequence[Member], design: Design, family: str | None, basis: 
             replace(
                 member.run,
                 family=family or member.run.family,
-                arm=arm or "default",
+                arm=arm or ("?" if member.run.labels else "default"),
                 seed=seed or member.seed,
                 fold=member.fold,
                 config=_with_named_settings(member),

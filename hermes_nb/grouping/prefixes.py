@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hermes_nb.grouping.members import NAME, Member, are_disjoint
-from hermes_nb.grouping.tokens import between, crossing, is_opaque, shared_start, tokens
+from hermes_nb.grouping.tokens import between, crossing, is_opaque, is_tuned, shared_start, tokens
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
 
@@ -37,6 +37,8 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
         return [list(members)]
     if all(_opens_with_a_setting(group[0], start) for group in several.values()):
         return [list(members)]
+    if start and is_tuned(between(min(names), start - 1, start + 1)):
+        return [list(members)]  # `alpha_0.3_` and `alpha_0.5_` are values, not studies
     studies = _studies(several, start)
     is_crossed = crossing(names) is not None
     if is_crossed and _have_own_metrics(several):

@@ -12,6 +12,7 @@ from hermes_nb.model import Direction, Metric
 
 _SPLIT_ORDER = {"test": 0, "val": 1, None: 2, "train": 3}
 _TABLE_ORDER = {name: place for place, name in enumerate(BUILT_IN)}
+_NEVER_DEFAULT = ("cost", "position", "step")
 _HEADLINERS = ("acc", "accuracy", "accuracytop1", "map5095", "wer", "f1", "successrate", "mae",
                "rmse", "eprew")  # fmt: skip
 
@@ -53,7 +54,7 @@ def default_metric(
         for name, metric in {metric.name: metric for metric in metrics}.items():
             reporting[name] = reporting.get(name, 0) + 1
             splits[name] = split_of(metric)
-    scores = [name for name in reporting if role_of(name) not in ("cost", "position")]
+    scores = [name for name in reporting if role_of(name) not in _NEVER_DEFAULT]
     most = max((reporting[name] for name in scores), default=0)
 
     def preference(name: str) -> tuple[object, ...]:
@@ -61,6 +62,7 @@ def default_metric(
         return (
             role_of(name) == "setting",  # logged as it changes, such as a learning rate
             reporting[name] * 2 <= most,
+            direction_of(name, declared) is None and role_of(name) != "score",
             splits[name] == "train",
             direction_of(name, declared) is None,
             -reporting[name],

@@ -110,7 +110,10 @@ def take_step(text: str) -> tuple[str, int | None]:
 def is_generic(segment: str) -> bool:
     """Whether a file or folder name, such as `eval_results`, only says what is in it."""
     roles = ("file_roles", "folder_roles", "config_roles")
-    return all(any(word in _KNOWN[role] for role in roles) for word in words(segment))
+    parts = words(segment)
+    if any(word in _KNOWN["file_roles"] for word in parts):
+        parts = tuple(word for word in parts if word not in _KNOWN["checkpoint_roles"])
+    return all(any(word in _KNOWN[role] for role in roles) for word in parts)
 
 
 def names_statistic(text: str) -> bool:

@@ -178,3 +178,33 @@ def test_a_declaration_that_fits_nothing_is_reported(scan):
 def test_several_families_reach_a_baseline_kept_elsewhere(scan):
     ledger = scan(results(["abl/p.json", "abl/q.json", "sweep/p.json", "sweep/r.json"]))
     assert set(ledger.compare(["abl", "sweep"])["arm"]) == {"abl/p", "q", "sweep/p", "r"}
+
+
+def test_a_grid_of_two_tuned_settings_is_one_family(scan):
+    names = [f"sweep/alpha_{a}_temp_{t}.json" for a, t in product((0.3, 0.5), (2, 5))]
+    assert len(cells(scan(results(names)))) == 4
+
+
+def test_an_arm_with_one_more_variant_stays_with_its_rivals(scan):
+    folders = ["mlp/tuned", "cnn/tuned", "vit/tuned", "vit/default"]
+    names = [f"out/{folder}/seed{seed}/stats.json" for folder in folders for seed in (0, 1)]
+    assert list(cells(scan(results(names))).values()) == [2] * 4
+
+
+def test_ablations_are_arms_whatever_their_column_is_called(scan):
+    rows = product(("no_pose", "no_motion", "eye_only"), ("svm", "knn"))
+    table = [{"subset": s, "model": m, "f1": 0.5 + at / 97} for at, (s, m) in enumerate(rows)]
+    assert {condition for condition, _ in cells(scan({"results/features.json": table}))} == {None}
+
+
+def test_keys_that_every_method_repeats_are_held(scan):
+    files = {
+        f"results/{method}/metrics.json": {
+            pairing: {
+                f"pool_{size}": {"mrr": (len(method + pairing) + size) / 997} for size in (10, 50)
+            }
+            for pairing in ("cross_compiler", "cross_language")
+        }
+        for method in ("baseline", "palm", "jtrans")
+    }
+    assert {arm for _, arm in cells(scan(files))} == {"baseline", "palm", "jtrans"}

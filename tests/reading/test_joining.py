@@ -112,3 +112,20 @@ def test_folders_named_by_step_are_checkpoints_only_if_their_curves_end_there(sc
         for step, n in zip((2, 4), lengths, strict=True)
     }
     assert len(scan(files).runs()) == runs
+
+
+@pytest.mark.parametrize("lost", [None, "OOM"])
+def test_a_seed_that_lost_its_score_still_counts_against_its_arm(scan, lost):
+    losses = {"wide": [0.11, 0.12, 0.13, lost], "deep": [0.51, 0.52, 0.53, 0.54]}
+    files = {
+        f"results/size_{arm}_seed{seed}.json": {"seed": seed, "val_loss": loss}
+        for arm in losses
+        for seed, loss in enumerate(losses[arm])
+    }
+    caveats = scan(files).compare("size").ledger.verdict.caveats
+    assert ("failed_runs", ("wide",)) in [(caveat.code, caveat.arms) for caveat in caveats]
+
+
+def test_scores_of_the_best_and_the_last_weights_are_one_run(scores):
+    files = {"runs/wide/best_metrics.json": {"acc": 0.91}, "runs/wide/metrics.json": {"acc": 0.87}}
+    assert scores(files) == {("wide", "best.acc"): 0.91, ("wide", "acc"): 0.87}

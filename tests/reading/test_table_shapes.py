@@ -235,3 +235,23 @@ def test_names_under_merged_cells_keep_their_group(scores):
 )
 def test_a_title_or_an_empty_first_row_is_no_second_header(scores, table):
     assert scores({"results/models.csv": table})["vit", "acc"] == 0.9
+
+
+def test_a_column_for_each_seed_gives_replicates(scan):
+    table = "method,acc_seed0,acc_seed1,params\nwide,0.5,0.75,10\ndeep,0.25,0.5,20\n"
+    ranked = scan({"results/sizes.csv": table}).compare("sizes")
+    assert ranked[["arm", "value", "seeds"]].values.tolist() == [
+        ["wide", 0.625, 2],
+        ["deep", 0.375, 2],
+    ]
+
+
+def test_a_row_with_no_name_is_unknown_and_reported(scan):
+    ledger = scan({"results/sizes.csv": "method,acc\nwide,0.5\n,0.9\ndeep,0.25\n"})
+    assert sorted(ledger.runs()["arm"]) == ["?", "deep", "wide"]
+    assert "method is blank in 1 of 3 rows" in ledger.problems()["reason"].item()
+
+
+def test_a_few_marked_answers_are_items_and_no_seeds(scan):
+    row = scan({"eval/a.csv": "id,correct\n0,1\n1,0\n2,1\n3,1\n"}).metrics().squeeze()
+    assert (row["value"], row["n"]) == (0.75, 4)

@@ -97,3 +97,19 @@ def test_a_loggers_name_is_no_split_and_the_words_before_a_step_are(scores):
         ("pre", "loss"): 3.25,
         ("pre", "validation.loss"): 4.75,
     }
+
+
+def test_a_bare_name_above_scores_says_whose_they_are(scores):
+    log = "wide_pl96\nmse:0.41, mae:0.32\n\ndeep_pl96\nmse:0.37, mae:0.29\n"
+    found = scores({"result.txt": log})
+    assert (found["wide_pl96", "mse"], found["deep_pl96", "mse"]) == (0.41, 0.37)
+
+
+def test_arguments_and_devices_printed_before_a_training_are_no_runs(scan):
+    log = (
+        "Namespace(mask_rate=0.25, lr=0.001, model='cnn')\n"
+        "name: Tesla major: 3 memoryClockRate(GHz): 0.732\n"
+        "Epoch: 1 | Train Loss: 0.61\nEpoch: 2 | Train Loss: 0.52\nmse:0.41, dtw:0\n"
+    )
+    run = scan({"logs/cnn.log": log}).runs().squeeze()
+    assert (run["metrics.mse"], run["config.mask_rate"]) == (0.41, 0.25)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,9 +11,43 @@ from hermes_nb.adapters.merging import absorb
 from hermes_nb.metrics.labels import is_generic, label_kind, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined, leaf, words
-from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.model import Metric, Reading, Remark, Run, replace
 
 _NAME_KEYS = ("run_name", "experiment_name", "exp_name", "name", "experiment")
+
+
+def mark_lost_scores(runs: Sequence[Run]) -> Reading:
+    """A file like its siblings, but with `null` or `"OOM"` for a score, is a run that lost it."""
+    doubtful = [run for run in runs if run.status == "planned" and _could_be_result(run)]
+    schemas = {
+        (frozenset(run.config), frozenset(metric.name for metric in run.metrics))
+        for run in (runs if doubtful else ())
+        if run.metrics and not run.labels
+    }
+    lost = {}
+    for run in doubtful:
+        for settings, metrics in schemas:
+            if not metrics.isdisjoint(run.config) and run.config.keys() <= settings | metrics:
+                lost[id(run)] = _with_lost(run, metrics)
+    return Reading([lost.get(id(run), run) for run in runs])
+
+
+def _could_be_result(run: Run) -> bool:
+    path = run.source_path
+    if naming.suffix_of(path) != ".json" or naming.is_named_as_config(path):
+        return False
+    return any(role_of(key) == "score" for key in run.config)
+
+
+def _with_lost(run: Run, metrics: frozenset[str]) -> Run:
+    names = [key for key in run.config if key in metrics and role_of(key) == "score"]
+    return replace(
+        run,
+        status="unknown",
+        metrics=tuple(Metric(name, math.nan) for name in names),
+        config={key: value for key, value in run.config.items() if key not in metrics},
+        reasons={name: f"the file has {run.config[name]!r} for it" for name in names},
+    )
 
 
 def join_configs(runs: Sequence[Run]) -> Reading:

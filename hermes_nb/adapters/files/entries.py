@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
+from hermes_nb.adapters.files.attachments import Counts, owners, with_error_bars
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, parse_measure
-from hermes_nb.metrics.roles import METRIC_ROLES, SPREAD_WORDS, role_of, split_in
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.values import agree, whole
-from hermes_nb.metrics.words import WORDS, joined, leaf, words
+from hermes_nb.metrics.words import joined
 from hermes_nb.model import Config, Metric, replace
 
 Labels = tuple[tuple[str, str], ...]
 
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
-_CENTRES = {"mean", "means", "avg", "average", "value"}
-_LOW, _HIGH = {"low", "lower", "lo", "min"}, {"high", "upper", "hi", "max"}
-_NOT_THE_METRIC = _CENTRES | _LOW - {"min"} | _HIGH - {"max"} | SPREAD_WORDS | {"95", "stderrs"}
-_NORMAL_WIDTHS = {"ci90": 3.2897, "ci99": 5.1517}
 
 
 @dataclass
@@ -54,6 +51,8 @@ class Entry:
     def add(self, key: str, value: Any, among_results: bool = False) -> None:
         """File one plain value under the role that its key gives it."""
         role = role_of(key)
+        if role == "seed" and type(value) is float and not value.is_integer():
+            role = "unknown"  # `mae_4_seed`
         if type(value) is float and role in METRIC_ROLES:
             self.add_metric(Metric(key, value))
         elif (measure := as_measure(value)) is None or role in ("setting", "seed", "fold"):
@@ -110,77 +109,26 @@ class Entry:
         if self.spreads:
             self._attach_spreads()
         if self.counts or self.step is not None:
+            counts = Counts(self.counts)
             for key, metric in self.metrics.items():
-                n = metric.n or (
-                    self._count_for(metric.name) if role_of(key[0]) != "cost" else None
-                )
                 step = self.step if metric.step is None else metric.step
-                self.metrics[key] = replace(metric, n=n, step=step)
+                self.metrics[key] = replace(metric, n=metric.n or counts.of(metric.name), step=step)
         self.spreads, self.counts = {}, {}
-
-    def _count_for(self, name: str) -> int | None:
-        """The one count that stands beside a metric, or above it, and is of its split."""
-        scopes = {key: key[: -len(leaf(key))] for key in self.counts}
-        near = [
-            key
-            for key, scope in scopes.items()
-            if name.startswith(scope)
-            and (split_in(key) is None or split_in(name) in (None, split_in(key)))
-            and split_in(name) != "train"
-        ]
-        closest = max((len(scopes[key]) for key in near), default=0)
-        found = {self.counts[key] for key in near if len(scopes[key]) == closest}
-        return found.pop() if len(found) == 1 else None
 
     def _attach_spreads(self) -> None:
         names = [name for name, condition in self.metrics if condition is None]
-        bounds: dict[str, list[float]] = {}
-        for key, value in self.spreads.items():
-            name = _owner(key, (*names, *self.undecided))
+        bars: dict[str, dict[str, float]] = defaultdict(dict)
+        for key, name in owners(self.spreads, [*names, *self.undecided]).items():
             if name is None:
-                self.undecided[key] = value
-                continue
+                self.undecided[key] = self.spreads[key]
+            else:
+                bars[name][key] = self.spreads[key]
+                self.reasons[key] = f"the error bar of {name}"
+        for name, spreads in bars.items():
             if name in self.undecided:
                 self.add_metric(Metric(name, self.undecided.pop(name)))
                 self.reasons[name] = "it has an error bar"
-                names.append(name)
-            parts, metric = set(words(key)), self.metrics[name, None]
-            if not parts.isdisjoint(WORDS["role"]["interval"]):
-                bounds.setdefault(name, []).append(value)
-                width = next((_NORMAL_WIDTHS[p] for p in parts if p in _NORMAL_WIDTHS), 3.9199)
-                if len(bounds[name]) == 2:
-                    metric = replace(metric, stderr=abs(bounds[name][0] - value) / width)
-            elif parts.isdisjoint(WORDS["role"]["sd"]) or "err" in parts or "error" in parts:
-                metric = replace(metric, stderr=value)
-            else:
-                metric = replace(metric, sd=value)
-            self.metrics[name, None] = metric
-            self.reasons[key] = f"the error bar of {name}"
-
-    def has_scores(self) -> bool:
-        return any(role_of(name) != "position" for name, _ in self.metrics)
-
-
-@lru_cache(maxsize=1 << 12)
-def _owner(spread: str, names: tuple[str, ...]) -> str | None:
-    """The metric that an error bar belongs to: `acc_std` goes with `acc` or `mean_acc`."""
-    wanted = subject(spread)
-    for fits in (
-        lambda name: subject(name) == wanted,
-        lambda name: subject(name) == (*wanted, "rate"),
-        lambda name: subject(name) == tuple(w for w in wanted if w not in ("dev", "err", "error")),
-        lambda name: not wanted and not _CENTRES.isdisjoint(words(name)),
-        lambda name: not wanted and role_of(name) == "score",
-    ):
-        found = [name for name in names if fits(name)]  # type: ignore[no-untyped-call]
-        if len(found) == 1:
-            return found[0]
-    return None
-
-
-def subject(name: str) -> tuple[str, ...]:
-    """The words of a name without those that say which statistic of it this is."""
-    return tuple(word for word in words(name) if word not in _NOT_THE_METRIC)
+            self.metrics[name, None] = with_error_bars(self.metrics[name, None], spreads)
 
 
 def as_measure(value: Any) -> Measure | None:

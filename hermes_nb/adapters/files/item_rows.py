@@ -41,7 +41,8 @@ def _ids_alone_say_items(rows: Rows, ids: list[str]) -> bool:
         return False
     if any(mostly(is_method, map(str, rows.columns[name])) for name in ids if name in rows.texts):
         return False
-    return any(joined(name) not in _BARE_IDS or rows.size >= _MANY for name in ids)
+    is_marked = any(set(rows.columns[name]) <= {0, 1, None} for name in rows.scores)
+    return any(joined(name) not in _BARE_IDS or rows.size >= _MANY or is_marked for name in ids)
 
 
 def read_items(rows: Rows) -> list[Entry]:

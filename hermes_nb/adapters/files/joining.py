@@ -17,6 +17,8 @@ from hermes_nb.model import Curve, Metric, Run, replace
 
 # Which of a run's files states its scores best: a summary before a table, a table before a log.
 _SUFFIX_ORDER = {".json": 0, ".yaml": 1, ".yml": 1, ".toml": 1, ".csv": 2, ".tsv": 2, ".jsonl": 3}
+_CHECKPOINTS = {"best", "last", "latest"}
+_TELLING_WORDS = _CHECKPOINTS | {word for names in WORDS["split"].values() for word in names}
 
 
 def join_files(runs: Sequence[Run]) -> list[Run]:
@@ -115,11 +117,8 @@ def _part(run: Run) -> str:
         return naming.suffix_of(run.source_path)[1:]
     if place.name != run.name:
         return place.name.rpartition("/")[2]
-    telling = [word for word in words(place.part) if word in _SPLIT_WORDS]
+    telling = [word for word in words(place.part) if word in _TELLING_WORDS]
     return "_".join(telling) or place.part or naming.suffix_of(run.source_path)[1:]
-
-
-_SPLIT_WORDS = {word for names in WORDS["split"].values() for word in names}
 
 
 def _step_of(run: Run) -> int | None:
@@ -165,7 +164,8 @@ def _authority(run: Run) -> tuple[object, ...]:
     is_stated = any(metric.basis == "stated" for metric in run.metrics)
     is_own = naming.place_of(run.source_path).name == run.name
     order = _SUFFIX_ORDER.get(naming.suffix_of(run.source_path), 9)
-    return not run.metrics, not is_own, not is_stated, order, run.source_path
+    is_best = "best" in words(_part(run))
+    return not run.metrics, not is_own, not is_stated, is_best, order, run.source_path
 
 
 def _clashes(group: list[Run]) -> Iterable[tuple[str, str]]:

@@ -181,7 +181,7 @@ def labels_of(key: str, kind: str) -> Labels:
         parts = [part.strip() for part in key.split("," if "=" in key and "|" not in key else "|")]
     if len(parts) == 1 and "=" not in key:
         return ((kind, key),)
-    named = [re.fullmatch(r"([^=]+?) ?= ?([^=]+)", part) for part in parts]
+    named = [re.fullmatch(r"([^=(]+?) ?= ?([^=]+)", part) for part in parts]
     return tuple(
         (found[1], found[2]) if found else (f"key{place}" if len(parts) > 1 else kind, part)
         for place, (part, found) in enumerate(zip(parts, named, strict=True), 1)

@@ -15,6 +15,7 @@ from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Config
 
 _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?::|\||-+>|=>| - ))")
+_RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:[_\-+.]+[^\W_]+)*")
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -28,11 +29,15 @@ class Line:
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     is_summary: bool = False
+    name: str | None = None  # all that the line holds: a heading, if scores come right after it
 
 
 def read_line(text: str) -> Line:
     line = Line()
     pairs = list(number_pairs(text))
+    if "Namespace(" in text:  # argparse prints every argument, whatever its name
+        numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
+        return Line(settings={name: typed(value) for name, value in text_pairs(text)} | numbers)
     for pair in pairs:
         _read_pair(line, pair)
     for name, value in text_pairs(text):
@@ -53,6 +58,8 @@ def read_line(text: str) -> Line:
             line.split = split_in(heading) or ""
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
             line.labels["section"] = heading
+    elif _RUN_NAME.fullmatch(text) and ("_" in text or is_method(text)) and not is_generic(text):
+        line.name = text
     return line
 
 
@@ -81,6 +88,12 @@ def _read_pair(line: Line, pair: Pair) -> None:
         share = value / pair.out_of if pair.out_of and role == "score" else None
         line.measures.setdefault(name, pair.measure if share is None else Measure(share))
         line.is_summary |= not {"mean", "final", "overall"}.isdisjoint(words(pair.name))
+
+
+def depends_on_value(pair: Pair) -> bool:
+    """Whether `_read_pair`, before it has met a step, needs the value to know what a pair is."""
+    name = _name_of(pair.name.split(" "), pair.sign)
+    return role_of(name) == "unknown" if pair.sign else built_in_name(name) is not None
 
 
 def _looks_chosen(pair: Pair) -> bool:

@@ -10,8 +10,9 @@ from itertools import islice, pairwise
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry, Labels
-from hermes_nb.adapters.files.log_lines import Line, read_line
+from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.adapters.files.objects import read_table
+from hermes_nb.adapters.files.step_lines import StepLines
 from hermes_nb.formats.logs import clean_line, printed_table
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import METRICS, ROWS
@@ -91,7 +92,9 @@ class _Log:
         self.labels: dict[str, str] = {}
         self.settings: Config = {}
         self.split = ""
+        self.name: str | None = None  # on the line before
         self.tabled: list[Entry] = []
+        self.lines = StepLines()
         self.in_code = self.crashed = False
 
     def read(self, text: str) -> None:
@@ -100,10 +103,13 @@ class _Log:
         self.in_code = self.in_code or _CODE.match(text) is not None
         if self.in_code and (text[:1] in " \t#" or " = " in text or "(" in text.partition(":")[0]):
             return
-        line = read_line(text)
+        line = self.lines.read(text)
         if self.in_code and not line.measures:
             return
         self.in_code = False
+        if self.name and line.measures and not line.steps and not self.current.now:
+            line.labels["section"] = self.name
+        self.name = line.name
         if line.split is not None or line.steps:
             self.split = line.split or ""
         self._move_to(line)
@@ -113,6 +119,9 @@ class _Log:
 
     def _move_to(self, line: Line) -> None:
         """Find the run that a line belongs to."""
+        is_same_run = not line.labels and self.current.labels == self.labels
+        if line.steps and is_same_run and self.current.values and not self._restarts(line):
+            return
         if not line.steps:
             self.settings |= line.settings
         lasting = {key: value for key, value in line.labels.items() if key != "line"}
@@ -122,7 +131,9 @@ class _Log:
         if self._restarts(line) and self.current.labels == self.labels:
             self.labels["part"] = str(int(self.labels.get("part", 1)) + 1)
         labels = self.labels | line.labels
-        if line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
+        if line.measures and not line.steps and self.current.now:  # the end of a training
+            self.current.settings |= line.settings
+        elif line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
             labels |= {key: str(value) for key, value in line.settings.items()}
         if labels != self.current.labels and (line.measures or line.steps or not line.settings):
             key = tuple(labels.items())
@@ -149,6 +160,10 @@ class _Log:
         stretches = [
             s for s in self.stretches.values() if s.tables or any(map(_is_metric, s.values))
         ]
+        if any(
+            stretch.now for stretch in stretches
+        ):  # beside a training, a device's memory is no run
+            stretches = [s for s in stretches if s.now or s.tables or any(map(_is_score, s.values))]
         names = [name for stretch in stretches for name in stretch.entry(()).metrics]
         if len(names) == len(set(names)) and len(stretches) > 1:  # headings of one run's parts
             whole = Entry()
@@ -170,6 +185,10 @@ class _Log:
 
 def _is_metric(name: str) -> bool:
     return role_of(name) in METRIC_ROLES
+
+
+def _is_score(name: str) -> bool:
+    return role_of(name) == "score"
 
 
 def _without_constants(all_labels: list[Labels]) -> list[Labels]:
@@ -199,7 +218,7 @@ def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:
                 for _ in range(found[1] - 1):
                     ahead.popleft()
                 continue
-        if text and (len(text) < 100 or _DIGIT.search(text)):
+        if text and (len(text) < 200 or _DIGIT.search(text)):
             log.read(text)
     return log.entries()
 

@@ -9,7 +9,8 @@ from statistics import fmean
 from typing import Any
 
 from hermes_nb.adapters.files import keys
-from hermes_nb.adapters.files.entries import Entry, subject
+from hermes_nb.adapters.files.attachments import subject
+from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.directions import built_in_name

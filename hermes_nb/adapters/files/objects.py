@@ -148,7 +148,7 @@ class _ObjectReader:
             if entry.labels:
                 if keys.names_split(prefix):
                     entry.rename(prefix)
-                elif prefix:
+                elif prefix and label_kind(prefix.rstrip(".")) != "arms":
                     entry.labels = (("", prefix.rstrip(".")), *entry.labels)
                 self.labelled.append(entry)
             else:

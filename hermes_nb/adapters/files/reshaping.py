@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_dataset, is_method, label_kind, mostly, names_statistic
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    is_method,
+    label_kind,
+    mostly,
+    names_statistic,
+    take_fold,
+    take_seed,
+)
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.words import joined, words
+from hermes_nb.metrics.words import joined
 from hermes_nb.model import setting_text
 
 UNNAMED_SCORE = "value"
 _MOST_STATISTICS = 12
+_REPORT_AVERAGES = ("macroavg", "weightedavg", "avgtotal")
 
 
 def with_metrics_as_columns(rows: Rows) -> Rows:
@@ -21,6 +31,7 @@ def with_metrics_as_columns(rows: Rows) -> Rows:
         _from_statistic_column,
         _from_metric_column,
         _from_split_column,
+        _from_repeat_columns,
         _from_named_columns,
     ):
         rows = reshape(rows) or rows
@@ -40,9 +51,7 @@ def _from_report(rows: Rows) -> Rows | None:
     first = next(iter(rows.columns), None)
     if first is None or not (
         joined(first) in ("class", "classname", "classid")
-        or any(
-            words(cell) in (("macro", "avg"), ("weighted", "avg")) for cell in _cells(rows, first)
-        )
+        or any(joined(cell) in _REPORT_AVERAGES for cell in _cells(rows, first))
     ):
         return None
     if rows.distinct(first) < rows.size:
@@ -122,6 +131,35 @@ def _from_split_column(rows: Rows) -> Rows | None:
                 else None
             )
     return None
+
+
+def _from_repeat_columns(rows: Rows) -> Rows | None:
+    """Columns such as `acc_seed0` or `fold_1` make a row of each seed or fold."""
+    for kind, take in (("seed", take_seed), ("fold", take_fold)):
+        repeats: dict[str, dict[str, str]] = {}
+        for column in rows.numeric:
+            metric, number = take(column)
+            if number and kind in column.lower() and "." not in column:
+                repeats.setdefault(number, {})[column] = metric or UNNAMED_SCORE
+        if len(repeats) > 1:
+            return Rows([r for record in rows.records for r in _repeats(record, kind, repeats)])
+    return None
+
+
+def _repeats(
+    record: Mapping[str, Any], kind: str, repeats: Mapping[str, Mapping[str, str]]
+) -> Iterator[dict[str, Any]]:
+    numbered = {column for columns in repeats.values() for column in columns}
+    rest = {name: cell for name, cell in record.items() if name not in numbered}
+    for number, columns in repeats.items():
+        scores = {metric: record[name] for name, metric in columns.items() if name in record}
+        yield {**rest, kind: number, **scores}
+        # The row's other numbers are given once, or they would pass for replicates.
+        rest = {name: cell for name, cell in rest.items() if not _is_result(name)}
+
+
+def _is_result(name: str) -> bool:
+    return _is_metric(name) or names_statistic(name) or role_of(name) == "spread"
 
 
 def _from_named_columns(rows: Rows) -> Rows | None:

@@ -33,7 +33,7 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
     entries = read_table(rows)
     if not any(entry.metrics or entry.undecided for entry in entries):
         return [], table.faults if any(map(built_in_name, columns)) else []
-    return entries, [*table.faults, *_words_among_scores(rows)]
+    return entries, [*table.faults, *_words_among_scores(rows), *_nameless_rows(rows)]
 
 
 def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
@@ -85,3 +85,15 @@ def _words_among_scores(rows: Rows) -> list[str]:
                     f"column {name} holds {found}, which is not a number and was left out"
                 )
     return faults
+
+
+def _nameless_rows(rows: Rows) -> list[str]:
+    """A merged cell leaves blanks below it, but so does a name that was never written."""
+    if len(names := [name for name in rows.named("arms") if name in rows.texts]) != 1:
+        return []
+    blank = sum(
+        cell is None and any(rows.columns[score][place] is not None for score in rows.scores)
+        for place, cell in enumerate(rows.columns[names[0]])
+    )
+    fault = f"column {names[0]} is blank in {blank} of {rows.size} rows; fill it in on every row"
+    return [fault] if blank else []
