@@ -61,7 +61,7 @@ class Guard:
             message = differ.caveat(agreement, is_ablation=severity != "blocker")
             caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message))
         elif agreement.is_same:
-            check = CorpusCheck("same", f"same: {same.text(agreement, metric)}")
+            check = CorpusCheck("same", f"same: {same.text(agreement, metric, split)}")
         else:
             text = f"unverified: {unverified.text(agreement, metric)}"
             check = CorpusCheck("unverified", text, suggested_lines(agreement, arms))

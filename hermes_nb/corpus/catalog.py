@@ -57,9 +57,7 @@ class Catalog:
 
     def name(self, run: Run) -> str | None:
         names = [identity.name for identity in self.descriptions(run)]
-        return (
-            names[0] if len(names) == 1 else ", ".join(dict.fromkeys(filter(None, names))) or None
-        )
+        return ", ".join(dict.fromkeys(filter(None, names))) or None
 
     def descriptions(self, run: Run) -> list[Identity]:
         """One for each condition that has data of its own."""

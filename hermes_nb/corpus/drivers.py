@@ -138,7 +138,9 @@ class _Drivers:
             )
             is_identified |= bool(is_recorded) and clue.field in PLACES
             evidence = clue.evidence.removeprefix(self._root + os.sep)
-            field, kind = ("other", "data_files") if clue.field == "files" else (clue.field, None)
+            field, kind = (
+                ("other", "the selection") if clue.field == "selection" else (clue.field, None)
+            )
             grade: Grade = "recorded" if is_recorded else "inferred"
             yield CorpusFact(field, clue.value, evidence, grade, clue.role, kind=kind)
         if is_identified and digest:

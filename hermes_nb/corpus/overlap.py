@@ -3,32 +3,18 @@
 from __future__ import annotations
 
 import filecmp
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
-from typing import Any, NamedTuple
 
+from hermes_nb.corpus.digests import Digest, Digester, is_labels
 from hermes_nb.corpus.files import full_path, split_role
-from hermes_nb.corpus.measuring import Meter
-from hermes_nb.corpus.reading import format_of, records
-from hermes_nb.errors import LedgerError, Unreadable, listing, unknown_name
-from hermes_nb.metrics.words import words
+from hermes_nb.corpus.reading import format_of
+from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import DataFile, Measurement, Overlap, Progress
 
 _WHOLE_FILE = "the whole file"
-_SHORTEST_TEXT = 8
-_HEADING = re.compile(r"(?:= )+.*(?: =)+|#+ .*")
-_ROW_NUMBER = re.compile(
-    r"(?i:|unnamed: \d+|__index_level_\d+__|(?:\w+_)?(?:id|idx|index|u?uid|guid))|\w*[a-z]I[dD]"
-)
 _EXAMPLES = 3
-
-
-class _Record(NamedTuple):
-    digest: bytes
-    is_slight: bool = False  # very short, or a heading
 
 
 @dataclass
@@ -36,11 +22,11 @@ class _HeldOut:
     """One split's records: how often each occurs, and where it first does."""
 
     name: str
-    counts: Counter[_Record] = field(default_factory=Counter)
-    places: dict[_Record, tuple[str, int]] = field(default_factory=dict)
+    counts: Counter[Digest] = field(default_factory=Counter)
+    places: dict[Digest, tuple[str, int]] = field(default_factory=dict)
     skipped: int = 0
 
-    def read(self, file: DataFile, found: Iterable[_Record | None]) -> None:
+    def read(self, file: DataFile, found: Iterable[Digest | None]) -> None:
         for number, record in enumerate(found, 1):
             if record is None:
                 self.skipped += 1
@@ -61,14 +47,14 @@ def find_overlaps(
 ) -> tuple[list[Overlap], list[str]]:
     """Each held-out split's overlap with train, and notes on what was not compared."""
     train, held = _sides(measurement)
-    reader = _Reader(measurement.path, [*train, *held], columns, progress)
+    reader = Digester(measurement.path, [*train, *held], columns, progress)
     splits = {file.split: _HeldOut(file.split) for file in held}
     for file in held:
         splits[file.split].read(file, reader.digests(file))
     for split in splits.values():
         split.skip_slight()
     wanted = {digest for split in splits.values() for digest in split.counts}
-    seen: set[_Record | None] = set()
+    seen: set[Digest | None] = set()
     compared = 0
     for file in train if wanted else ():
         for digest in reader.digests(file):
@@ -87,9 +73,8 @@ def find_overlaps(
         if split.skipped and not split.counts
     ]
     if not found:
-        raise LedgerError(
-            f"{measurement.name} has no records to compare. {' '.join(notes)}".strip()
-        )
+        why = " ".join(notes) or f"Its {'train' if wanted else 'held-out'} files hold none."
+        raise LedgerError(f"{measurement.name} has no records to compare. {why}")
     order = [split.name for split in measurement.splits]
     return sorted(found, key=lambda overlap: order.index(overlap.split)), notes
 
@@ -118,7 +103,7 @@ def _sides(measurement: Measurement) -> tuple[list[DataFile], list[DataFile]]:
     return train, held
 
 
-def _overlap(split: _HeldOut, seen: Collection[_Record | None], reader: _Reader) -> Overlap:
+def _overlap(split: _HeldOut, seen: Collection[Digest | None], reader: Digester) -> Overlap:
     leaked = [digest for digest in split.counts if digest in seen]
     places = (split.places[digest] for digest in leaked[:_EXAMPLES])
     return Overlap(
@@ -138,110 +123,7 @@ def _overlap(split: _HeldOut, seen: Collection[_Record | None], reader: _Reader)
 def _identical(path: str, train: Sequence[DataFile], held: Sequence[DataFile]) -> Iterator[Overlap]:
     """Files with no records to compare, such as token arrays, can still be copies."""
     for file in held:
+        own = full_path(path, file)
         twins = (full_path(path, other) for other in train if 0 < other.size == file.size)
-        if not _is_labels(file) and any(
-            filecmp.cmp(full_path(path, file), t, False) for t in twins
-        ):
+        if not is_labels(file) and any(filecmp.cmp(own, twin, shallow=False) for twin in twins):
             yield Overlap(file.split, split_role(file.split), 1, 1, _WHOLE_FILE, 0, (file.path,))
-
-
-def _is_labels(file: DataFile) -> bool:
-    said = words(file.path.rpartition("/")[2])
-    is_image = format_of(file.path) == "image"
-    return not is_image and not {"y", "label", "labels", "targets"}.isdisjoint(said)
-
-
-class _Reader:
-    """Gives each record of a file as a hash, or as None when it is blank."""
-
-    def __init__(
-        self,
-        path: str,
-        files: Sequence[DataFile],
-        columns: Sequence[str],
-        progress: Progress | None,
-    ) -> None:
-        self._path = path
-        self._meter = Meter(files, "MB compared", progress)
-        self.faults: dict[str, list[str]] = {}
-        self.is_partial = False
-        tables = [file for file in files if format_of(file.path) not in ("image", "text", "npy")]
-        self._is_kept, names = _columns([self._header(file) for file in tables], columns)
-        kinds = {"text": "lines", "image": "image bytes", "npy": "array rows"}
-        plain = dict.fromkeys(kinds.get(format_of(file.path) or "") for file in files)
-        self.matched_on = listing(names or filter(None, plain)) or "whole records"
-
-    def _header(self, file: DataFile) -> list[str]:
-        try:
-            first = (
-                None if _is_labels(file) else next(records(full_path(self._path, file), []), None)
-            )
-        except Unreadable:
-            return []  # `digests` reports it
-        return list(first) if isinstance(first, dict) else []
-
-    def digests(self, file: DataFile) -> Iterator[_Record | None]:
-        bad: list[int] = []
-        try:
-            if _is_labels(file):
-                raise Unreadable("it holds labels, which always repeat")
-            for record in records(full_path(self._path, file), bad):
-                yield self._hashed(record)
-            if bad:
-                raise Unreadable("some of its lines are not JSON")
-        except Unreadable as error:
-            self.faults.setdefault(str(error), []).append(file.path)
-            self.is_partial |= format_of(file.path) not in (None, "bin") and not _is_labels(file)
-        self._meter.advance(file.size)
-
-    def _hashed(self, record: object) -> _Record | None:
-        if isinstance(record, bytes):
-            return _Record(_digest(record)) if record else None
-        if isinstance(record, dict):
-            cells = [_cell(record[key]) for key in sorted(record) if self._is_kept(key)]
-        else:
-            cells = [_cell(record)]
-        if not any(cells):
-            return None
-        text = "\x1f".join(cells)
-        is_slight = len(cells) == 1 and (len(text) < _SHORTEST_TEXT or _HEADING.fullmatch(text))
-        return _Record(_digest(text.encode(errors="surrogatepass")), bool(is_slight))
-
-
-def _digest(data: bytes) -> bytes:
-    return blake2b(data, digest_size=16).digest()
-
-
-def _cell(value: Any) -> str:
-    """One spelling for a value, whichever format held it."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, dict):
-        if isinstance(value.get("bytes"), bytes):  # a Hugging Face image, beside its file name
-            return _cell(value["bytes"])
-        return repr(sorted((key, _cell(item)) for key, item in value.items()))
-    if isinstance(value, list):
-        return repr([_cell(item) for item in value])
-    if isinstance(value, bytes):
-        return _digest(value).hex()
-    return "" if value is None else repr(value)
-
-
-def _columns(
-    headers: Sequence[Sequence[str]], chosen: Sequence[str]
-) -> tuple[Callable[[str], bool], list[str]]:
-    """By default, the columns that every file has, less ids: an id would hide every duplicate."""
-    headers = [header for header in headers if header]
-    every = dict.fromkeys(name for header in headers for name in header)
-    shared = [name for name in every if all(name in header for header in headers)]
-    for name in chosen:
-        if name not in shared:
-            advice = "Every split must have it." if headers else "Lines and images have no columns."
-            raise unknown_name("column", name, shared, advice)
-    if chosen:
-        return set(chosen).__contains__, list(chosen)
-    kept = [name for name in shared if not _ROW_NUMBER.fullmatch(name)] or shared
-    if headers and not kept:
-        raise LedgerError(f"The splits share no column. Between them they have {listing(every)}.")
-    dropped = every.keys() - set(kept)
-    return (lambda name: name not in dropped), kept

@@ -22,7 +22,7 @@ from hermes_nb.corpus.manifest import Entry
 from hermes_nb.corpus.merging import measured_conflicts
 from hermes_nb.corpus.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.errors import LedgerError
-from hermes_nb.model import DataFile, Measurement, Run, replace
+from hermes_nb.model import DataFile, Measurement, Overlap, Run, replace
 
 # A copy or a clone gives results and data new times in any order, within about this long.
 _COPY_SECONDS = 120
@@ -64,8 +64,6 @@ class Disk:
         found = list({part.measurement.path: part.measurement for part in parts}.values())
         if not found:
             return identity
-        # A leak between a folder's splits does not touch a run that used one of them.
-        whole = [m for m in found if m.path in places or len(places) > 1]
         has_source = any(fact.field == "source" for fact in facts)
         is_named = len(found) == 1 and found[0].path in places and not has_source
         is_images = all(s.formats == ("image",) for m in found for s in m.splits)
@@ -77,8 +75,17 @@ class Disk:
             conflicts=(*identity.conflicts, *conflicts),
             is_text=False if is_images and identity.is_text is None else identity.is_text,
             measured=tuple(m.path for m in found),
-            overlaps=tuple(overlap for m in whole for overlap in m.overlaps),
+            overlaps=tuple(self._overlaps(places)),
         )
+
+    def _overlaps(self, places: Sequence[str]) -> Iterator[Overlap]:
+        """Those between splits that the run used, from the narrowest folder that was checked."""
+        checked = [m for m in self._measurements if m.overlaps]
+        for measurement in sorted(checked, key=lambda m: -len(m.path)):
+            used = {file.split for place in places for file in _files_at(measurement, place)}
+            if "train" in map(split_role, used):
+                yield from (o for o in measurement.overlaps if o.split in used)
+                places = [place for place in places if not is_within(place, measurement.path)]
 
     def _by_path(self, fact: Fact) -> Fact:
         if fact.field == "path":
@@ -96,12 +103,12 @@ class Disk:
         if fact.field != "source":
             return fact
         is_declared = entry is not None and fact.grade == "declared"
-        found = self.named(entry.name if entry and is_declared else fact.value, root)
+        found = self._named(entry.name if entry and is_declared else fact.value, root)
         if found and (found.is_named or not is_vague(found.name)):
             return replace(fact, place=found.path)
         return fact
 
-    def named(self, name: str, root: str) -> Measurement | None:
+    def _named(self, name: str, root: str) -> Measurement | None:
         """The one measurement of that name, unless it is another project's own data."""
         found = [m for m in self._measurements if fold(m.name) == fold(name)]
         own = [m for m in found if root and is_within(m.path, root)]
@@ -126,8 +133,8 @@ class Disk:
                 else:
                     fact = replace(fact, content=part.content)
                     facts += part.facts
-            elif fact.field == "path" and run.root and (modified := self._modified(fact.value)):
-                newer[fact.value] = modified > _time_of(run)[0]
+            elif run.root and (path := _path_in(fact)) and (modified := self._modified(path)):
+                newer[path] = modified > _time_of(run)[0]
             facts.append(fact)
         if not newer:
             return identity
@@ -158,6 +165,14 @@ def looks_unchanged(measurement: Measurement) -> bool:
         return False
 
 
+def _path_in(fact: Fact) -> str | None:
+    """A data path, a tokenizer's file, or a `data_dir` that is not a parent of many corpora."""
+    if fact.field in ("path", "tokenizer"):
+        return fact.value if os.path.isabs(fact.value) else None
+    is_own_folder = fact.field == "other" and fact.place and not is_vague_path(fact.value)
+    return fact.place if is_own_folder else None
+
+
 def _is_one_corpus(files: Sequence[DataFile]) -> bool:
     """One file, or at most one split of each role, side by side and with no other folder."""
     files = [file for file in files if file.split != ABOUT]
@@ -185,18 +200,23 @@ def _time_of(run: Run) -> tuple[float, float]:
         return 0, 0
 
 
-def _part_of(measurement: Measurement, place: str, role: str | None) -> _Part | None:
-    if not is_within(place, measurement.path):
-        return None
+def _prefix(measurement: Measurement, place: str) -> str:
+    """What the paths of the measured files under a place start with."""
     inner = place[len(measurement.path) + 1 :].replace(os.sep, "/")
-    prefix = inner and f"{inner}/"
-    files = [
-        file
-        for file in measurement.files
-        if file.split != ABOUT and (file.path == inner or file.path.startswith(prefix))
-    ]
-    if not files:
+    return inner and f"{inner}/"
+
+
+def _files_at(measurement: Measurement, place: str) -> list[DataFile]:
+    if not is_within(place, measurement.path):
+        return []
+    prefix = _prefix(measurement, place)
+    return [f for f in measurement.files if f.split != ABOUT and f"{f.path}/".startswith(prefix)]
+
+
+def _part_of(measurement: Measurement, place: str, role: str | None) -> _Part | None:
+    if not (files := _files_at(measurement, place)):
         return None
+    prefix = _prefix(measurement, place)
     by_role: dict[str | None, list[DataFile]] = {}
     for file in files:
         by_role.setdefault(role or split_role(file.split), []).append(file)

@@ -8,15 +8,14 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
+from hermes_nb.corpus.delimited import delimited_rows
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats.documents import load_json, parse_json_lines
-from hermes_nb.formats.numbers import as_number
-from hermes_nb.formats.tables import sniff_delimiter
 from hermes_nb.text import encoding_of
 
 _SUFFIXES = {
@@ -34,7 +33,6 @@ _FORMATS = {f".{suffix}": kind for kind, names in _SUFFIXES.items() for suffix i
 STREAMED = ("text", "jsonl", "json", "csv")  # these have to be read whole to be counted
 _LFS = b"version https://git-lfs"
 _LFS_BYTES = range(120, 200)
-_LONGEST_CELL = (1 << 31) - 1
 
 
 class Count(NamedTuple):
@@ -135,7 +133,7 @@ def _count_rows(path: str) -> Count:
     total = len(first) + sum(1 for _ in rows)
     columns = listing(map(str, first[0])) if first and isinstance(first[0], dict) else ""
     fault = f"not JSON, and not counted: line {listing(map(str, bad), 3)}" if bad else ""
-    return Count(total, detail=columns, fault=fault)
+    return Count(None if bad and not total else total, detail=columns, fault=fault)
 
 
 def records(path: str, bad_lines: list[int]) -> Iterator[Any]:
@@ -145,13 +143,16 @@ def records(path: str, bad_lines: list[int]) -> Iterator[Any]:
             case "text":
                 with _open_text(path) as lines:
                     yield from lines
-            case "json" if not _is_json_lines(path):
+            case "json" | "jsonl" if _is_one_document(path):
                 yield from _json_items(path)
             case "json" | "jsonl":
                 with _open_text(path) as lines:
                     yield from parse_json_lines(lines, bad_lines)
             case "csv":
-                yield from _csv_rows(path)
+                with _open_text(path, newline="") as lines:
+                    yield from delimited_rows(
+                        lines, is_tsv=".tsv" in os.path.basename(path).lower()
+                    )
             case "parquet" | "arrow":
                 for batch in _batches(path):
                     yield from batch.to_pylist()
@@ -164,11 +165,14 @@ def records(path: str, bad_lines: list[int]) -> Iterator[Any]:
                 raise Unreadable("it is not divided into records")
 
 
-def _is_json_lines(path: str) -> bool:
+def _is_one_document(path: str) -> bool:
+    """Either suffix is used for either form."""
     bad: list[int] = []
     with _open_text(path) as lines:
         start = [lines.readline(1 << 20) for _ in range(3)]
-    return len(list(parse_json_lines(start, bad))) > 1 and not bad
+    if format_of(path) == "jsonl":
+        return start[0].strip() == "["
+    return len(list(parse_json_lines(start, bad))) < 2 or bool(bad)
 
 
 def _json_items(path: str) -> list[Any]:
@@ -176,50 +180,6 @@ def _json_items(path: str) -> list[Any]:
     if not isinstance(document, list):
         raise Unreadable("it is not a list of records")
     return document
-
-
-def _csv_rows(path: str) -> Iterator[dict[str, str]]:
-    """The first row is the header, unless it is all numbers."""
-    with _open_text(path, newline="") as text:
-        start = list(islice(text, 60))
-        before = csv.field_size_limit(_LONGEST_CELL)  # a cell may hold a whole document
-        try:
-            is_tsv = ".tsv" in path.lower()
-            # In tab-separated corpora, a quote is usually just a quote.
-            is_quoted = not is_tsv or not any(map(_has_stray_quote, start))
-            rows = filter(
-                None,
-                csv.reader(
-                    chain(start, text),
-                    delimiter="\t" if is_tsv else sniff_delimiter("".join(start)),
-                    quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-                ),
-            )
-            header = next(rows, [])
-            if (
-                header
-                and all(as_number(cell) is not None for cell in header)
-                and not _is_range(header)
-            ):
-                rows, header = chain([header], rows), []  # type: ignore[assignment]
-            names = [name.strip() for name in header]
-            names = [n if names.count(n) == 1 else f"{n} ({i + 1})" for i, n in enumerate(names)]
-            for row in rows:
-                names += (f"column {place + 1}" for place in range(len(names), len(row)))
-                yield dict(zip(names, row, strict=False))
-        finally:
-            csv.field_size_limit(before)
-
-
-def _is_range(header: list[str]) -> bool:
-    """pandas heads the columns of a plain array 0, 1, 2 and so on."""
-    return header == [str(place) for place in range(len(header))]
-
-
-def _has_stray_quote(line: str) -> bool:
-    """A writer that quotes would have wrapped such a cell, and doubled its quotes."""
-    cells = line.rstrip("\r\n").split("\t")
-    return any('"' in cell[1:-1].replace('""', "") for cell in cells)
 
 
 def _array(path: str) -> np.ndarray[Any, Any]:

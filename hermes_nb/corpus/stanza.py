@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import tomlkit
 
@@ -42,16 +42,19 @@ def suggested_lines(agreement: Agreement, arms: Mapping[str, Sequence[Run]]) -> 
     name = name if entry and name else _bare(place or f"{runs[0].family}_data")
     lines = [f"[corpus.{_key(name)}]" + (f"  # extend {entry}" if entry else "")]
     lines += [f"{field} = {_literal(field, value)}" for field, value in values.items()]
-    wanted = ["source"] * (not place) + [f.slot.field for f in findings if f.lacking]
-    wanted = [field for field in dict.fromkeys(wanted) if field in _BLANKS and field not in values]
-    lines += [
-        f"# {field} = {_BLANKS[field]}" for field in wanted if not place or field not in PLACES
-    ]
-    if {"tokenizer", "seq_len"} <= {*wanted}:
-        lines.append("# text = false  # instead of those two, if the data is not text")
+    return "\n".join([*lines, *_blanks(findings, values), "[assign]", *_assignments(runs, name)])
+
+
+def _blanks(findings: Sequence[Finding], values: Mapping[str, str]) -> Iterator[str]:
+    """Commented lines for what only the user can fill in."""
+    wanted = {finding.slot.field for finding in findings if finding.lacking} - {*values, *PLACES}
+    if values.keys().isdisjoint(PLACES):
+        wanted.add("source")
+    yield from (f"# {field} = {blank}" for field, blank in _BLANKS.items() if field in wanted)
+    if {"tokenizer", "seq_len"} <= wanted:
+        yield "# text = false  # instead of those two, if the data is not text"
     if others := [f.slot.kind for f in findings if f.slot.field == "other" and not f.is_settled]:
-        lines.append(f"# ignore = {tomlkit.item(others).as_string()}  # if the data is the same")
-    return "\n".join([*lines, "[assign]", *_assignments(runs, name)])
+        yield f"# ignore = {tomlkit.item(others).as_string()}  # if the data is the same"
 
 
 def _values(findings: Sequence[Finding]) -> dict[str, str]:

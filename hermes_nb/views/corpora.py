@@ -75,8 +75,9 @@ def show_frame(corpora: Sequence[Corpus], projects: Mapping[str, str]) -> pd.Dat
     for measurement in {m.path: m for corpus in corpora for m in corpus.measurements}.values():
         notes += measurement.notes
         notes += [f"{overlap_text(o)}." for o in measurement.overlaps if o.in_train]
-    columns = ["project"] * (len({corpus.root for corpus in corpora}) > 1)
-    columns += ["field", "value", "grade", "evidence", "runs"]
+    columns = ["field", "value", "grade", "evidence", "runs"]
+    if len({corpus.root for corpus in corpora}) > 1:
+        columns.insert(0, "project")
     title = f"{corpora[0].name}: {counted(sum(len(corpus.runs) for corpus in corpora), 'run')}"
     return table(rows, columns, title=title, notes=notes, roots=projects)
 
@@ -108,7 +109,9 @@ def _field_rows(corpus: Corpus) -> Iterator[dict[str, Any]]:
             rows.insert(
                 sum(r["grade"] == "declared" for r in rows), _row(field, value, "measured", how)
             )
-        yield from rows or [_row(field, None, "", "")] * (field in _ALWAYS_SHOWN)
+        yield from rows
+        if not rows and field in _ALWAYS_SHOWN:
+            yield _row(field, None, "", "")
     if entry := corpus.entry:
         for key, given in entry.declared.items():
             if key in ("text", "dtype", "notes", "aliases", "ignore") or key.startswith("splits."):

@@ -120,6 +120,11 @@ def test_what_the_syntax_states(detect, code, stated):
         HUB + "N = 'imdb'\ndef f():\n  global N\n  N = x\nload_dataset(N)",
         HUB + "N = 'imdb'\nexec(open('configurator.py').read())\nload_dataset(N)",
         HUB + "N = 'imdb'\nglobals().update(x)\nload_dataset(N)",
+        HUB + "N = 'imdb'\nlocals().update(x)\nload_dataset(N)",
+        HUB + "N = 'imdb'\nsetattr(sys.modules[__name__], k, v)\nload_dataset(N)",
+        "from torchvision import datasets as d\nd.CocoDetection(root, annotations)",
+        "from sklearn.datasets import load_svmlight_files\nload_svmlight_files(x)",
+        TOKENIZER + "AutoTokenizer.from_pretrained('org/model', subfolder='tokenizer_2')",
         HUB + "N = 'imdb'\nfrom local import *\nload_dataset(N)",
         HUB + "F = {'train': 'a.csv'}\nF['train'] = x\nload_dataset('csv', data_files=F)",
         HUB + "def f(name='imdb'):\n  load_dataset(name)\nf()",
@@ -265,6 +270,14 @@ def sacred_runs(sources):
         files[f"runs/{number}/config.json"] = {"lr": number}
         files[f"runs/{number}/metrics.json"] = {"val_loss": {"steps": [0], "values": [number]}}
     return files
+
+
+@pytest.mark.parametrize("rest", ["name", "split=part", "language=code", "**options"])
+def test_a_recorded_driver_that_leaves_the_data_open_is_not_the_same(write, ledger, verdict, rest):
+    sources = {"train.py": HUB + f"load_dataset('wikipedia', {rest})"}
+    ledger.scan(write(sources | sacred_runs(sources)))
+    assert verdict().corpus.state == "unverified"
+    assert "no arm records its data" in verdict().corpus.text
 
 
 @pytest.mark.parametrize("edited", ["train.py", "loaders.py"])

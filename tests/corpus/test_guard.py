@@ -144,6 +144,12 @@ def test_a_model_name_only_suggests_a_tokenizer():
     assert "suggests tokenizer gpt2" in result.text
 
 
+def test_same_says_when_the_scored_split_is_not_recorded():
+    config = {"train_dataset": "c4", "val_dataset": "ptb"}
+    assert "evaluation set" not in check(config, config, metric="val_acc").corpus.text
+    assert "Not recorded: evaluation set" in check(config, config, metric="test_acc").corpus.text
+
+
 def test_silence_is_said():
     assert check({}, {}).corpus.text == "unverified: no arm records its data."
     assert "b does not record its data" in check({"dataset": "x"}, {}).corpus.text

@@ -64,10 +64,16 @@ def counts(frame, column="n_records"):
         ("train.txt.gz", gzip.compress(b"a\nb\n"), 2),
         ("train.jsonl", '{"a": 1}\n\n{"a": 2}\n'.encode("utf-8-sig"), 2),
         ("train.jsonl.gz", gzip.compress(b'{"a": 1}\n'), 1),
+        ("train.jsonl", json.dumps([{"a": 1}] * 4, indent=1), 4),
+        ("train.jsonl", "not\nJSON\n", None),
         ("train.json", '{"a": 1}\n{"a": 2}\n', 2),
         ("train.json", json.dumps([{"a": 1}] * 4, indent=1), 4),
         ("train.csv", 'text,y\n"two\nlines",1\nb,0\n', 2),
         ("train.csv", "text;y\r\ncafé;1\r\n".encode("cp1252"), 1),
+        ("train.csv", "text,y\na,1\n  \n,\nb,0\n", 2),
+        ("train.csv", "Reviews,\n# exported in May\ntext,y\na,1\nb,0\n", 2),
+        ("train.csv", "sep=;\ntext;y\na;1\nb;0\n", 2),
+        ("train.csv", "text\nrain, then sun\nsnow\nfog, hail\n", 3),
         ("train.csv", "0.5,1\n0.7,0\n", 2),
         ("train.csv", f"text,y\n{'a' * 200_000},1\n", 1),
         ("train.tsv", 'text\ty\n"He said" and "left\t1\nb\t0\n', 2),
@@ -345,6 +351,17 @@ def test_data_written_between_two_runs_is_not_the_same(study, verdict, ledger, i
     assert "between the runs, so base may have seen" in verdict("accuracy").corpus.text
 
 
+@pytest.mark.parametrize("setting", [{"tokenizer": "d/toy/bpe.json"}, {"data_dir": "d/toy"}])
+def test_a_tokenizer_or_a_data_dir_written_between_two_runs(study, verdict, setting):
+    config = {"dataset": "toy", "tokenizer": "gpt2", "seq_len": 8} | setting
+    root = study({"base": config, "wide": config}, {"d/toy/bpe.json": "{}"})
+    age(root / "d", 10)
+    assert verdict().corpus.state == "same"
+    for file in root.glob("results/*base*"):
+        age(file, 20)
+    assert "between the runs, so base may have seen" in verdict().corpus.text
+
+
 def test_a_measurement_does_not_speak_for_later_data(study, verdict, ledger, write):
     root = write(corpus("d/one") | corpus("d/two"))
     age(root, DAY)
@@ -385,6 +402,20 @@ def test_overlap_counts_held_out_records(write, ledger):
 def test_short_lines_count_when_the_data_is_made_of_them(write, ledger):
     frame = overlap(ledger, write({"train.txt": "emma\nava\n", "test.txt": "ava\n\nmia\n"}))
     assert frame[["records", "in_train", "skipped"]].to_numpy().tolist() == [[2, 1, 1]]
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        "TEXT,Score,y\nthe café,0.5,1\n",
+        "text,score,y\nthe\u00a0cafe\u0301,0.5,1\n",
+        "text,score,y\nthe café,5.00E-01,1.0\n",
+        "text;score;y\nthe café;0,5;1\n",
+    ],
+)
+def test_the_way_a_table_was_saved_hides_no_duplicate(write, ledger, train):
+    test = '{"y": 1, "text": "the café", "score": 0.5}\n{"y": 1, "text": "the cafe", "score": 0.5}'
+    assert overlap(ledger, write({"train.csv": train, "test.jsonl": test}))["in_train"][0] == 1
 
 
 def test_an_id_or_a_format_hides_no_duplicate(write, ledger):
@@ -460,6 +491,22 @@ def test_a_known_overlap_is_a_caveat_until_the_data_is_mended(study, verdict, le
     study(paths(base="d/toy", wide="d/toy"), corpus("d/toy"))
     ledger.corpus.scan(root / "d/toy")
     assert leaks() == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "leaks"),
+    [
+        ({"data_path": "d/x"}, 1),
+        ({"data_path": "d/y"}, 0),
+        ({"train_file": "d/x/train.txt", "validation_file": "d/x/val.txt"}, 1),
+        ({"train_file": "d/y/train.txt", "validation_file": "d/y/val.txt"}, 0),
+        ({"train_file": "d/x/train.txt"}, 0),
+    ],
+)
+def test_a_leak_touches_only_runs_that_used_its_splits(study, verdict, ledger, settings, leaks):
+    files = corpus("d/x", val="red") | corpus("d/y", "tan")
+    overlap(ledger, study({"base": settings, "wide": settings}, files) / "d")
+    assert [caveat.code for caveat in verdict().caveats].count("train_test_overlap") == leaks
 
 
 def test_another_projects_data_is_not_reached_by_name(study, verdict, ledger):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from hermes_nb.corpus.agreement import Agreement, Finding
 from hermes_nb.corpus.banners.phrases import all_arms, series, shared_value
@@ -11,7 +11,8 @@ from hermes_nb.corpus.identity import CONTENT_HASHES, PLACES, label
 _UNTOLD = (*PLACES, "fingerprint", "size", "task_hash", "other", "vocab_size")
 
 
-def text(agreement: Agreement, metric: str) -> str:
+def text(agreement: Agreement, metric: str, split: str | None) -> str:
+    """`split` is the role of the data that the metric was scored on, if that is known."""
     findings, name = agreement.findings, _name(agreement)
     roles = {fact.role for finding in findings for fact in finding.facts if fact.identifies}
     seen = f"{all_arms(agreement)} {_verb(roles, len(agreement.arms))} {name}"
@@ -22,7 +23,7 @@ def text(agreement: Agreement, metric: str) -> str:
         told.append(f"Their tokenizers differ, which {metric} allows.")
     if outdated := agreement.identities[0].outdated:
         told.append(f"Today's {outdated} is newer than the runs.")
-    if unknown := _unrecorded(findings, roles):
+    if unknown := _unrecorded(findings, roles, split):
         told.append(f"Not recorded: {', '.join(unknown)}.")
     return " ".join(told)
 
@@ -67,9 +68,12 @@ def _basis(findings: Sequence[Finding]) -> str:
     return series([*basis, *(f"declaration in {file}" for file in files)])
 
 
-def _unrecorded(findings: Sequence[Finding], roles: Collection[str | None]) -> list[str]:
+def _unrecorded(
+    findings: Sequence[Finding], roles: set[str | None], split: str | None
+) -> list[str]:
     fields = {finding.slot.field for finding in findings}
-    unknown = ["evaluation set"] if set(roles) == {"train"} else []
+    scored = {None, "eval", split} if split else {None, "eval", "val", "test"}
+    unknown = ["evaluation set"] if roles.isdisjoint(scored) else []
     if fields.isdisjoint(("fingerprint", "task_hash")):
         unknown += ["content hash"] if "version" in fields else ["version", "content hash"]
     return unknown

@@ -52,10 +52,6 @@ class Call:
         known = evaluate(node, self.scope) or UNKNOWN
         return None if known.value is None and known.is_sure else known
 
-    @property
-    def has_hidden_keywords(self) -> bool:
-        return any(keyword.arg is None for keyword in self.node.keywords)
-
     def clue(self, field: str, known: Known, role: str | None = None) -> Clue:
         fits = type(known.value) is int or (field != "seq_len" and isinstance(known.value, str))
         text = without_secrets(str(known.value))

@@ -31,13 +31,16 @@ _ANY_LOADER = re.compile(
     r"datasets\.(?:load_dataset|load_from_disk)"
     r"|(?:torch\w+|sklearn|(?:tensorflow\.)?keras)\.datasets(?:\.__dict__)?"
 )
-_UNNAMED_CLASSES = (
-    "FakeData",
-    "VisionDataset",
-    "openml",
-    "svmlight_file",
-    "sample_image",
-    "sample_images",
+# These read a format, or make data up.
+_UNNAMED_CLASS = re.compile(
+    r"FakeData|VisionDataset|Coco\w+|\w*Sampler|openml|file|svmlight_files?|sample_images?"
+)
+# Of a dataset's class, these arguments pick which data it is.
+_PICKS = ("url", "year", "version", "classes", "categories", "what", "num_classes", "n_class")
+# Any other keyword of `load_dataset` goes to the dataset's builder, and may pick the data.
+_HUB_KEYWORDS = re.compile(
+    r"path|name|split|revision|data_files|data_dir|cache_dir|features|streaming|num_proc|\w*token"
+    r"|download_\w+|\w*verification\w*|keep_in_memory|save_infos|storage_options|trust_remote_code"
 )
 # The place and keyword of the argument that holds the name.
 _NAME_ARGUMENTS = {
@@ -76,9 +79,8 @@ def data_clues(library: str, call: Call) -> list[Clue]:
             clues = [call.clue("source", call.argument(place, keyword) or UNKNOWN)]
             return clues + list(_optional(call, version=(None, "version")))
     if name := dataset_class(library):
-        # Of these classes, `split` or `url` picks which data it is, and not only its part.
-        picks = ("split",) if name == "EMNIST" else ("url", "year", "version")
-        known = call.argument(1 if name == "EMNIST" else None, *picks)
+        # EMNIST's `split` picks which data it is, and not only its part.
+        known = call.argument(1, "split") if name == "EMNIST" else call.argument(None, *_PICKS)
         return [call.clue("source", Known(name)), *([call.clue("config", known)] if known else ())]
     if re.fullmatch(r"(?:torchvision|torch_geometric)\.datasets\.[A-Z]\w+", library):
         return [call.clue("source", UNKNOWN)]
@@ -94,7 +96,7 @@ def dataset_class(library: str) -> str | None:
     """The dataset that a library's class or function is named after."""
     found = _NAMED_CLASS.fullmatch(library)
     name = found and not _FOLDER_LOADERS.fullmatch(library) and next(filter(None, found.groups()))
-    return name if name and name not in _UNNAMED_CLASSES else None
+    return name if name and not _UNNAMED_CLASS.fullmatch(name) else None
 
 
 def _hub_clues(call: Call) -> Iterator[Clue]:
@@ -107,9 +109,11 @@ def _hub_clues(call: Call) -> Iterator[Clue]:
     yield from _optional(call, config=(1, "name"), version=(None, "revision"), split=(4, "split"))
     if files:  # they pick a part of the hub's dataset
         text = str(files.value) if files.value else None
-        yield call.clue("files", files._replace(value=text))
-    elif call.has_hidden_keywords:
-        yield call.clue("files", UNKNOWN)
+        yield call.clue("selection", files._replace(value=text))
+    for keyword in call.node.keywords:
+        if not _HUB_KEYWORDS.fullmatch(keyword.arg or "**"):
+            # Its value is not shown, as it may be a credential.
+            yield call.clue("selection", UNKNOWN)
 
 
 def _optional(call: Call, **fields: tuple[int | None, str]) -> Iterator[Clue]:
@@ -156,7 +160,10 @@ def text_clue(library: str | None, call: Call) -> Clue | None:
     """A tokenizer that is loaded, or a length that is given to a tokenizer or a trainer."""
     for pattern, keyword in _TOKENIZERS.items():
         if re.fullmatch(pattern, library or ""):
-            return call.clue("tokenizer", call.argument(0, keyword) or UNKNOWN)
+            clue = call.clue("tokenizer", call.argument(0, keyword) or UNKNOWN)
+            return (
+                clue.doubted("a subfolder picks it") if call.argument(None, "subfolder") else clue
+            )
     if _TRAINER.fullmatch(library or ""):
         length = call.argument(None, "max_seq_length", "max_length", "maxlen")
     elif _is_tokenizing(call.node):

@@ -21,6 +21,7 @@ Definition: TypeAlias = Function | ast.ClassDef
 _MAGIC = re.compile(
     r"^([ \t]*)(?:(\w+)[ \t]*=[ \t]*)?(?:!(?!=)|%[%A-Za-z])(?:.*\\\n)*.*", re.MULTILINE
 )
+_DYNAMIC = {"exec", "globals", "get_ipython"}
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
 
@@ -84,11 +85,23 @@ class Module:
             for n in self.nodes
             if isinstance(n, ast.Call) and isinstance(n.func, ast.Name)
         }
-        return bool(self.skipped or called & {"exec", "globals", "get_ipython"})
+        return bool(self.skipped or called & _DYNAMIC or any(map(_opens_module, self.nodes)))
 
     @cached_property
     def stars(self) -> list[Binding]:
         return self.bindings(self.tree).get("*", [])
+
+
+def _opens_module(node: ast.AST) -> bool:
+    """`sys.modules[__name__]`, `locals().update(...)` or `vars().update(...)`."""
+    match node:
+        case ast.Subscript(value=ast.Attribute(attr="modules"), slice=ast.Name(id="__name__")):
+            return True
+        case ast.Attribute(
+            value=ast.Call(func=ast.Name(id="locals" | "vars"), args=[]), attr="update"
+        ):
+            return True
+    return False
 
 
 def is_main_guard(node: ast.AST) -> bool:

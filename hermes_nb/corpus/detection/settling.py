@@ -9,7 +9,7 @@ from hermes_nb.corpus.detection.calls import Clue
 from hermes_nb.corpus.names import fold
 
 SEVERAL = "one of several candidates"
-_PICKS_THE_DATASET = ("source", "config", "version", "files")
+_PICKS_THE_DATASET = ("source", "config", "version", "selection")
 OF_THE_DATASET = (*_PICKS_THE_DATASET, "split", "path")
 
 

@@ -121,9 +121,9 @@ def evaluate(node: ast.expr | None, scope: Scope, depth: int = 0) -> Known | Non
 
 
 def _holds(test: ast.cmpop, left: Any, right: Any) -> bool:
-    return (
-        left in right if isinstance(test, ast.In) else (left == right) is isinstance(test, ast.Eq)
-    )
+    if isinstance(test, ast.In):
+        return left in right
+    return bool(left == right if isinstance(test, ast.Eq) else left != right)
 
 
 def _combined(
@@ -146,18 +146,19 @@ def _combined(
 
 def _named(node: ast.Name | ast.Attribute, scope: Scope, depth: int) -> Known | None:
     if isinstance(node, ast.Name):
-        owner, bindings = scope.lookup(node.id)
-        if node.id in owner.arguments:
-            is_rebound = bindings or node.id in _nonlocal(owner)
-            return None if is_rebound else owner.arguments[node.id]
+        function, bindings = scope.lookup(node.id)
+        if node.id in function.arguments:
+            is_rebound = bindings or node.id in _nonlocal(function)
+            return None if is_rebound else function.arguments[node.id]
     parts = dotted_name(node)
-    _, owner, binding, rest = resolve(parts, scope)  # type: ignore[assignment]
+    _, owner, binding, rest = resolve(parts, scope)
     if owner and binding and not rest:
         known = evaluate(binding.value, owner, depth)
-        is_sure = _is_fixed(parts[-1], binding, owner, scope) and not _is_changed(
-            node, known, scope
+        is_sure = (
+            _is_fixed(parts[-1], binding, owner, scope)
+            and not _is_changed(node, known, scope)
+            and not (owner is scope and binding.line > node.lineno)
         )
-        is_sure = is_sure and not (owner is scope and binding.line > node.lineno)
         return known and known._replace(is_sure=known.is_sure and is_sure)
     if isinstance(node, ast.Attribute):
         modules = (scope.module, *scope.importers, *([owner.module] if owner else ()))
