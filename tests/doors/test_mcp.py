@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from hermes_nb import Ledger
 from hermes_nb.commands.table import RUNS
@@ -38,10 +38,8 @@ class Session:
 def serving(db):
     words = ["-m", "hermes_nb", "mcp", "--db", str(db)]
     server = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server, read_timeout_seconds=120)) as client,
-    ):
+    connection = Client(stdio_client(server), read_timeout_seconds=120)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(connection) as client:
         yield Session(portal, client)
 
 
