@@ -9,9 +9,13 @@ from jupyter_lab import BROWSERS, running_lab
 from PIL import Image
 
 ROOT = Path(__file__).parents[2]
-CELLS = ["%load_ext hermes_nb\n%runs scan research", "%runs compare init"]
+CELLS = [
+    "%load_ext hermes_nb\n%runs scan research\n%runs compare activation",
+    "%runs compare init --metric val_loss",
+]
 # The cursor's marks, and the space after the last cell.
 WITHOUT = ".jp-Collapser, .jp-cell-toolbar, .jp-Notebook-footer { visibility: hidden }"
+NEXT_CELL_OUTLINE_PX = 3
 
 
 def main():
@@ -26,7 +30,8 @@ def main():
             for number in range(len(CELLS) + 1):
                 lab.run(number)
             first, last = lab.cell(0).bounding_box(), lab.cell(len(CELLS) - 1).bounding_box()
-            clip = first | {"height": last["y"] + last["height"] - first["y"]}
+            bottom = last["y"] + last["height"] - NEXT_CELL_OUTLINE_PX
+            clip = first | {"height": bottom - first["y"]}
             picture = lab.page.screenshot(clip=clip, style=WITHOUT)
     small = Image.open(io.BytesIO(picture)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     small.save(ROOT / "docs/images/compare.png", optimize=True)

@@ -61,7 +61,7 @@ class Sheet:
             heights.append(_add_caption(ax, own))
         if self._own_figure:
             rows = (heights[n : n + self._across] for n in range(0, len(heights), self._across))
-            self._own_figure.set_figheight(sum(inches + max(row) for row in rows))
+            self._own_figure.set_figheight(round(sum(inches + max(row) for row in rows), 1))
         return panels[0]
 
 
