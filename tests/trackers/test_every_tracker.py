@@ -74,7 +74,7 @@ def test_a_failed_killed_or_pruned_run_is_shown_and_never_ranked(recorded, proje
     ["wandb", "wandb-0.17", "mlflow-db", "mlflow-files", "dvclive", "trackio", "tensorboard"],
 )
 def test_a_diverged_run_keeps_its_nan_and_has_no_rank(recorded, project):
-    row = recorded.metrics(project).set_index(["arm", "metric"]).loc["diverged", "val/loss"]
+    row = recorded.metrics(project).query("arm == 'diverged' and metric == 'val/loss'").squeeze()
     assert math.isnan(row["value"])
     assert row["min"] == pytest.approx(0.917509, abs=1e-6)
     table = recorded.compare("accidents", "val/loss", project=project).set_index("arm")
@@ -153,4 +153,18 @@ def test_a_missing_optional_file_costs_no_run(recorded, copy_of, ledger, project
         path.unlink()
     ledger.scan(root)
     assert len(ledger.runs()) == len(recorded.runs(project))
+    assert ledger.problems().empty
+
+
+@pytest.mark.parametrize(
+    "project",
+    ["mlflow-files", "sacred", "dvc", "dvclive", "hydra", "lightning-csv", "optuna-journal"],
+)
+def test_a_checkout_with_windows_line_ends_gives_the_same_rows(recorded, copy_of, ledger, project):
+    root = copy_of(project)
+    for path in filter(Path.is_file, root.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    ledger.scan(root)
+    columns = ["name", "arm", "seed", "status", "metric", "value", "step", "points"]
+    assert ledger.metrics()[columns].to_csv() == recorded.metrics(project)[columns].to_csv()
     assert ledger.problems().empty
