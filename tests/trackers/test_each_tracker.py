@@ -311,3 +311,9 @@ def test_optuna_a_journal_that_is_being_written_loses_only_its_last_line(project
 )
 def test_a_framework_is_ranked_on_its_own_headline(recorded, project, headline):
     assert set(recorded.runs(project)["headline_metric"]) == {headline}
+
+
+def test_lightning_a_row_that_is_cut_short_is_left_out_and_named(scan):
+    ledger = scan({"version_0/metrics.csv": "epoch,val_loss,step\n0,0.5,0\n1,0."})
+    assert list(ledger.metrics()["value"]) == [0.5]
+    assert "cut short" in ledger.problems()["reason"].item()

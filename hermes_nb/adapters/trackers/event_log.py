@@ -82,7 +82,9 @@ class EventLog:
         period = len(names)
         if tags[period:] == tags[:-period]:  # the same tags in turn, as a training loop logs them
             for at, tag in enumerate(names):
-                self.series.extend(text(tag), steps[at::period], values[at::period])
+                known_steps, known_values = self.series[text(tag)]
+                known_steps.fromlist(steps[at::period])  # twice as fast as `extend`
+                known_values.fromlist(values[at::period])
         else:
             points = {tag: self.series[text(tag)] for tag in names}
             for tag, step, number in zip(tags, steps, values, strict=True):

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from operator import lt
 from posixpath import basename, dirname
 from typing import Any
@@ -26,9 +27,10 @@ _SHARED = ("datasets", "models", "tags", "traces")
 _READ = ("metrics/", "params/", "inputs/")
 _READ_EXACTLY = frozenset({_META, *(f"tags/{tag}" for tag in TAGS)})
 # A file of plain numbers is one JSON list once its gaps are commas, and is parsed in one call.
-_PLAIN = b"0123456789.e+- \n"
+_IN_NUMBERS = b"0123456789.e+-"
 _COMMAS = bytes.maketrans(b" \n", b",,")
 _FIRST_READ = 1 << 15
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -144,7 +146,7 @@ def _read_run(
 
 def _bytes(path: str) -> bytes:
     """MLflow keeps each value in a file of its own, so opening files is most of the cost."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    descriptor = os.open(path, _READ_ONLY)
     try:
         data = os.read(descriptor, _FIRST_READ)
         if len(data) == _FIRST_READ:
@@ -157,7 +159,12 @@ def _bytes(path: str) -> bytes:
 
 
 def _meta(unit: Unit, path: str) -> dict[str, Any]:
-    return mapping(parse_yaml(_bytes(unit.path(path)).decode(errors="replace")))
+    return _parsed(_bytes(unit.path(path)))
+
+
+@lru_cache(maxsize=8)  # every run reads that of its experiment
+def _parsed(meta: bytes) -> dict[str, Any]:
+    return mapping(parse_yaml(meta.decode(errors="replace")))
 
 
 def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[str, str, str]]:
@@ -173,8 +180,8 @@ def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[s
 
 def _curve(data: bytes) -> Curve:
     """Lines of `timestamp value step`, in MLflow's order: by step, then time, then value."""
-    lines = data.count(b"\n")
-    if data.endswith(b"\n") and data.count(b" ") == 2 * lines and not data.translate(None, _PLAIN):
+    gaps = data.translate(None, _IN_NUMBERS)
+    if data.endswith(b"\n") and gaps == b"  \n" * (len(gaps) // 3):
         with suppress(Unreadable):
             numbers = parse_json(f"[{data[:-1].translate(_COMMAS).decode()}]")
             steps, values = numbers[2::3], numbers[1::3]
