@@ -71,20 +71,22 @@ def _split_events(data: bytes) -> tuple[list[bytes], list[int]]:
     ends: list[int] = []
     head_at, head = _EVENT_HEAD.unpack_from, _EVENT_HEAD.size
     at, last = 0, len(data) - _CHECKSUM_BYTES
-    while at + head <= last:
-        end = at + head + head_at(data, at)[0]
+    while (start := at + head) <= last:
+        end = start + head_at(data, at)[0]
         if end > last:
             break
-        payloads.append(data[at + head : end])
+        payloads.append(data[start:end])
         ends.append(end)
         at = end + _CHECKSUM_BYTES
     return payloads, ends
 
 
 def _count_intact(data: bytes, payloads: list[bytes], ends: list[int]) -> int:
+    if not payloads:
+        return 0
     computed = np.fromiter(map(google_crc32c.value, payloads), np.int64, len(payloads))
-    places = np.array(ends, np.int64)[:, None] + np.arange(_CHECKSUM_BYTES)
-    stored = np.frombuffer(data, np.uint8)[places].view("<u4").ravel()
+    at_each_byte = np.ndarray(len(data) - _CHECKSUM_BYTES + 1, "<u4", data, strides=(1,))
+    stored = at_each_byte[np.fromiter(ends, np.int64, len(ends))]
     wrong = np.flatnonzero(_mask(computed) != stored)
     return int(wrong[0]) if len(wrong) else len(payloads)
 

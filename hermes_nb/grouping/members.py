@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hermes_nb.metrics.labels import take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
@@ -26,14 +27,18 @@ class Member:
 
     @property
     def scores(self) -> frozenset[str]:
-        names = frozenset(metric.name for metric in self.run.metrics)
-        return frozenset(name for name in names if role_of(name) != "cost") or names
+        return _scores_among(tuple([metric.name for metric in self.run.metrics]))
 
     @property
     def findings(self) -> set[tuple[str, str | None]]:
         """Its scores with their conditions: what another run would repeat if it had them too."""
         scores = self.scores
         return {(m.name, m.condition) for m in self.run.metrics if m.name in scores}
+
+
+@lru_cache(maxsize=1 << 8)  # siblings have the same names
+def _scores_among(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(name for name in names if role_of(name) != "cost") or frozenset(names)
 
 
 def are_disjoint(findings: Iterable[AbstractSet[object]]) -> bool:

@@ -88,6 +88,7 @@ def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str | None]:
     return text, "/".join(numbers) or None
 
 
+@lru_cache(maxsize=1 << 14)
 def take_seed(text: str) -> tuple[str, str | None]:
     """A name without its `seed42`, `_s42` or `rep=2`, and that number."""
     if re.fullmatch(r"s\d+", text):
@@ -95,10 +96,12 @@ def take_seed(text: str) -> tuple[str, str | None]:
     return _take(_SEED, text)
 
 
+@lru_cache(maxsize=1 << 14)
 def take_fold(text: str) -> tuple[str, str | None]:
     return _take(_FOLD, text)
 
 
+@lru_cache(maxsize=1 << 10)
 def take_step(text: str) -> tuple[str, int | None]:
     """A name without its `step_2000` or `checkpoint-500`, and that number."""
     if not (found := _STEP.search(text)):

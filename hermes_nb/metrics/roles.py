@@ -30,6 +30,7 @@ _POSITION = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def role_of(name: str) -> Role:
     return explain_role(name)[0]
 

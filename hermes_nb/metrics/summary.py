@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import math
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
 
 from hermes_nb.model import Curve, Metric, Samples
+
+_SHORT_CURVE = 200  # points, too few to repay a call of NumPy
 
 
 def from_curve(
@@ -12,19 +18,26 @@ def from_curve(
 ) -> Metric:
     """The last point of a curve that has points. A final NaN is kept; the extremes pass over it."""
     values = curve.values
-    numbers = [v for v in values if v == v] if math.isnan(sum(values)) else values
+    low, high = _extremes(values)
     return Metric(
         name,
         float(values[-1]),
         step=curve.steps[-1],
         split=split,
-        min=min(numbers, default=None),
-        max=max(numbers, default=None),
+        min=low,
+        max=high,
         points=len(values),
         basis="curve",
         source=source,
         curve=curve,
     )
+
+
+def _extremes(values: Sequence[float]) -> tuple[float | None, float | None]:
+    if isinstance(values, array) and len(values) > _SHORT_CURVE:
+        values = [float(np.fmin.reduce(values)), float(np.fmax.reduce(values))]
+    numbers = [v for v in values if v == v] if math.isnan(sum(values)) else values
+    return (min(numbers), max(numbers)) if len(numbers) else (None, None)
 
 
 def from_samples(name: str, samples: Samples) -> Metric:

@@ -99,13 +99,9 @@ def _named_by_file(path: str, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]
 def config_run(path: str, config: Config, header: str | None) -> Run:
     """Settings with no result yet. They are joined to their results, or stay `planned`."""
     run = Run(name=naming.place_of(path).name, source_path=path, config=config, notes=header)
-    return replace(_with_bookkeeping(run), status=_stated_status(config) or "planned")
-
-
-def _stated_status(config: Config) -> Status | None:
-    """A file that has no scores because its run failed, or is still going, says so."""
-    status = _with_bookkeeping(Run(name="", source_path="", config=config)).status
-    return status if status in ("failed", "unfinished") else None
+    run = _with_bookkeeping(run)
+    # A file that has no scores because its run failed, or is still going, says so.
+    return run if run.status in ("failed", "unfinished") else replace(run, status="planned")
 
 
 @lru_cache(maxsize=1 << 14)
