@@ -13,6 +13,7 @@ from hermes_nb.adapters.base import Tree
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.scan.packing import pack, pack_paths, unpack, unpack_paths
 from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
+from hermes_nb.scan.spool import Spool
 from hermes_nb.scan.stamps import let_clock_tick
 from hermes_nb.scan.units import Claim, failure, paths_of, read_units, summarised
 from hermes_nb.scan.walk import Listing
@@ -31,7 +32,7 @@ class Readings:
     cached: Mapping[str, CachedReading]
     by_unit: dict[str, Reading] = field(default_factory=dict)
     files: dict[str, Sequence[str]] = field(default_factory=dict)
-    changed: dict[str, CachedReading] = field(default_factory=dict)
+    changed: Spool = field(default_factory=Spool)
     settled: bool = True
 
     def read(
@@ -54,7 +55,7 @@ class Readings:
             claim = due[done]
             packed = self._add(claim.id, claim.unit.files, outcome.packed)
             stamp = stamps[done] if outcome.settled else ""
-            self.changed[claim.id] = CachedReading(stamp, _paths(claim), packed)
+            self.changed.add(CachedReading(claim.id, stamp, _paths(claim), packed))
             self.settled &= outcome.settled
             report(done + 1, len(due))
 
@@ -96,7 +97,7 @@ class Readings:
     def _cache_plugin(self, unit_id: str, reading: Reading) -> None:
         files = self._named_by(reading)
         self.by_unit[unit_id], self.files[unit_id] = reading, files
-        self.changed[unit_id] = CachedReading(self._stamp(files), b"", pack(reading))
+        self.changed.add(CachedReading(unit_id, self._stamp(files), b"", pack(reading)))
 
     def _named_by(self, reading: Reading) -> list[str]:
         """The files that a plug-in's runs name. A folder stands for everything in it."""
@@ -121,7 +122,7 @@ class Readings:
                 now = self.by_unit.get(unit_id, _NOTHING)
                 reading = _with_last_runs(now, self._last(unit_id), reason)
                 self.by_unit[unit_id], self.files[unit_id] = reading, files
-                self.changed[unit_id] = CachedReading("", cached.files, pack(reading))
+                self.changed.add(CachedReading(unit_id, "", cached.files, pack(reading)))
 
     def sources(self) -> dict[str, list[str]]:
         """The ids of the units that gave a run, by that run's `source_path`."""

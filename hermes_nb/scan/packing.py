@@ -38,6 +38,8 @@ def unpack(packed: bytes) -> Reading:
     reading = _DECODER.decode(packed)
     # A million metrics have a few dozen names. Shared, those take less memory and hash once.
     for run in reading.runs:
+        force_setattr(run, "adapter", intern(run.adapter))
+        force_setattr(run, "final", intern(run.final))
         for metric in run.metrics:
             force_setattr(metric, "name", intern(metric.name))
     return reading

@@ -61,36 +61,36 @@ class Pipeline:
         if project.runs and (reason := _absence(project, listing)):
             return self._keep(project, reason, f"; to drop them, %runs forget {project.name}")
         readings = self._discover(project, listing)
-        signature = digest(project.shallow, listing.signature(), readings.changed)
+        signature = digest(project.shallow, listing.signature(), *readings.changed)
         if (context, signature) == (project.context, project.signature) and not self.is_refresh:
             return Update(project)
         try:
-            return self._read(replace(project, context=context, signature=signature), readings)
+            return self._update(replace(project, context=context, signature=signature), readings)
         except (LedgerError, MemoryError):
             raise
         except Exception as error:  # a fault of ours must not cost a workspace its other projects
             return self._keep(project, f"the scan failed: {type(error).__name__}: {error}")
 
-    def _read(self, project: Project, readings: Readings) -> Update:
+    def _update(self, project: Project, readings: Readings) -> Update:
         listing, label = readings.listing, os.path.basename(project.root)
-        taken = set().union(*readings.files.values())
-        claims, remarks = claim_units(project.root, listing.folders, taken)
-        readings.cached = self.store.readings(project.name)
-        readings.read(
-            claims,
-            code_digest(),
-            self.n_jobs,
-            lambda done, total: self._report(done, total, f"Reading {label}"),
-        )
-        readings.keep_unreachable()
-        self._report(len(claims), len(claims), f"Grouping {label}")
-        contents = _contents(project, readings, [*listing.remarks, *remarks])
+        failures = self._read(project, readings, f"Reading {label}")
+        self._report(len(readings.by_unit), len(readings.by_unit), f"Grouping {label}")
+        contents = _contents(project, readings, [*listing.remarks, *failures])
         project = replace(
             summarise_project(project, contents.runs, contents.remarks, listing.folders),
             folder_id=_folder_id(project.root),
-            signature=project.signature if readings.settled and not remarks else "",
+            signature=project.signature if readings.settled and not failures else "",
         )
         return Update(project, contents)
+
+    def _read(self, project: Project, readings: Readings, what: str) -> list[Remark]:
+        """Fill `readings`, and return a remark on each adapter that failed to claim."""
+        taken = set().union(*readings.files.values())
+        claims, failures = claim_units(project.root, readings.listing.folders, taken)
+        readings.cached = self.store.readings(project.name)
+        readings.read(claims, code_digest(), self.n_jobs, partial(self._report, what=what))
+        readings.keep_unreachable()
+        return failures
 
     def _report(self, done: int, total: int | None, what: str) -> None:
         if self.progress:

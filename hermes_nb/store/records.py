@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -57,9 +57,10 @@ class FamilySummary(Struct, frozen=True):
     rule: str = ""
 
 
-class CachedReading(Struct, frozen=True, gc=False):
+class CachedReading(Struct, frozen=True, array_like=True, gc=False):
     """What a unit gave when it was last read. The store does not look inside."""
 
+    unit: str
     stamp: str
     files: bytes
     reading: bytes
@@ -81,6 +82,6 @@ class Contents(Struct, frozen=True):
     remarks: Sequence[Remark]
     families: Sequence[FamilySummary]
     watches: Mapping[str, bytes]  # by folded family name
-    readings: Mapping[str, CachedReading]  # only those that changed
+    readings: Iterable[CachedReading]  # those that changed; the last of a unit counts
     dropped_units: Sequence[str]
     corpora: Sequence[CorpusRow]

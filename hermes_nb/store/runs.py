@@ -105,7 +105,7 @@ class Store(Database):
             else:
                 query += " AND unit = ?"
                 rows = (row for unit in units for row in connection.execute(query, [project, unit]))
-            return {unit: CachedReading(*cached) for unit, *cached in rows}  # type: ignore[arg-type]
+            return {row[0]: CachedReading(*row) for row in rows}
 
     def watches(self, project: str, family: str | None = None) -> list[bytes]:
         condition, values = _matching(project=project, family_key=_key(family))

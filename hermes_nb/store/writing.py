@@ -99,5 +99,5 @@ def _save_caches(connection: sqlite3.Connection, project: str, contents: Content
     connection.executemany(
         "INSERT OR REPLACE INTO cached_readings (project, unit, stamp, files, reading) "
         "VALUES (?, ?, ?, ?, ?)",
-        ((project, unit, c.stamp, c.files, c.reading) for unit, c in contents.readings.items()),
+        ((project, c.unit, c.stamp, c.files, c.reading) for c in contents.readings),
     )
