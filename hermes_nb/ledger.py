@@ -221,7 +221,7 @@ class Ledger:
         return Ranker(self._store)
 
     def _comparison(self, question: Question) -> Comparison:
-        return self._ranker()(*prepare(self._catalog(), question))
+        return prepare(self._catalog(), question).ranked(self._ranker())
 
     def _scan(
         self, projects: list[Project], n_jobs: int, progress: Progress | None

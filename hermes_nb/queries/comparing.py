@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, cast, get_args
@@ -11,8 +12,9 @@ from typing import Literal, TypeAlias, cast, get_args
 from hermes_nb import grouping, settings
 from hermes_nb.compare import compare
 from hermes_nb.compare.report import Comparison, Request
-from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.errors import LedgerError, UndeclaredDirection, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
+from hermes_nb.grouping.selection import reader_of
 from hermes_nb.model import Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
@@ -61,8 +63,34 @@ class Ranker:
         return compare(runs, request, details=details, guard=guard_of(self.store))
 
 
-def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
+@dataclass(frozen=True)
+class Prepared:
     """The runs to rank, grouped and filtered, and what to rank them by."""
+
+    runs: list[Run]
+    request: Request
+    declared: settings.FamilyDeclaration
+
+    def ranked(self, rank: Ranker) -> Comparison:
+        with _naming_the_source(self.declared):
+            return rank(self.runs, self.request)
+
+
+@contextmanager
+def _naming_the_source(declared: settings.FamilyDeclaration) -> Iterator[None]:
+    """A name that the user never typed is a riddle, until the error says where it stands."""
+    try:
+        yield
+    except UndeclaredDirection:
+        raise
+    except LedgerError as error:
+        for name in filter(None, (declared.metric, declared.baseline, *declared.by, *declared.per)):
+            if repr(name) in str(error):
+                raise LedgerError(f"{declared.source} asks for {name!r}. {error}") from None
+        raise
+
+
+def prepare(catalog: Catalog, question: Question) -> Prepared:
     families = list({fold_name(name): name for name in as_names(question.family)}.values())
     if not families:
         raise LedgerError("Name a family to compare. %runs families lists them.")
@@ -70,11 +98,15 @@ def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
     folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
     declared = _declaration(folders, families)
     stored = [run for _, runs in found for run in runs]
+    if not (question.by or question.per or question.pattern):
+        with _naming_the_source(declared):
+            for key in (*declared.by, *declared.per):
+                reader_of(stored, key)  # else the scan could not group them as declared
     runs = _chosen(stored, question, several=len(found) > 1)
     baseline = declared.baseline
     if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
         baseline = None  # this once, the flags have removed or renamed it
-    return runs, Request(
+    request = Request(
         title=" + ".join(dict.fromkeys(members[0].family or "" for _, members in found)),
         metric=question.metric or declared.metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
@@ -87,6 +119,7 @@ def prepare(catalog: Catalog, question: Question) -> tuple[list[Run], Request]:
         by=as_names(question.by) or declared.by,
         directions=directions_in(folders),
     )
+    return Prepared(runs, request, declared)
 
 
 def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, list[Run]]:

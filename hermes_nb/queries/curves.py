@@ -16,7 +16,8 @@ from hermes_nb.views import frames
 
 
 def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataFrame:
-    runs, request = prepare(catalog, question)
+    prepared = prepare(catalog, question)
+    runs, request = prepared.runs, prepared.request
     detailed = with_details(catalog.store, runs)
     drawn = sorted({metric.name for run in detailed for metric in run.metrics if metric.curve})
     metric = question.metric

@@ -14,6 +14,7 @@ from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.scan.packing import pack, pack_paths, unpack, unpack_paths
 from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
 from hermes_nb.scan.spool import Spool
+from hermes_nb.scan.stale import accident, after_accident, with_last_runs
 from hermes_nb.scan.stamps import let_clock_tick
 from hermes_nb.scan.units import Claim, failure, paths_of, read_units, summarised
 from hermes_nb.scan.walk import Listing
@@ -40,13 +41,11 @@ class Readings:
     ) -> None:
         due, stamps = [], []
         for claim in claims:
-            files = self.files[claim.id] = claim.unit.files
-            stamp = f"{code}.{claim.adapter.version}.{self._stamp(files)}"
-            cached = self.cached.get(claim.id)
-            is_valid = cached and cached.stamp == stamp and cached.files == _paths(claim)
+            self.files[claim.id] = claim.unit.files
+            stamp = f"{code}.{claim.adapter.version}.{self._stamp(claim.unit.files)}"
             # Even a unit that is due gets its place now, so that the order never depends on it.
-            reading = self.by_unit[claim.id] = self._last(claim.id) if is_valid else _NOTHING
-            if reading is _NOTHING:
+            self.by_unit[claim.id] = self._if_unchanged(claim, stamp)
+            if self.by_unit[claim.id] is _NOTHING:
                 due.append(claim)
                 stamps.append(stamp)
         if due:
@@ -59,6 +58,12 @@ class Readings:
             self.settled &= outcome.settled
             report(done + 1, len(due))
 
+    def _if_unchanged(self, claim: Claim, stamp: str) -> Reading:
+        cached = self.cached.get(claim.id)
+        if cached and cached.stamp == stamp and cached.files == _paths(claim):
+            return self._last(claim.id)
+        return _NOTHING
+
     def _add(self, unit_id: str, files: Sequence[str], packed: bytes) -> bytes:
         """Take a fresh reading, and return it as it is to be cached."""
         try:
@@ -67,20 +72,17 @@ class Readings:
             adapter, _, key = unit_id.partition(":")
             reading = Reading((), [Remark(key, failure(adapter, error))])
             packed = pack(reading)
-        if unit_id in self.cached and (accident := self._accident(reading, files)):
-            last = self._last(unit_id)
-            if _has_scores(reading) and _first_problem(last):
-                # Its fault is an old one, so a run that has only now gone was deleted.
-                names = {run.name for run in reading.runs}
-                last = Reading([run for run in last.runs if run.stale or run.name in names])
-            reading = _with_last_runs(reading, last, accident)
-            packed = pack(reading)
+        if unit_id in self.cached:
+            paths = (os.path.join(self.root, path) for path in files)
+            if reason := accident(reading, paths):
+                reading = after_accident(reading, self._last(unit_id), reason)
+                packed = pack(reading)
         self.by_unit[unit_id] = reading
         return packed
 
     def discover(self, plugins: Sequence[Plugin], keep_absent: bool) -> None:
         """Run the plug-ins. One that only another kernel registered can keep its runs."""
-        for plugin in plugins:
+        for plugin in reversed(plugins):
             unit_id, reading = UNIT_PREFIX + plugin.name, read_with(plugin, self.root)
             runs = [summarised(run, unit_id, plugin.name, FINAL) for run in reading.runs]
             self._add(unit_id, (), pack(Reading(runs, reading.remarks)))
@@ -91,10 +93,14 @@ class Readings:
                 if self._stamp(self._named_by(reading)) != self.cached[unit_id].stamp:
                     name = unit_id.removeprefix(UNIT_PREFIX)
                     reason = f"a file changed, and the plug-in {name} is not registered here"
-                    reading = _with_last_runs(_NOTHING, reading, reason)
+                    reading = with_last_runs(_NOTHING, reading, reason)
                 self._cache_plugin(unit_id, reading)
 
     def _cache_plugin(self, unit_id: str, reading: Reading) -> None:
+        # A file belongs to the last plug-in registered, or a renamed one would double its runs.
+        others = (other for key, other in self.by_unit.items() if key != unit_id)
+        taken = {run.source_path for other in others for run in other.runs}
+        reading = replace(reading, runs=[r for r in reading.runs if r.source_path not in taken])
         files = self._named_by(reading)
         self.by_unit[unit_id], self.files[unit_id] = reading, files
         self.changed.add(CachedReading(unit_id, self._stamp(files), b"", pack(reading)))
@@ -120,7 +126,7 @@ class Readings:
             files = unpack_paths(cached.files)[1:]
             if reason := next(filter(None, map(self._blocked, files)), None):
                 now = self.by_unit.get(unit_id, _NOTHING)
-                reading = _with_last_runs(now, self._last(unit_id), reason)
+                reading = with_last_runs(now, self._last(unit_id), reason)
                 self.by_unit[unit_id], self.files[unit_id] = reading, files
                 self.changed.add(CachedReading(unit_id, "", cached.files, pack(reading)))
 
@@ -156,51 +162,7 @@ class Readings:
         except msgspec.DecodeError:
             return _NOTHING  # another version's, or damaged: a cache can always be made again
 
-    def _accident(self, reading: Reading, files: Sequence[str]) -> str | None:
-        """Why a reading may hold less than its files are meant to."""
-        if problem := _first_problem(reading):
-            return problem
-        if not _has_scores(reading) and any(map(self._is_empty, files)):
-            return "the file is empty"
-        return None
-
-    def _is_empty(self, path: str) -> bool:
-        try:
-            return os.path.getsize(os.path.join(self.root, path)) == 0
-        except OSError:
-            return False
-
 
 def _paths(claim: Claim) -> bytes:
     """A unit's key and then its files: all that is needed to read it again."""
     return pack_paths((claim.unit.key, *claim.unit.files))
-
-
-def _has_scores(reading: Reading) -> bool:
-    return any(run.metrics for run in reading.runs)
-
-
-def _first_problem(reading: Reading) -> str | None:
-    return next((remark.reason for remark in reading.remarks if remark.is_problem), None)
-
-
-def _with_last_runs(now: Reading, last: Reading, reason: str) -> Reading:
-    """`now`, with the last good version of each run that it has lost or emptied."""
-    scored = {run.name: bool(run.metrics) for run in now.runs}
-    kept = {
-        run.name: replace(run, stale=reason)
-        for run in last.runs
-        if run.name not in scored or (run.metrics and not scored[run.name])
-    }
-    # A table cut down to its first row calls that run by another name.
-    old_names, kept_numbers = {run.name for run in last.runs}, set(map(_numbers, kept.values()))
-    fresh = [
-        run
-        for run in now.runs
-        if run.name not in kept and (run.name in old_names or _numbers(run) not in kept_numbers)
-    ]
-    return Reading([*fresh, *kept.values()], now.remarks)
-
-
-def _numbers(run: Run) -> tuple[float, ...]:
-    return tuple(metric.value for metric in run.metrics)

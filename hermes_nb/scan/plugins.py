@@ -52,6 +52,7 @@ def register_adapter(discover: _D, directions: Mapping[str, str] | None = None) 
     name = getattr(discover, "__name__", type(discover).__name__)
     if name == "<lambda>":
         name = f"lambda_{len(_registered) + 1}"
+    _registered.pop(name, None)  # the last one registered wins a file
     _registered[name] = _plugin(name, discover, directions)
     return discover
 

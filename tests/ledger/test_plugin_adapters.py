@@ -152,3 +152,14 @@ def test_an_installed_plugin_is_found_through_its_entry_point(write, root, tmp_p
         [sys.executable, "-c", code, root], text=True, env={**os.environ, "PYTHONPATH": str(site)}
     )
     assert output.startswith("b|a|the plug-in broken cannot be loaded: ModuleNotFoundError")
+
+
+def test_a_file_belongs_to_the_last_plugin_that_names_it(ledger, root):
+    register_adapter(discover)
+    register_adapter(lambda root: discover(root)[:1])
+    ledger.scan(root)
+    found = ledger.runs()[["name", "adapter"]].values.tolist()
+    assert found == [["a", "lambda_2"], ["b", "discover"]]
+    register_adapter(discover)
+    ledger.scan(root)
+    assert ledger.runs()["adapter"].tolist() == ["discover", "discover"]

@@ -110,6 +110,14 @@ def test_a_declared_baseline_yields_to_the_flags(ledger, root):
     assert ledger.compare("abl", exclude="base").set_index("arm")["gap"]["deep"] == 0.5
 
 
+@pytest.mark.parametrize("entry", ['metric = "val_los"', 'baseline = "wdie"', 'by = ["nope"]'])
+def test_a_mistake_in_a_declaration_names_its_file(ledger, root, entry):
+    (root / "families.toml").write_text(f"[family.abl]\n{entry}\n")
+    with pytest.raises(LedgerError, match=r"families.toml:\d asks for '\w+'. No "):
+        ledger.compare("abl")
+    assert len(ledger.compare("abl", "val_loss", baseline="base", by="arm")) == 3
+
+
 def test_a_run_is_found_by_its_name_or_its_file(ledger, root):
     for name in (
         "abl_wide_seed0",
