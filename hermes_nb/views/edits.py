@@ -5,25 +5,23 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
 from hermes_nb.compare.report import Comparison, Request, Row
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import Run, replace
-from hermes_nb.views.columns import plain_values
+from hermes_nb.views.columns import field, plain_values
 
+_RANKING_COLUMNS = ({"arm"}, {"value"}, {"gap", "gap_low", "gap_high"}, {"seeds", "rank"})
 _AFRESH = "Compare again from the ledger, with --exclude ARM or --where K=V to leave arms out."
 
 
 def is_ranking(frame: pd.DataFrame) -> bool:
     """Whether the rows are arms that were ranked, and so must not be taken for runs."""
     names = {*frame.columns, *frame.index.names}
-    return (
-        {"arm", "value"} <= names
-        and not names.isdisjoint({"gap_low", "gap_high", "gap"})
-        and (not names.isdisjoint({"seeds", "rank"}))
-    )
+    return all(names & alternatives for alternatives in _RANKING_COLUMNS)
 
 
 def cut_off() -> LedgerError:
@@ -33,33 +31,19 @@ def cut_off() -> LedgerError:
     )
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.reset_index([name for name in frame.index.names if name and name not in frame])
-
-
 def _matched(frame: pd.DataFrame, comparison: Comparison) -> Iterator[tuple[Row, str]]:
     """The original row behind each of the frame's, and the arm's name now."""
-    frame = _flat(frame)
-    if frame.empty:
-        raise LedgerError("No arms are left in this frame, so there is nothing to rank.")
-    needed = ["arm"] + ["condition"] * (len(comparison.verdicts) > 1)
-    if missing := [name for name in needed if name not in frame]:
-        raise LedgerError(f"Without its {missing[0]} column the runs cannot be found. {_AFRESH}")
-
-    def column(name: str, default: object = None) -> list[object]:
-        return plain_values(frame[name]) if name in frame else [default] * len(frame)
-
     by_arm = {(row.condition, row.arm): row for row in comparison.rows}
     by_runs: dict[object, list[Row]] = {}
     for row in comparison.rows:
         by_runs.setdefault((row.condition, row.runs), []).append(row)
-    conditions = column("condition", comparison.verdicts[0].condition)
-    for condition, arm, runs in zip(conditions, column("arm"), column("runs"), strict=True):
-        named = by_arm.get((condition, arm))  # type: ignore[arg-type]
-        rows = (
-            by_runs.get((condition, tuple(runs)), []) if isinstance(runs, tuple | list) else [named]
-        )
-        found = named if named in rows else rows[0] if len(rows) == 1 else None
+    for condition, arm, runs in _identities(frame, comparison):
+        found = by_arm.get((condition, arm))
+        # Its runs identify a row better than its name does, which the user may have changed.
+        if isinstance(runs, tuple | list):
+            alike = by_runs.get((condition, tuple(runs)), [])
+            if found not in alike:
+                found = alike[0] if len(alike) == 1 else None
         if found is None or arm is None:
             where = "" if condition is None else f" on {condition!r}"
             raise LedgerError(
@@ -68,11 +52,29 @@ def _matched(frame: pd.DataFrame, comparison: Comparison) -> Iterator[tuple[Row,
         yield found, str(arm)
 
 
+def _identities(frame: pd.DataFrame, comparison: Comparison) -> Iterator[tuple[Any, Any, Any]]:
+    """Each row's condition, arm and runs, whether they are columns or in the index."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    if frame.empty:
+        raise LedgerError("No arms are left in this frame, so there is nothing to rank.")
+    for name in ("arm", "condition") if len(comparison.verdicts) > 1 else ("arm",):
+        if name not in frame:
+            raise LedgerError(f"Without its {name} column the runs cannot be found. {_AFRESH}")
+
+    def column(name: str, default: object = None) -> list[Any]:
+        return plain_values(frame[name]) if name in frame else [default] * len(frame)
+
+    conditions = column("condition", comparison.verdicts[0].condition)
+    return zip(conditions, column("arm"), column("runs"), strict=True)
+
+
 def has_edited_values(frame: pd.DataFrame, comparison: Comparison) -> bool:
-    if "value" not in frame:
-        return False
-    built = plain_values(row.value for row, _ in _matched(frame, comparison))
-    return built != plain_values(frame["value"])
+    rows = [row for row, _ in _matched(frame, comparison)]
+    return any(
+        plain_values(field(rows, name)) != plain_values(frame[name])
+        for name in ("value", "sd")
+        if name in frame
+    )
 
 
 def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], Request]:

@@ -30,7 +30,6 @@ from hermes_nb.views.wording import (
     lined_up,
     number_text,
     short_cells,
-    short_labels,
     shortened,
     without_roots,
 )
@@ -48,6 +47,7 @@ _NUMBER_TONES: dict[str, Tone] = {UNKNOWN: "quiet", "NaN": "bad"}
 _QUIET_COLUMNS = {"source_path", "grouping", "evidence", "curve"}
 # A missing value is a recorded NaN where its row names a metric.
 _METRIC_OF = {"value": "metric", "headline_value": "headline_metric"}
+_ALWAYS_SHOWN = 3  # of the preferred columns
 _LONGEST_WORD, _LONGEST_PATH, _LONGEST_PROSE = 44, 64, 2000
 
 
@@ -57,7 +57,7 @@ class Listing:
     notes: tuple[str, ...] = ()
     empty: str = ""
     roots: tuple[str, ...] = ()
-    # For a table too wide to show whole: its columns by importance. The first three always show.
+    # For a table too wide to show whole: its columns by importance.
     preferred: tuple[str, ...] = ()
 
     def data(self) -> dict[str, object]:
@@ -86,27 +86,26 @@ class Listing:
         self, frame: pd.DataFrame, head: pd.DataFrame, room: Room
     ) -> tuple[list[Column], list[Block]]:
         """The columns that fit; what is the same all the way down is said once, below."""
-        first, *others = dict.fromkeys([*self.preferred, *map(str, frame.columns)])
-        columns = {first: self._column(first, head)}
-        spare = room.width - width_of(columns[first])
+        columns: dict[str, Column] = {}
+        spare = room.width
         constant, unknown, hidden = [], [], []
-        for name in others:
-            is_core = name in self.preferred
-            if not is_core and (spare < len(name) + 2 or head[name].isna().all()):
+        for name in dict.fromkeys([*self.preferred, *map(str, frame.columns)]):
+            always_shows = name in self.preferred[:_ALWAYS_SHOWN]
+            # A frame can have thousands of columns, so those that cannot fit are not even built.
+            if name not in self.preferred and (spare < len(name) + 2 or head[name].isna().all()):
                 hidden.append(name)
                 continue
             column = self._column(name, head)
-            is_constant = _is_constant(head[name]) and _is_constant(frame[name])
-            if not is_constant or name in self.preferred[:3]:
-                if width_of(column) <= spare or name in self.preferred[:3]:
-                    columns[name] = column
-                    spare -= width_of(column)
-                else:
-                    hidden.append(name)
-            elif column.cells[0].text == UNKNOWN:
-                unknown += [] if _says_nothing(column) else [name]
+            if not always_shows and _is_constant(head[name]) and _is_constant(frame[name]):
+                if column.cells[0].text != UNKNOWN:
+                    constant.append(f"{name} = {column.cells[0].text}")
+                elif not _says_nothing(column):
+                    unknown.append(name)
+            elif always_shows or width_of(column) <= spare:
+                columns[name] = column
+                spare -= width_of(column)
             else:
-                constant.append(f"{name} = {column.cells[0].text}")
+                hidden.append(name)
         lines = (
             constant and f"In every row: {listing(constant, 10)}.",
             unknown and f"Not recorded: {listing(unknown)}.",
@@ -128,40 +127,6 @@ class Listing:
         return Column(
             header, short_cells(texts, _LONGEST_WORD if is_crowded else _LONGEST_PATH, tone)
         )
-
-
-@dataclass(frozen=True)
-class Differences:
-    """Settings by arm. When they outnumber the arms, they run down the page and not across it."""
-
-    title: str
-    roots: tuple[str, ...]
-
-    def data(self) -> dict[str, object]:
-        return {"title": self.title}
-
-    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
-        title = Title("Settings that differ", self.title)
-        settings = {name: cell_texts(frame, name, self.roots) for name in frame.columns[1:]}
-        if not settings:
-            return [title, Quiet("None: the arms differ in no setting that their files record.")]
-        arms = cell_texts(frame, "arm")
-        if len(settings) > max(len(arms), 5):
-            noun, first = "setting", [name.removeprefix("config.") for name in settings]
-            rest = dict(zip(arms, map(list, zip(*settings.values(), strict=True)), strict=True))
-        else:
-            noun, first, rest = "arm", arms, settings
-        columns = [Column(noun, short_cells(first, 44))]
-        spare = room.width - width_of(columns[0])
-        for header, texts in zip(short_labels(list(rest), 28), rest.values(), strict=True):
-            column = Column(header, short_cells(texts, 24))
-            spare -= width_of(column)
-            if spare < 0 and len(columns) > 2:
-                break
-            columns.append(column)
-        hidden = list(rest)[len(columns) - 1 :]
-        aside = [Quiet(f"Also in the frame: {listing(hidden, 6)}.")] if hidden else []
-        return [title, *paged(Grid(columns), len(first), room, noun), *aside]
 
 
 def _is_sentence(text: str) -> bool:

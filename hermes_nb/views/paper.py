@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -28,6 +28,7 @@ from hermes_nb.views.verdicts import (
 from hermes_nb.views.wording import without_roots
 
 _PAGE_CHARACTERS = 76  # about what fits across an article's text block
+_COLUMN_GAP = 3
 _LEGEND = {
     "winner": "Bold: a clear winner.",
     "open": "Marked †: could be best; the evidence names no clear winner.",
@@ -40,6 +41,13 @@ class _Entry:
     is_number: bool = False
     sd: str = ""
     mark: str = ""  # a key of the legend
+
+    @property
+    def width(self) -> int:
+        return len(f"{self.text} ± {self.sd}" if self.sd else self.text)
+
+
+_Columns: TypeAlias = dict[str | None, dict[str, _Entry]]  # by condition, then by arm
 
 
 @dataclass(frozen=True)
@@ -72,23 +80,30 @@ def _tables(frame: pd.DataFrame, caption: str | None, width: int) -> Iterator[_T
         return
     rows = rows_by_condition(comparison)
     entries = {v.condition: _entries(rows[v.condition], v) for v in comparison.verdicts}
-    spare = width - max((len(row.arm) for row in comparison.rows), default=0)
-    parts: list[list[Verdict]] = []
-    used = math.inf
-    for verdict in comparison.verdicts:
-        cells = (
-            len(e.text) + len(e.sd) + 3 * bool(e.sd) for e in entries[verdict.condition].values()
-        )
-        needed = max(len(condition_name(verdict)), *cells, 0) + 3
-        if used + needed > max(spare, width // 2):
-            parts.append([])
-            used = 0
-        parts[-1].append(verdict)
-        used += needed
+    parts = _parts_that_fit(comparison, entries, width)
     title = caption or f"{comparison.request.title or 'Comparison'}: {measure(comparison)}."
     for place, verdicts in enumerate(parts, 1):
         part = f" (Part {place} of {len(parts)}.)" if len(parts) > 1 else ""
-        yield _ranked_table(comparison, verdicts, entries, title + part)
+        table = _ranked_table(comparison, verdicts, entries, title + part)
+        # The user's caption need not say what the numbers are, so a note does.
+        yield replace(table, notes=[f"{measure(comparison)}.", *table.notes]) if caption else table
+
+
+def _parts_that_fit(comparison: Comparison, entries: _Columns, width: int) -> list[list[Verdict]]:
+    """The conditions, in groups whose columns fit beside the arms' names."""
+    names = max((len(row.arm) for row in comparison.rows), default=0)
+    room = max(width - names, width // 2)
+    parts: list[list[Verdict]] = []
+    left = 0
+    for verdict in comparison.verdicts:
+        cells = (entry.width for entry in entries[verdict.condition].values())
+        needed = max([len(condition_name(verdict)), *cells]) + _COLUMN_GAP
+        if needed > left:
+            parts.append([])
+            left = room
+        parts[-1].append(verdict)
+        left -= needed
+    return parts
 
 
 def _entries(rows: Sequence[Row], verdict: Verdict) -> dict[str, _Entry]:
@@ -108,7 +123,7 @@ def _entries(rows: Sequence[Row], verdict: Verdict) -> dict[str, _Entry]:
 def _ranked_table(
     comparison: Comparison,
     verdicts: Sequence[Verdict],
-    entries: dict[str | None, dict[str, _Entry]],
+    entries: _Columns,
     caption: str,
 ) -> _Table:
     columns = [entries[verdict.condition] for verdict in verdicts]
@@ -191,20 +206,20 @@ def _markdown_entry(entry: _Entry) -> str:
 
 
 def _markdown(table: _Table) -> str:
-    texts = [list(map(for_markdown, table.headers))]
-    texts += [list(map(_markdown_entry, row)) for row in table.rows]
-    widths = [max(3, *map(len, column)) for column in zip(*texts, strict=True)]
-    right = [table.is_numeric(n) for n in range(len(widths))]
-    rule = ["-" * (w - 1) + ":" if r else "-" * w for w, r in zip(widths, right, strict=True)]
-    lines = [
-        "| "
-        + " | ".join(
-            text.rjust(w) if r else text.ljust(w)
-            for text, w, r in zip(row, widths, right, strict=True)
-        )
-        + " |"
-        for row in (texts[0], rule, *texts[1:])
+    headers = list(map(for_markdown, table.headers))
+    rows = [list(map(_markdown_entry, row)) for row in table.rows]
+    columns = [
+        _markdown_column(texts, table.is_numeric(place))
+        for place, texts in enumerate(zip(headers, *rows, strict=True))
     ]
+    lines = [f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True)]
     caption = table.caption.strip() and f"**{for_markdown(table.caption.strip())}**"
     notes = "\n".join(f"- {for_markdown(note)}" for note in table.notes)
     return "\n\n".join(filter(None, (caption, "\n".join(lines), notes))) + "\n"
+
+
+def _markdown_column(texts: Sequence[str], is_numeric: bool) -> list[str]:
+    """A header and its cells at one width, with the rule between them."""
+    width = max(3, *map(len, texts))
+    header, *cells = (text.rjust(width) if is_numeric else text.ljust(width) for text in texts)
+    return [header, "-" * (width - 1) + (":" if is_numeric else "-"), *cells]

@@ -24,6 +24,8 @@ BROWSER_FLAGS = [
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/extensionmanager-extension:plugin": {"enabled": False},
+    # By default, completions that take over a second are dropped.
+    "@jupyterlab/completer-extension:manager": {"providerTimeout": PATIENCE_SECONDS * 1000},
     # Otherwise a cell that is out of sight is not in the page.
     "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
 }

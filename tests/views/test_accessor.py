@@ -92,8 +92,9 @@ def test_a_direction_given_for_one_metric_is_not_applied_to_another(research):
     assert frame.ledger.compare("test_accuracy")["arm"][0] == "relu"
 
 
-def test_edited_values_get_no_verdict_until_ranked_again(clear):
-    clear.loc[0, "value"] = 0.0
+@pytest.mark.parametrize("column", ["value", "sd"])
+def test_edited_values_get_no_verdict_until_ranked_again(clear, column):
+    clear.loc[0, column] = 0.0
     with pytest.raises(LedgerError, match="were edited"):
         clear.ledger.to_latex()
     assert clear.ledger.compare()["value"][0] == pytest.approx(91.533, abs=1e-3)

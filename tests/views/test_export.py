@@ -150,3 +150,8 @@ def test_one_run_as_data_has_plain_keys_and_the_seed_of_its_listing(research):
     run = as_data(research.detail("digits", "init_he_seed0"))["run"]
     assert all(key.isidentifier() for key in run) and run["final"]
     assert run["seed"] == 0
+
+
+def test_a_table_with_a_caption_of_its_own_still_says_what_its_numbers_are(two_tasks):
+    for text in (two_tasks.ledger.to_latex("Ours."), two_tasks.ledger.to_markdown("Ours.")):
+        assert "accuracy, higher is better, final value, mean of 3 seeds." in text

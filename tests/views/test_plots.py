@@ -122,3 +122,9 @@ def test_a_wide_range_gets_a_log_scale_only_where_lower_is_better(ranked):
     arms = {"a": [0.001], "b": [0.9]}
     scales = [ranked(arms, metric).ledger.plot().get_xscale() for metric in ("loss", "accuracy")]
     assert scales == ["log", "linear"]
+
+
+@pytest.mark.parametrize("diverged", [[3, 1e30, math.inf], [3, 1e9, 1e30]])
+def test_a_run_that_diverged_does_not_flatten_the_other_curves(diverged):
+    ax = curves(a=[[3, 2, 1]], b=[diverged]).ledger.plot()
+    assert ax.get_ylim() == pytest.approx((0.9, 3.1)) and "diverged" in caption(ax)

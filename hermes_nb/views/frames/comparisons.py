@@ -12,8 +12,8 @@ from hermes_nb import compare as engine
 from hermes_nb.compare.report import Comparison
 from hermes_nb.model import Metric, Run, setting_text
 from hermes_nb.views.columns import counts, field, floats, spread, texts
+from hermes_nb.views.differences import Differences
 from hermes_nb.views.frames.tables import table
-from hermes_nb.views.listing import Differences
 from hermes_nb.views.ranking import Ranking
 from hermes_nb.views.shown import shown, view_of
 from hermes_nb.views.tether import Again, tie

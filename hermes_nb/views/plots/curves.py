@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,8 @@ from hermes_nb.views.verdicts import captions, rows_by_condition
 
 _MOST_POINTS = 2000
 _MOST_ARMS = 60
-_Numbers = NDArray[np.float64]
+_DIVERGED_RATIO = 1000
+_Numbers: TypeAlias = NDArray[np.float64]
 
 
 def plot_curves(
@@ -42,7 +44,12 @@ def plot_curves(
         points = frame[conditions == name]
         key = _draw_curves(ax, points, [row.arm for row in ranked.get(name, ())])
         ax.set_xlabel("step")
-        marks.score_axis(ax, "y", metric, direction, points["value"].agg(["min", "max"]))
+        sound = _without_diverged(points)
+        span = sound["value"].agg(["min", "max"])
+        marks.score_axis(ax, "y", metric, direction, span)
+        if len(sound) < len(points) and span["min"] < span["max"]:
+            _limit(ax, span["min"], span["max"])
+            key += " The axis is not stretched to follow runs that diverged."
         said[name] = [key]
         if comparison and name in ranked:
             verdicts = [verdict for verdict in comparison.verdicts if verdict.condition == name]
@@ -68,6 +75,21 @@ def _comparison_behind(frame: pd.DataFrame) -> Comparison | None:
         with suppress(LedgerError):  # such as a metric of undeclared direction
             return compare()
     return None
+
+
+def _without_diverged(points: pd.DataFrame) -> pd.DataFrame:
+    """All but the runs that peak far beyond the usual, and would flatten the rest."""
+    peaks = points["value"].abs().groupby(points["name"].to_numpy()).max()
+    usual = peaks.quantile(0.5, interpolation="lower")
+    return points[~points["name"].isin(peaks.index[peaks > _DIVERGED_RATIO * usual])]
+
+
+def _limit(ax: Axes, low: float, high: float) -> None:
+    """Show just this range, with matplotlib's usual margin."""
+    scale = ax.yaxis.get_transform()
+    bottom, top = scale.transform(np.array([low, high]))
+    margin = (top - bottom) * 0.05
+    ax.set_ylim(*scale.inverted().transform(np.array([bottom - margin, top + margin])))
 
 
 def _draw_curves(ax: Axes, points: pd.DataFrame, ranked: Sequence[str]) -> str:
