@@ -67,7 +67,8 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         started=stamp and from_iso("{}T{}:{}:{}".format(*stamp.groups()), utc=False),
         family=job,
         # The overrides make the arm. Without any, a folder that a person named does.
-        labels=(("job", job), *varied) if job and (varied or name != folder) else (),
+        labels=tuple(varied) if job else (),
+        title="default" if job and not varied and name != folder else None,
         home=unit.key or None,
         argv=argv,
     )
