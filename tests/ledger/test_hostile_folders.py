@@ -181,3 +181,12 @@ def test_raising_a_limit_reads_the_file(ledger, write, monkeypatch):
     assert "LEDGER_MAX_METRICS" in ledger.scan(root)["note"][0]
     monkeypatch.setenv("LEDGER_MAX_METRICS", "2")
     assert ledger.scan(root)["runs"].tolist() == [1]
+
+
+def test_items_are_not_held_to_the_limit_on_runs(ledger, write, monkeypatch):
+    items = [{"id": n, "prediction": f"p{n}", "correct": n % 4 > 0} for n in range(400)]
+    items[0]["f1"], items[-1]["bleu"] = 0.5, 0.25
+    monkeypatch.setenv("LEDGER_MAX_RUNS_PER_FILE", "100")
+    ledger.scan(write({"predictions.jsonl": "\n".join(map(json.dumps, items))}))
+    found = sorted(ledger.metrics()[["metric", "value", "n"]].values.tolist())
+    assert found == [["bleu", 0.25, 1], ["correct", 0.75, 400], ["f1", 0.5, 1]]

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from hermes_nb.adapters.files import keys
 from hermes_nb.adapters.files.entries import Entry, Labels, as_measure, setting_of
-from hermes_nb.limits import DEPTH
+from hermes_nb.limits import DEPTH, ROWS
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, Role, role_of
 from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import setting_text
+
+_RECORDS_AT_ONCE = 100_000
 
 
 class Rows:
@@ -31,6 +34,22 @@ class Rows:
         rows.columns = dict(columns)
         rows.size = len(next(iter(columns.values()), ()))
         rows.settings = set()
+        return rows
+
+    @classmethod
+    def from_stream(cls, records: Iterator[Mapping[str, Any]]) -> Rows:
+        """More records than could be runs are items or steps, and only their columns are kept."""
+        part = cls(list(islice(records, ROWS.value + 1)))
+        if part.size <= ROWS.value:
+            return part
+        rows = cls.from_columns({})
+        while part.size:
+            for name in rows.columns | part.columns:
+                cells = rows.columns.setdefault(name, [None] * rows.size)
+                cells += part.columns.get(name) or [None] * part.size
+            rows.size += part.size
+            rows.settings |= part.settings
+            part = cls(list(islice(records, _RECORDS_AT_ONCE)))
         return rows
 
     def without(self, places: Container[int]) -> Rows:

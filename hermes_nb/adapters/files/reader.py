@@ -98,11 +98,11 @@ def _read_json_lines(lines: Iterator[str], path: str) -> Reading:
     head = [value for value in islice(values, 200) if isinstance(value, dict)]
     if len(head) == 200 and not any(entry.metrics for entry in read_table(Rows(head))):
         return _reading(path, [], [])  # a dataset or a dump of predictions, of any size
-    records = head + [_shortened(value) for value in values if isinstance(value, dict)]
+    rows = Rows.from_stream(chain(head, (_shortened(v) for v in values if isinstance(v, dict))))
     faults = [f"not JSON, and left out: line {listing(map(str, bad), 5)}"] if bad else []
-    if len(records) == 1 and not faults:
-        return _read_document(records[0], path)
-    return _reading(path, read_table(Rows(records)), faults)
+    if rows.size == 1 and not faults:
+        return _read_document(rows.records[0], path)
+    return _reading(path, read_table(rows), faults)
 
 
 def _shortened(record: dict[str, Any]) -> dict[str, Any]:
