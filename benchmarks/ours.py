@@ -1,9 +1,12 @@
 """Jobs for this package's environment. `LEDGER_DB` names a ledger that does not exist yet."""
 
 import os
+import resource
 from statistics import median
 
-import google.protobuf.descriptor_pool  # noqa: F401  (imported on first use, so not to be timed)
+# These are imported on first use, and no side's imports are timed.
+import google.protobuf.descriptor_pb2
+import google.protobuf.message_factory  # noqa: F401
 from timing import serve, timed
 from workloads import word
 
@@ -15,6 +18,14 @@ def scan(folder):
     ledger = Ledger()
     seconds, (_, frame) = timed(lambda: (ledger.scan(folder), ledger.runs()))
     return seconds, frame["metrics.val_loss"].sum()
+
+
+def capped_scan(folder):
+    """Killed at five CPU minutes, and refused memory past 2 GB. Counts the files not read."""
+    resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
+    resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
+    seconds, report = timed(lambda: Ledger().scan(folder))
+    return seconds, int(report["skipped"].sum())
 
 
 def rescan(folder):
@@ -43,4 +54,4 @@ def compare(folder):
 
 
 if __name__ == "__main__":
-    serve([scan, rescan, bare_stat, compare])
+    serve([scan, capped_scan, rescan, bare_stat, compare])

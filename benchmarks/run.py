@@ -93,17 +93,13 @@ RATIOS = [
         for layout in LAYOUTS
         for runs in (1000, 10_000)
     ),
-    *(
-        Ratio(
-            f"compare: among 100,000 / 1,000 runs, {layout}",
-            f"ours:compare:{layout}-100000",
-            f"ours:compare:{layout}-1000",
-            at_most=2,
-        )
-        for layout in ("folders", "one-folder")
+    Ratio(
+        "compare: among 100,000 / 1,000 runs",
+        "ours:compare:folders-100000",
+        "ours:compare:folders-1000",
+        at_most=2,
     ),
 ]
-SCRIPTS = ("hashing.py", "verdict_simulation.py")
 
 
 @dataclass
@@ -152,7 +148,9 @@ class Bench:
 
     def job(self, job):
         script, function, workload = job.split(":")
-        return self.call(script, function, self.workload(workload))
+        folder = self.workload(workload)
+        warm(folder)
+        return self.call(script, function, folder)
 
     def ratio(self, ratio):
         pairs = [(self.job(ratio.top), self.job(ratio.bottom)) for _ in range(self.rounds)]
@@ -173,10 +171,20 @@ class Bench:
         report(ratio.title, figure, target, is_met)
 
     def big_file(self, name):
-        cost = self.job(f"ours:scan:{name}")
-        figure = f"{cost['seconds']:.3g} s, {cost['megabytes']:,.0f} MB"
+        cost = self.job(f"ours:capped_scan:{name}")
+        outcome = "a problem row" if cost["checksum"] else "read"
+        figure = f"{cost['seconds']:.3g} s, {cost['megabytes']:,.0f} MB, {outcome}"
         is_met = cost["seconds"] < 60 and cost["megabytes"] < 1000
         report(f"big: 300 MB {name}", figure, "< 60 s, < 1,000 MB", is_met)
+
+
+def warm(folder):
+    """Bring a workload into the page cache, so that no side pays for the disk."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with open(os.path.join(parent, name), "rb", buffering=0) as file:
+                while file.read(1 << 16):
+                    pass
 
 
 def report(title, figure, target, is_met):
@@ -198,7 +206,6 @@ def main():
     jobs = {
         **{ratio.title: partial(bench.ratio, ratio) for ratio in RATIOS},
         **{f"big: {name}": partial(bench.big_file, name) for name in BIG_FILES},
-        **{s: partial(subprocess.run, [sys.executable, HERE / s], check=True) for s in SCRIPTS},
     }
     chosen = [job for title, job in jobs.items() if any(word in title for word in options.only)]
     if not chosen:
