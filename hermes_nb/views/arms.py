@@ -16,6 +16,7 @@ from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
 from hermes_nb.views.wording import Digits, roots_of, short_cells
 
 _MOST_ARMS = 20
+_MOST_EXTRA_DECIMALS = 4
 _WIDEST_NAME, _NARROWEST_NAME = 40, 20
 
 
@@ -105,11 +106,23 @@ def _gap_columns(
     baseline = comparison.request.baseline
     reference = baseline if any(row.arm == baseline for row in rows) else verdict.leader
     gaps = [row if row.arm != reference and row.gap is not None else None for row in rows]
+    finer = _interval_digits(rows, digits)
     return [
         _numbers("gap", (digits(row.gap, signed=True) if row else "" for row in gaps)),
         Column("", _bars(gaps, comparison)),
-        _numbers("95% interval", (_interval(row, digits) if row else "" for row in gaps), "quiet"),
+        _numbers("95% interval", (_interval(row, finer) if row else "" for row in gaps), "quiet"),
     ]
+
+
+def _interval_digits(rows: Sequence[Row], digits: Digits) -> Digits:
+    """Scores can be whole numbers where their intervals are not, so those may need more digits."""
+    ends = [(row.gap_low, row.gap_high) for row in rows]
+    widths = [high - low for low, high in ends if low is not None and high is not None]
+    narrowest = min((width for width in widths if 0 < width < math.inf), default=None)
+    if narrowest is None or digits.scientific:
+        return digits
+    needed = 1 - math.floor(math.log10(narrowest))
+    return Digits(max(digits.decimals, min(needed, digits.decimals + _MOST_EXTRA_DECIMALS)))
 
 
 def _interval(row: Row, digits: Digits) -> str:

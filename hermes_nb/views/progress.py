@@ -18,9 +18,9 @@ _BAR_WIDTH = 24
 
 def _line(done: int, total: int | None, what: str) -> str:
     if not total:
-        return f"{done:,} {printable(what)}"
+        return f"{printable(what)}: {done:,}"
     filled = min(_BAR_WIDTH, _BAR_WIDTH * done // total)
-    return f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {done:,}/{total:,} {printable(what)}"
+    return f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {printable(what)}: {done:,}/{total:,}"
 
 
 class _Terminal:

@@ -232,3 +232,12 @@ def test_data_that_differs_in_one_of_many_conditions_gets_a_banner(make_runs):
     frame = frames.comparison_frame(compare(runs, Request("study", "loss")))
     before_any_fold = frame._repr_html_().partition("<details")[0]
     assert "On t3, differ" in before_any_fold
+
+
+def test_an_interval_keeps_its_digits_beside_whole_scores(make_runs):
+    runs = [
+        replace(run, metrics=(replace(run.metrics[0], stderr=0.1),))
+        for run in make_runs({"a": [1], "b": [2]}, "loss")
+    ]
+    frame = frames.comparison_frame(compare(runs, Request("study", "loss")))
+    assert "+0.72 to +1.28" in row_of("b", frame)

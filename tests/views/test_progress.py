@@ -17,14 +17,14 @@ def drawn_on(stream, monkeypatch, patience):
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(progress, "_PATIENCE_SECONDS", patience)
     with pytest.raises(KeyboardInterrupt), progress.progress_bar() as report:
-        report(500, 2000, "files")
+        report(500, 2000, "Reading")
         raise KeyboardInterrupt
     return stream.getvalue()
 
 
 def test_a_terminal_gets_a_bar_that_is_erased_even_by_an_interrupt(monkeypatch):
     _, bar, blank, rest = drawn_on(Terminal(), monkeypatch, 0).split("\r")
-    assert bar == f"{'█' * 6}{'░' * 18} 500/2,000 files"
+    assert bar == f"{'█' * 6}{'░' * 18} Reading: 500/2,000"
     assert (blank, rest) == (" " * len(bar), "")
 
 
@@ -38,12 +38,12 @@ from hermes_nb.views import progress
 progress._PATIENCE_SECONDS = 0
 print("mine")
 with progress.progress_bar() as report:
-    report(1, None, "files found")
+    report(1, None, "Listing")
 """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
     client = NotebookClient(notebook)
     messages, process = [], client.process_message
     client.process_message = lambda m, *rest: (messages.append(str(m)), process(m, *rest))[1]
     printed, bar = client.execute().cells[0].outputs
-    assert any("1 files found" in message for message in messages)
+    assert any("Listing: 1" in message for message in messages)
     assert (printed.text, bar.data) == ("mine\n", {})
