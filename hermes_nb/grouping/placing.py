@@ -24,13 +24,14 @@ def place(members: Sequence[Member], design: Design, family: str | None, basis: 
         arms = [fallback] * len(members)
     conditions = _labels(design.conditions, bare=len(design.conditions) == 1) or [""] * len(members)
     seeds = _labels(design.seeds, bare=True) or [""] * len(members)
+    is_from_columns = all(factor.key for factor in design.arms)
     rule = _rule(design, basis, any(member.seed for member in members))
     return [
         with_condition(
             replace(
                 member.run,
                 family=family or member.run.family,
-                arm=arm or ("?" if member.run.labels else "default"),
+                arm=arm or ("?" if member.run.labels and is_from_columns else "default"),
                 seed=seed or member.seed,
                 fold=member.fold,
                 config=_with_named_settings(member),

@@ -24,6 +24,10 @@ SPREAD_WORDS = {*_ROLE["stderr"], *_ROLE["sd"], *_ROLE["interval"]}
 _SPLIT_OF_WORD = {word: split for split, names in WORDS["split"].items() for word in names}
 _NAMED_THINGS = WORDS["label"]["named_things"]
 _UNDER_SPREAD = re.compile(r"(^|[./])(stds?|stdd?ev|stderr)[./]", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(server|comm|communication|current|outer|env|train|training)(step|epoch|iter|iteration|round)"
+    r"|(step|epoch|iter|iteration|round)(num|number|no|idx|index|id)"
+)
 _POSITION = re.compile(
     r"(best|stop|stopped|stopping|earlystop|last|final|converged?|convergence)(val)?(epoch|step|iter|"
     r"iteration|round)|(epochs|steps)(run|trained|completed|done)|(actual|trained)(epochs|steps)"
@@ -48,6 +52,8 @@ def explain_role(name: str) -> tuple[Role, str]:
         return "fold", "it names a fold"
     if whole in _ROLE["steps"] or last in ("step", "epoch", "iteration", "globalstep"):
         return "step", "it names a step"
+    if _COUNTER.fullmatch(last):
+        return "step", "it counts steps"
     if SPREAD_WORDS.intersection(parts) or _UNDER_SPREAD.search(name):
         return "spread", "it names an error bar"
     if last in _ROLE["counts"]:

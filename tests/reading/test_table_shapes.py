@@ -1,4 +1,5 @@
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -255,3 +256,27 @@ def test_a_row_with_no_name_is_unknown_and_reported(scan):
 def test_a_few_marked_answers_are_items_and_no_seeds(scan):
     row = scan({"eval/a.csv": "id,correct\n0,1\n1,0\n2,1\n3,1\n"}).metrics().squeeze()
     assert (row["value"], row["n"]) == (0.75, 4)
+
+
+@pytest.mark.parametrize(("gain", "seeds"), [(0, 10), (0.05, 1)])
+def test_iterations_are_repeats_only_when_no_score_moves_along_them(scan, gain, seeds):
+    noise = random.Random(0)
+    rows = [
+        f"{model},{data},{at},{0.3 + gain * at + noise.random() / 20:.4f}"
+        for model in ("mlp", "cnn", "lstm")
+        for data in ("iris", "wine", "digits")
+        for at in range(10)
+    ]
+    ledger = scan({"results/archive.csv": "\n".join(["model,dataset,iteration,accuracy", *rows])})
+    assert set(ledger.compare("archive")["seeds"]) == {seeds}
+
+
+@pytest.mark.parametrize("counter", ["server_round", "epoch_num", "Train Step"])
+def test_a_step_under_a_longer_name_makes_a_curve(scan, counter):
+    row = scan({"logs/a.csv": f"{counter},acc\n1,0.5\n2,0.6\n3,0.7\n"}).metrics().squeeze()
+    assert (row["value"], row["step"]) == (0.7, 3)
+
+
+def test_a_long_table_of_predictions_by_id_is_no_sweep(scan):
+    rows = [f"{user},{rank},0.{user}{rank}13" for user in range(8) for rank in (1, 2, 3)]
+    assert scan({"results/top.csv": "\n".join(["user_id,rank,pred_score", *rows])}).runs().empty

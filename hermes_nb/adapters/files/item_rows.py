@@ -14,6 +14,7 @@ from hermes_nb.model import Samples, setting_text
 _MANY = 20
 _AGGREGATES = {"acc", "accuracy", "rate", "mean", "avg", "auc"}
 _BARE_IDS = ("id", "idx", "index")
+_RUN_THINGS = ("job", "slurm", "wandb", "gpu", "seed", "sim", "simulation", "cfg", "candidate")
 # These part the items of one run. They are a breakdown, and not whose items they are.
 _TOPICS = ("category", "subject", "label", "name", "target")
 
@@ -21,8 +22,8 @@ _TOPICS = ("category", "subject", "label", "name", "target")
 def are_items(rows: Rows) -> bool:
     if rows.size < 2 or any(joined(name) != "total" for name in rows.with_role("count")):
         return False
-    ids = rows.named("samples")
-    evidence = [name for name in rows.named("sample_evidence") if rows.distinct(name) > 1]
+    ids = _ids(rows)
+    evidence = [name for name in _contents(rows) if rows.distinct(name) > 1]
     if any(label_kind(name) == "arms" and rows.distinct(name) == rows.size for name in rows.texts):
         return bool(evidence) and rows.size >= _MANY
     per_run = rows.size / len(rows.groups(rows.run_columns(with_seeds=False)))
@@ -31,6 +32,28 @@ def are_items(rows: Rows) -> bool:
     if rows.outcomes and all(_AGGREGATES.isdisjoint(words(name)) for name in rows.scores):
         return per_run >= 5 or bool(ids)
     return per_run >= 3 and _ids_alone_say_items(rows, ids)
+
+
+def _ids(rows: Rows) -> list[str]:
+    """Columns that name an item. In a long table, so does `user_id` or `pair_id`."""
+    ids = rows.named("samples")
+    for name in rows.columns if rows.size >= _MANY else ():
+        parts = words(name)
+        is_id = len(parts) == 2 and parts[1] == "id" and parts[0] not in _RUN_THINGS
+        if is_id and name not in ids and not label_kind(name) and role_of(name) == "setting":
+            ids.append(name)
+    return ids
+
+
+def _contents(rows: Rows) -> list[str]:
+    """Columns that hold what was asked, answered or true of an item."""
+    contents = rows.named("sample_evidence")
+    for name in rows.columns if rows.size >= _MANY else ():
+        parts = words(name)
+        is_answer = len(parts) > 1 and parts[0] in ("pred", "predicted", "gt")
+        if is_answer and not label_kind(name) and not any(map(built_in_name, parts)):
+            contents.append(name)
+    return list(dict.fromkeys(contents))
 
 
 def _ids_alone_say_items(rows: Rows, ids: list[str]) -> bool:
@@ -46,8 +69,8 @@ def _ids_alone_say_items(rows: Rows, ids: list[str]) -> bool:
 
 
 def read_items(rows: Rows) -> list[Entry]:
-    ids = rows.named("samples")
-    content = {*rows.named("sample_evidence"), *ids}
+    ids = _ids(rows)
+    content = {*_contents(rows), *ids}
     scores = [name for name in (*rows.outcomes, *rows.scores) if name not in content]
     if all(role_of(name) == "cost" for name in scores):
         return []

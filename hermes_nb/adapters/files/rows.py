@@ -9,7 +9,7 @@ from hermes_nb.adapters.files.columns import Rows, labels_from
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.item_rows import are_items, read_items
 from hermes_nb.adapters.files.reshaping import with_metrics_as_columns
-from hermes_nb.adapters.files.step_rows import read_steps
+from hermes_nb.adapters.files.step_rows import read_steps, with_iterations_as_repeats
 from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.labels import label_kind
@@ -36,7 +36,7 @@ def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
         return []
     if are_items(rows):
         return read_items(rows)
-    rows = with_metrics_as_columns(rows)
+    rows = with_iterations_as_repeats(with_metrics_as_columns(rows))
     return read_steps(rows) or _read_runs(rows, read_row)
 
 

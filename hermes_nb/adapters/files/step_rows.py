@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
+from statistics import fmean
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
@@ -13,10 +14,12 @@ from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.values import whole
-from hermes_nb.metrics.words import WORDS, joined, leaf
+from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Curve
 
 _RATES = ("lr", "learningrate")
+_ITERATIONS = ("iteration", "iter", "itr")
+_ENOUGH_PAIRS = 200
 _FEW = 30  # rows that a sweep could have been written in
 
 
@@ -44,6 +47,31 @@ def read_steps(rows: Rows) -> list[Entry]:
         return []
     # A resumed or restarted job goes back in its steps. The last row written is still its end.
     return [_curves(rows, names, key, steps[0], places) for key, places in groups.items()]
+
+
+def with_iterations_as_repeats(rows: Rows) -> Rows:
+    """An `iteration` along which no score rises or falls numbers repeats, and not steps."""
+    steps = rows.with_role("step")
+    if len(steps) != 1 or joined(steps[0]) not in _ITERATIONS or rows.with_role("seed"):
+        return rows
+    scores = rows.with_role("score")
+    if rows.distinct(steps[0]) > _FEW or any("loss" in words(name) for name in scores):
+        return rows
+    groups = list(rows.groups(rows.run_columns()).values())
+    is_counted = all(_is_ordered(rows.columns[steps[0]], places) for places in groups)
+    if not scores or not is_counted or any(_may_trend(rows.columns[n], groups) for n in scores):
+        return rows
+    renamed = {steps[0]: f"{steps[0]}.repeat"}
+    return Rows.from_columns({renamed.get(n, n): cells for n, cells in rows.columns.items()})
+
+
+def _may_trend(cells: list[Any], groups: list[list[int]]) -> bool:
+    """Whether later rows mostly lie on one side of earlier ones, or are too few to tell."""
+    rises = []
+    for places in groups:
+        values = [value for place in places[:_FEW] if (value := number(cells[place])) is not None]
+        rises += [later > earlier for earlier, later in combinations(values, 2) if later != earlier]
+    return len(rises) < _ENOUGH_PAIRS or abs(fmean(rises) - 0.5) > 0.1
 
 
 def _is_budget(rows: Rows, step: str) -> bool:
