@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import os
+import random
 import shutil
 import tempfile
 from pathlib import Path
@@ -166,3 +167,29 @@ def test_any_history_ends_in_the_rows_of_a_scan_from_nothing(rows, history):
             fresh = Ledger(Path(scratch, f"{number}.db"))
             fresh.scan(root)
             assert rows(ledger) == rows(fresh)
+
+
+def change_a_tracked_run(root, spare, noise):
+    """Move a folder of a tracker's files out of the project, back in, or to another name."""
+    away = sorted(spare.iterdir())
+    if away and noise.random() < 0.4:
+        noise.choice(away).rename(root / f"back{noise.randrange(10**6)}")
+        return
+    folder = noise.choice(sorted(p for p in root.rglob("*") if p.is_dir() and not p.is_symlink()))
+    parent = noise.choice([spare, folder.parent])
+    folder.rename(parent / f"{folder.name}{noise.randrange(10**6)}")
+
+
+@pytest.mark.parametrize("seed", [0, 8])
+def test_so_does_a_history_of_trackers_folders(ledger, fixtures, tmp_path, rows, seed):
+    root = shutil.copytree(fixtures / "trackers", tmp_path / "project", symlinks=False)
+    (spare := tmp_path / "spare").mkdir()
+    noise = random.Random(seed)
+    ledger.scan(root)
+    for number in range(3):
+        for _ in range(4):
+            change_a_tracked_run(root, spare, noise)
+        ledger.runs()
+        fresh = Ledger(tmp_path / f"{number}.db")
+        fresh.scan(root)
+        assert rows(ledger) == rows(fresh)

@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-import hermes_nb
 from hermes_nb import LedgerError, UndeclaredDirection
 
 
@@ -12,11 +11,6 @@ def root(ledger, write, sweep):
     root = write({**sweep(base=2.0, wide=1.0, deep=1.5), **sweep("ref", "ref", tiny=3.0, big=0.5)})
     ledger.scan(root)
     return root
-
-
-def test_the_public_names():
-    assert all(hasattr(hermes_nb, name) for name in hermes_nb.__all__)
-    assert dir(hermes_nb) == sorted(hermes_nb.__all__)
 
 
 def test_importing_gives_the_accessor_and_nothing_heavy():

@@ -7,6 +7,7 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from operator import lt
 from posixpath import basename, dirname
 from typing import Any
@@ -29,6 +30,9 @@ _READ_EXACTLY = frozenset({_META, *(f"tags/{tag}" for tag in TAGS)})
 # A file of plain numbers is one JSON list once its gaps are commas, and is parsed in one call.
 _IN_NUMBERS = b"0123456789.e+-"
 _COMMAS = bytes.maketrans(b" \n", b",,")
+# A dataset's record never changes, but a copy of the store may bring it late. Where each run has
+# a dataset of its own, watching them all from every run would take quadratic time.
+_WATCHED_DATASETS = 50
 _FIRST_READ = 1 << 15
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -46,11 +50,14 @@ def claim(tree: Tree) -> Iterator[Unit]:
             continue
         meta = (join(experiment, _META),) if _META in tree.folders[experiment] else ()
         shared = [f for part in _SHARED for f in tree.under(join(experiment, part))]
+        datasets = list(islice(tree.under(join(experiment, "datasets")), _WATCHED_DATASETS))
         nested = any(PARENT in tree.folders.get(f"{folder}/tags", ()) for folder in folders)
         for group in [folders] if nested else [[folder] for folder in folders]:
             files, covers = list(meta), shared
             for folder in group:
                 _sort_files(tree, folder, files, covers)
+            if any(f"{folder}/inputs" in tree.folders for folder in group):
+                files += datasets
             yield Unit(tree.root, experiment if nested else group[0], tuple(files), tuple(covers))
             shared = []
     yield from _leftovers(tree, experiments)
@@ -90,7 +97,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     folders: dict[str, list[str]] = {}
     start = len(join(experiment, ""))
     for file in unit.files:
-        if file != meta_path:
+        if file != meta_path and not file.startswith("datasets/", start):
             folders.setdefault(file[: start + 32], []).append(file[start + 33 :])
     stored, remarks = [], []
     for folder, files in folders.items():
@@ -168,7 +175,6 @@ def _parsed(meta: bytes) -> dict[str, Any]:
 
 
 def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """A dataset's folder is named by a hash of what it says, so it never changes."""
     source = str(link.get("source_id"))
     if link.get("source_type") == "DATASET" and _ID.fullmatch(source):
         with suppress(FileNotFoundError):
