@@ -180,11 +180,10 @@ class Bench:
 
 def warm(folder):
     """Bring a workload into the page cache, so that no side pays for the disk."""
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with open(os.path.join(parent, name), "rb", buffering=0) as file:
-                while file.read(1 << 16):
-                    pass
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with open(path, "rb", buffering=0) as file:
+            while file.read(1 << 16):
+                pass
 
 
 def report(title, figure, target, is_met):

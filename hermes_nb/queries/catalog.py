@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
+from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Run, fold_name, replace
@@ -44,12 +45,8 @@ class Catalog:
         return [p for p in self.store.projects() if self.roots is None or p.root in self.roots]
 
     def projects(self, name: str | None = None) -> list[Project]:
-        """The one named, or all. One that lies inside another would only repeat its runs."""
-        if name is not None:
-            return [self.project(name)]
-        found = self.in_view()
-        by_root = {project.root: project for project in found}
-        return [p for p in found if not holder(p.root, _above(p.root, by_root))]
+        """The one named, or all."""
+        return _outermost(self.in_view()) if name is None else [self.project(name)]
 
     def project(self, name: str) -> Project:
         """By its name, its folder's name or its path."""
@@ -99,8 +96,7 @@ class Catalog:
     def _holders(self, family: str, project: str | None) -> list[Project]:
         projects = self.in_view() if project is None else [self.project(project)]
         names = {name for name, _ in self.store.families((p.name for p in projects), family)}
-        by_root = {p.root: p for p in projects if p.name in names}
-        return [p for p in by_root.values() if not holder(p.root, _above(p.root, by_root))]
+        return _outermost(project for project in projects if project.name in names)
 
     def _unknown_family(self, family: str, project: str | None) -> LedgerError:
         everywhere = [p.name for p in self.store.projects()]
@@ -175,12 +171,15 @@ class Catalog:
         return sorted({name for _, each in summaries for name in _NAMES_OF_A_FAMILY[kind](each)})
 
 
-def _above(root: str, by_root: dict[str, Project]) -> list[Project]:
-    found = []
-    while root != (root := os.path.dirname(root)):
-        if root in by_root:
-            found.append(by_root[root])
-    return found
+def _outermost(projects: Iterable[Project]) -> list[Project]:
+    """Without those that another one's walk covers, which would only repeat its runs."""
+    by_root = {project.root: project for project in projects}
+
+    def is_covered(root: str) -> bool:
+        above = [by_root[folder] for folder in map(str, Path(root).parents) if folder in by_root]
+        return holder(root, above) is not None
+
+    return [project for root, project in by_root.items() if not is_covered(root)]
 
 
 def _named_loosely(runs: Sequence[Run], name: str) -> list[Run]:

@@ -15,6 +15,8 @@ _MARKERS = {".git", ".hg", ".svn", ".dvc", "pyproject.toml", "setup.py", "setup.
             "package.json", "Cargo.toml", "Project.toml", "MLproject"}  # fmt: skip
 # A job often saves one of these beside its results, so alone it makes no subfolder a project.
 _WEAK_MARKERS = {"requirements.txt", "environment.yml", "environment.yaml"}
+# A folder of many projects has no licence, though a subfolder of borrowed code does.
+_OWN_MARKERS = _MARKERS | _WEAK_MARKERS | {"LICENSE", "CITATION.cff"}
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -105,7 +107,7 @@ def _subfolders(root: str) -> list[str]:
 
 
 def _is_workspace(root: str) -> bool:
-    if any(os.path.exists(os.path.join(root, name)) for name in _MARKERS | _WEAK_MARKERS):
+    if any(os.path.exists(os.path.join(root, name)) for name in _OWN_MARKERS):
         return False
     return any(
         _is_marked(_entries(os.path.join(root, name))) and is_entered(root, name)

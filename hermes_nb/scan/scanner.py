@@ -16,8 +16,8 @@ from hermes_nb.scan.pipeline import Pipeline, Update
 from hermes_nb.scan.projects import free_name
 from hermes_nb.scan.watches import is_unchanged
 from hermes_nb.store import Store
+from hermes_nb.store.reading import projects_in
 from hermes_nb.store.records import Project
-from hermes_nb.store.runs import projects_in
 from hermes_nb.store.writing import delete_project, mark_stale, save_project
 
 
@@ -64,15 +64,15 @@ def _is_nothing(project: Project) -> bool:
 
 
 def _save(connection: sqlite3.Connection, update: Update) -> Project:
+    project = update.project
+    if not update.is_change:
+        return project
     # Another kernel may have added or forgotten the project since this one looked.
     names = {other.root: other.name for other in projects_in(connection)}
-    project = update.project
     if project.name and project.root not in names:
         if update.contents is None:
             return project
         project = replace(project, context="")  # its cache went too, so it is to be read again
-    if not update.is_change:
-        return project
     name = names.get(project.root) or free_name(project.root, names.values())
     project = replace(project, name=name)
     if update.contents is not None:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from hermes_nb.adapters.files.naming import folder_of
 from hermes_nb.model import Run
 from hermes_nb.scan.packing import pack_paths, unpack_paths
 from hermes_nb.scan.stamps import stamp_at
@@ -56,8 +57,10 @@ def build_watches(
 def _folders_above(paths: Iterable[str]) -> set[str]:
     found = {""}
     for path in paths:
-        while (path := path.rpartition("/")[0]) not in found:
-            found.add(path)
+        folder = folder_of(path)
+        while folder not in found:
+            found.add(folder)
+            folder = folder_of(folder)
     return found
 
 
@@ -65,9 +68,9 @@ def _beside(idle: Iterable[str], busy: set[str]) -> dict[str, list[str]]:
     """The idle paths by the nearest folder above them that leads to a run, shallow ones first."""
     found: dict[str, list[str]] = {}
     for path in sorted(idle, key=lambda path: (path.count("/"), path)):
-        folder = path
-        while (folder := folder.rpartition("/")[0]) not in busy:
-            pass
+        folder = folder_of(path)
+        while folder not in busy:
+            folder = folder_of(folder)
         found.setdefault(folder, []).append(path)
     return {folder: paths[:_MOST_IDLE] for folder, paths in found.items()}
 

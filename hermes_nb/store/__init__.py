@@ -1,5 +1,5 @@
 """The ledger's SQLite file."""
 
-from hermes_nb.store.runs import Store
+from hermes_nb.store.reading import Store
 
 __all__ = ["Store"]

@@ -40,7 +40,7 @@ class Project(Struct, frozen=True):
         return None
 
 
-PROJECT_COLUMNS = Project.__struct_fields__[:-2]
+PROJECT_COLUMNS = tuple(f for f in Project.__struct_fields__ if f not in ("context", "signature"))
 
 
 class FamilySummary(Struct, frozen=True):

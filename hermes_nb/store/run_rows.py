@@ -50,14 +50,17 @@ class _Entry(msgspec.Struct, omit_defaults=True, gc=False):
     split: str | None = None
 
 
-_entry_fields = attrgetter(*_Entry.__struct_fields__[:-1])
+def _entry(m: Metric) -> _Entry:
+    return _Entry(
+        m.name, m.value, m.step, m.condition, m.n, m.stderr, m.sd, m.min, m.max, m.points, m.basis,
+        m.source, m.split or split_in(m.name),
+    )  # fmt: skip
 
 
 def row_of(run: Run, run_id: int, project: str, corpus_id: int | None) -> tuple[object, ...]:
     """The values for `INSERT`."""
     family = run.family or ""
-    entries = [_Entry(*_entry_fields(m), m.split or split_in(m.name)) for m in run.metrics]  # type: ignore[call-arg]
-    documents = _json(run.config), _json(entries)
+    documents = _json(run.config), _json(list(map(_entry, run.metrics)))
     return (run_id, project, corpus_id, family, fold_name(family), *documents, *_fields_of(run))
 
 
