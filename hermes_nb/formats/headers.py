@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -77,7 +77,7 @@ def _stacked(head: Sequence[Row], top: int) -> Header | None:
     if not _need_each_other(upper, lower):
         return None
     # A merged cell leaves blanks to its right.
-    groups = accumulate(upper, lambda left, cell: cell or left)
+    groups: Iterator[str] = accumulate(upper, lambda left, cell: cell or left)
     names = [
         f"{group}.{name}".lstrip(".") if name else own
         for group, own, name in zip(groups, upper, lower, strict=True)

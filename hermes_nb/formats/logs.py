@@ -12,17 +12,23 @@ from hermes_nb.formats.tables import Table, table_from_cells
 
 _LONGEST_LINE = 4000
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_NOISE = re.compile(
-    r"\x1b\[[\d;?]*[A-Za-z]|\x08+"
-    r"|\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
-    r"|(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?|\[?\b(?:INFO|DEBUG|WARNING)\b(?::root:)?\]?:?"
-    r"|(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)"  # a logger's name
-    r"|^.*\] - ETA: .*"  # Keras redraws this line until the epoch ends
-    r"|(?<!\d)\d{1,3}%\|[^|]*\||np\.float\d\d\(|tensor\("
+_NOISES = (
+    r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
+    r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?",
+    r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?",
+    # A level and a logger's name, as in `INFO:root:` and `- mt.training -`.
+    r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?:?",
+    r"(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)",
+    # Paths, which can spell scores: `best-epoch=22-val_acc=0.97.ckpt`.
+    r"(?<!\S)(?:\S+\.(?:ckpt|pth?|h5|hdf5|keras)\b|(?:to|from):? +[^\s/=]*/\S+)",
+    r"^.*\] - ETA: .*",  # Keras redraws this line until the epoch ends
+    r"(?<!\d)\d{1,3}%\|[^|]*\|",  # a tqdm bar
+    r"np\.float\d\d\(|tensor\(",
 )
+_NOISE = re.compile("|".join(_NOISES))
 _VALUE = (
     rf"(?P<value>(?:\d{{1,3}}(?:,\d{{3}})+(?![\d.])|{NUMBER}|[-+]?(?i:nan|inf)\b)"
-    r"(?: ?%|[mµn]?s\b| m?s\b|[kKM]\b| ?[KMG]i?B\b| ?dB\b)?"
+    r"(?: ?%|[mµn]?s\b| m?s\b|k\b| ?[KM]\b(?! *[:=])| ?[KMG]i?B\b| ?dB\b)?"
     rf"(?: ?\(?(?:±|\+/?-) ?{NUMBER}%?\)?)?)"
     r"(?: ?/ ?(?P<of>\d+)\]?(?: ?\((?P<share>[\d.]+%)\))?)?(?![\w]|\.\d|-\d)"
 )

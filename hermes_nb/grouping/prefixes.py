@@ -37,6 +37,8 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
         return [list(members)]
     if all(_opens_with_a_setting(group[0], start) for group in several.values()):
         return [list(members)]
+    if all(map(_extend_one_name, several.values())) and not any(map(is_study, several)):
+        return [list(members)]
     if start and is_tuned(between(min(names), start - 1, start + 1)):
         return [list(members)]  # `alpha_0.3_` and `alpha_0.5_` are values, not studies
     studies = _studies(several, start)
@@ -55,6 +57,12 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
 
 def _names(members: Sequence[Member]) -> set[str]:
     return {member.slots.get(NAME, "") for member in members}
+
+
+def _extend_one_name(members: Sequence[Member]) -> bool:
+    """`cbam` beside `cbam_aug` is an arm with a variant. A study has no run of its own name."""
+    names = _names(members)
+    return all(name.startswith(min(names)) for name in names)
 
 
 def _opens_with_a_setting(member: Member, start: int) -> bool:

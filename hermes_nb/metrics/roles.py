@@ -30,7 +30,8 @@ _COUNTER = re.compile(
 )
 _POSITION = re.compile(
     r"(best|stop|stopped|stopping|earlystop|last|final|converged?|convergence)(val)?(epoch|step|iter|"
-    r"iteration|round)|(epochs|steps)(run|trained|completed|done)|(actual|trained)(epochs|steps)"
+    r"iteration|round)|(epochs|steps)(run|trained|completed|done|used)"
+    r"|(actual|trained|used|completed|effective)(epochs|steps)"
 )
 
 
@@ -80,6 +81,8 @@ def _role_by_words(name: str, last: str, parts: tuple[str, ...]) -> tuple[Role, 
         return "cost", f"it has the word {cost}"
     if (setting := _first_in(words(name), _ROLE["setting_inside"])) and score in (None, "rate"):
         return "setting", f"it has the word {setting}"
+    if score == "rate" and (setting := _first_in(parts, _ROLE["chosen_rates"])):
+        return "setting", f"a {setting} rate is chosen"
     if score:
         return "score", f"it has the word {score}"
     return "unknown", "its name does not say"
@@ -119,6 +122,8 @@ def is_incidental(key: str) -> bool:
     parts = words(leaf(key))
     if not parts or role_of(key) in ("seed", "fold"):
         return True
+    if role_of(key) == "step" and not parts[-1].endswith("s"):
+        return True  # where a score was taken, and not how long the run was meant to be
     if parts[-1] in ("name", "id", "path") and len(parts) > 1:
         return parts[0] not in _NAMED_THINGS
     if joined(leaf(key)) in ("name", "id", "path") and "." in key:

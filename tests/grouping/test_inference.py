@@ -208,3 +208,28 @@ def test_keys_that_every_method_repeats_are_held(scan):
         for method in ("baseline", "palm", "jtrans")
     }
     assert {arm for _, arm in cells(scan(files))} == {"baseline", "palm", "jtrans"}
+
+
+def test_what_a_run_arrived_at_is_not_its_arm(scan):
+    table = "loss,used_epochs,n_updates,hidden_layer_size\n0.51,48,4817,64\n0.42,34,3391,128\n"
+    found = cells(scan({"results/sizes.csv": table}))
+    assert {arm for _, arm in found} == {"hidden_layer_size=64", "hidden_layer_size=128"}
+
+
+def test_the_step_of_each_folds_best_checkpoint_does_not_part_an_arm(scan):
+    table = "variant,fold,step,f1\na,0,784,0.91\na,1,1568,0.93\nb,0,2352,0.81\nb,1,784,0.84\n"
+    assert cells(scan({"results/folds.csv": table})) == {(None, "a"): 2, (None, "b"): 2}
+
+
+def test_a_run_id_that_spells_method_and_data_is_not_the_arm(scan):
+    pairs = list(product(("ecg", "power"), ("naive", "replay")))
+    table = [
+        {"run_id": f"{data}_{method}_04{at}7", "method": method, "dataset": data, "acc": at / 7}
+        for at, (data, method) in enumerate(pairs)
+    ]
+    assert set(cells(scan({"results/continual.json": table}))) == set(pairs)
+
+
+def test_arms_with_variants_are_one_family(scan):
+    names = ["plain", "plain_aug", "cbam", "cbam_aug", "se_block", "se_block_tuned"]
+    assert arms(scan(results(f"logs/{name}.json" for name in names))) == {"logs": sorted(names)}

@@ -280,3 +280,11 @@ def test_a_step_under_a_longer_name_makes_a_curve(scan, counter):
 def test_a_long_table_of_predictions_by_id_is_no_sweep(scan):
     rows = [f"{user},{rank},0.{user}{rank}13" for user in range(8) for rank in (1, 2, 3)]
     assert scan({"results/top.csv": "\n".join(["user_id,rank,pred_score", *rows])}).runs().empty
+
+
+@pytest.mark.parametrize(
+    ("models", "runs"), [(("whisper", "lab/scribe"), 2), (("Golf", "Polo"), 0)]
+)
+def test_a_table_among_data_is_results_only_if_it_lists_models(scan, models, runs):
+    table = "model,calls,talks\n{},6.35,2.31\n{},9.48,4.12\n".format(*models)
+    assert len(scan({"data/table.csv": table}).runs()) == runs

@@ -113,3 +113,22 @@ def test_arguments_and_devices_printed_before_a_training_are_no_runs(scan):
     )
     run = scan({"logs/cnn.log": log}).runs().squeeze()
     assert (run["metrics.mse"], run["config.mask_rate"]) == (0.41, 0.25)
+
+
+def test_a_models_summary_and_a_checkpoints_name_are_no_runs(scores):
+    log = (
+        "  | Name    | Type     | Params\n0 | net     | ResNet   | 11.2 M\n"
+        "1 | val_acc | Accuracy | 0\n\nTrainable params: 11.2 M\nModel: CBAM\n"
+        "INFO:__main__: Best Validation Accuracy: 0.9721\n"
+        "Pictures saved to: figures/best-epoch=22-val_acc=0.9721\n"
+    )
+    assert scores({"logs/cbam.log": log}) == {
+        ("cbam", "Trainable params"): 11.2e6,
+        ("cbam", "Best Validation Accuracy"): 0.9721,
+    }
+
+
+def test_epochs_inside_rounds_do_not_start_new_runs(scores):
+    epochs = "".join(f"Epoch {epoch} loss: 0.{9 - epoch}1\n" for epoch in range(4))
+    log = "".join(f"Round {at}\n{epochs}Accuracy: 0.{at + 5}25\n" for at in range(4))
+    assert scores({"logs/fedavg.log": log})["fedavg", "Accuracy"] == 0.825

@@ -131,10 +131,13 @@ class Rows:
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name in self.numeric if role_of(name) in roles]
 
+    def is_round(self, name: str) -> bool:
+        numbers = (number(cell) for cell in set(self.columns[name]) - {None})
+        return all(found is not None and is_round(found) for found in numbers)
+
     def is_level(self, name: str) -> bool:
         """Whether a column that its name does not explain holds only round, chosen values."""
-        numbers = (number(cell) for cell in set(self.columns[name]))
-        return role_of(name) == "unknown" and all(n is not None and is_round(n) for n in numbers)
+        return role_of(name) == "unknown" and None not in self.columns[name] and self.is_round(name)
 
     def repeats(self, name: str) -> bool:
         """Whether a column takes several values, each on several rows."""

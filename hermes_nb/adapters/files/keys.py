@@ -139,6 +139,10 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
     counts = Counter(name for found in names.values() for name in found)
     shared = {name for name, count in counts.items() if count > 1}
     members = {key: nested[key] for key, found in names.items() if not shared.isdisjoint(found)}
+    shapes = [child.keys() for child in list(members.values())[:1] if isinstance(child, dict)]
+    for key, child in nested.items():  # `low_diversity` is an arm when it looks just like them
+        if isinstance(child, dict) and child.keys() in shapes and _is_vague_score(key):
+            members[key] = child
     if members:  # an arm that only says that it failed is still an arm
         members |= {
             key: nested[key]
@@ -146,6 +150,10 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
             if isinstance(nested[key], dict) and {"error", "status"} & set(nested[key])
         }
     return members
+
+
+def _is_vague_score(key: str) -> bool:
+    return role_of(key) == "score" and not built_in_name(key) and not is_generic(key)
 
 
 def member_kind(parent: str, members: Mapping[str, Any]) -> str:

@@ -26,6 +26,7 @@ _CODE = re.compile(
     r"\s*(def \w+\(|class \w+[(:]|import [\w.]+$|import \w+ as |from [\w.]+ import )"
 )
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
+_OUTER_LOOPS = ("round", "iteration")
 _LONGEST_TABLE = 400
 
 
@@ -40,6 +41,15 @@ class _Stretch:
         self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
         self.now: dict[str, float] = {}
         self.tables: list[Entry] = []
+        self.inner_loops = 0  # how often its epochs began again
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.now or self.tables) or any(role_of(n) == "score" for n in self.values)
+
+    def advance(self, steps: dict[str, float]) -> None:
+        self.inner_loops += "epoch" in steps and steps["epoch"] < self.now.get("epoch", 0)
+        self.now |= steps
 
     def add(self, line: Line, split: str) -> None:
         for name, measure in line.measures.items():
@@ -113,7 +123,7 @@ class _Log:
         if line.split is not None or line.steps:
             self.split = line.split or ""
         self._move_to(line)
-        self.current.now |= line.steps
+        self.current.advance(line.steps)
         self.current.add(line, self.split)
         self.crashed = self.crashed and not (line.measures and line.steps)
 
@@ -136,17 +146,30 @@ class _Log:
         elif line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
             labels |= {key: str(value) for key, value in line.settings.items()}
         if labels != self.current.labels and (line.measures or line.steps or not line.settings):
-            key = tuple(labels.items())
-            if key not in self.stretches:
-                ROWS.check(len(self.stretches))
-                self.stretches[key] = _Stretch(labels, self.settings)
-            self.current = self.stretches[key]
+            self.current = self._stretch(labels)
         if not self.current.values:
             self.current.settings = dict(self.settings)
 
+    def _stretch(self, labels: dict[str, str]) -> _Stretch:
+        key, last = tuple(labels.items()), self.current
+        if key not in self.stretches:
+            ROWS.check(len(self.stretches))
+            # A run can print its size before its name.
+            is_named_late = labels == self.labels and last.labels.items() < labels.items()
+            if is_named_late and not last.has_results:
+                self.stretches[key] = self.stretches.pop(tuple(last.labels.items()))
+                last.labels = labels
+            else:
+                self.stretches[key] = _Stretch(labels, self.settings)
+        return self.stretches[key]
+
     def _restarts(self, line: Line) -> bool:
-        epoch = line.steps.get("epoch")
-        return epoch is not None and epoch <= 1 and epoch + 1 < self.current.now.get("epoch", 0)
+        """Whether epochs begin again, and not as the inner loop of a round or an iteration."""
+        epoch, now = line.steps.get("epoch"), self.current.now
+        if epoch is None or epoch > 1 or epoch + 1 >= now.get("epoch", 0):
+            return False
+        outer = [kind for kind in _OUTER_LOOPS if kind in now and kind not in line.steps]
+        return not any(now[kind] <= self.current.inner_loops + 2 for kind in outer)
 
     def add_table(self, entries: list[Entry]) -> None:
         for entry in entries:
@@ -160,10 +183,9 @@ class _Log:
         stretches = [
             s for s in self.stretches.values() if s.tables or any(map(_is_metric, s.values))
         ]
-        if any(
-            stretch.now for stretch in stretches
-        ):  # beside a training, a device's memory is no run
-            stretches = [s for s in stretches if s.now or s.tables or any(map(_is_score, s.values))]
+        # Beside a training, a device's memory is no run.
+        if any(stretch.now for stretch in stretches):
+            stretches = [stretch for stretch in stretches if stretch.has_results]
         names = [name for stretch in stretches for name in stretch.entry(()).metrics]
         if len(names) == len(set(names)) and len(stretches) > 1:  # headings of one run's parts
             whole = Entry()
@@ -185,10 +207,6 @@ class _Log:
 
 def _is_metric(name: str) -> bool:
     return role_of(name) in METRIC_ROLES
-
-
-def _is_score(name: str) -> bool:
-    return role_of(name) == "score"
 
 
 def _without_constants(all_labels: list[Labels]) -> list[Labels]:
@@ -214,7 +232,8 @@ def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:
         if not log.in_code and _could_head_table(text):
             ahead.extend(islice(source, _LONGEST_TABLE - len(ahead)))
             if found := printed_table([text, *ahead]):
-                log.add_table(read_table(Rows.from_columns(found[0].columns)))
+                if not _lists_layers(text):
+                    log.add_table(read_table(Rows.from_columns(found[0].columns)))
                 for _ in range(found[1] - 1):
                     ahead.popleft()
                 continue
@@ -232,3 +251,8 @@ def _could_head_table(text: str) -> bool:
     if "=" in text or ":" in text or re.search(r"(?<![\w@.])\d*\.\d", text):
         return False
     return any(built_in_name(word) or word == "metric" for word in words(text)) or "|" in text
+
+
+def _lists_layers(header: str) -> bool:
+    """A model's summary names its metric modules, but holds no scores."""
+    return {"name", "type", "params"} <= set(words(header))

@@ -21,6 +21,7 @@ from hermes_nb.formats import documents, sheets
 from hermes_nb.formats.tables import parse_table
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, words
@@ -215,9 +216,14 @@ def _holds_results(path: str, entries: list[Entry]) -> bool:
     if known - {None, *WORDS["role"]["ordinary"]}:
         return True
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
-    if naming.looks_like_results(path):
+    if naming.looks_like_results(path) or _lists_models(entries):
         return bool(names or measured)
     if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
         return False
     is_small = len(entries) <= 500
     return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))
+
+
+def _lists_models(entries: list[Entry]) -> bool:
+    arms = [text for entry in entries for key, text in entry.labels if label_kind(key) == "arms"]
+    return mostly(lambda text: is_method(text) or "/" in text, arms)

@@ -1,0 +1,73 @@
+"""Which columns of a table of runs tell its rows apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import is_incidental, role_of
+from hermes_nb.metrics.words import WORDS, joined
+
+_LONGEST_LABEL = 120
+
+
+def identifying_columns(rows: Rows) -> list[str]:
+    """Names and seeds, then only as many other columns as it takes."""
+    varying = [
+        name for name, cells in rows.columns.items() if rows.distinct(name) + (None in cells) > 1
+    ]
+    texts = [name for name in varying if _could_label(rows, name)]
+    chosen = [name for name in texts if label_kind(name) in ("families", "conditions", "arms")]
+    chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
+    chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
+    count = len(rows.groups(chosen))
+    for name in _candidates(rows, varying, texts):
+        if count == rows.size:
+            break
+        if (more := len(rows.groups([*chosen, name]))) > count:
+            chosen.append(name)
+            count = more
+    return [name for name in rows.columns if name in chosen]
+
+
+def _could_label(rows: Rows, name: str) -> bool:
+    return (
+        name in rows.texts
+        and bool(label_kind(name) or not is_incidental(name))
+        and joined(name) not in WORDS["label"]["statuses"]
+        and role_of(name) not in ("cost", "position")
+        and _is_short(rows, name)
+    )
+
+
+def _is_short(rows: Rows, name: str) -> bool:
+    return all(len(str(cell)) <= _LONGEST_LABEL for cell in rows.columns[name])
+
+
+def _spells_the_others(rows: Rows, name: str, chosen: list[str]) -> bool:
+    """A run's own name, such as `mnist_mlp_0417`, where columns give its method and its data."""
+    if label_kind(name) != "arms" or rows.distinct(name) < rows.size:
+        return False
+    others = [other for other in chosen if other != name and rows.distinct(other) < rows.size]
+    kinds = {label_kind(other) for other in others}
+    return "arms" in kinds and len(kinds) > 1 and len(rows.groups(others)) == rows.size
+
+
+def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[str]:
+    """Columns that could tell rows apart, the most readable first."""
+    yield from texts
+    numbers = [name for name in varying if name not in rows.scores and name not in rows.texts]
+    yield from (name for name in numbers if label_kind(name) == "conditions")
+    numbers = [name for name in numbers if role_of(name) == "step" or not is_incidental(name)]
+    settings = {*rows.with_role("setting", "step", "count"), *rows.settings, *rows.truths}
+    yield from filter(label_kind, numbers)
+    # What was chosen is round. A count that a run arrived at mostly is not.
+    yield from (name for name in numbers if name in settings and rows.is_round(name))
+    yield from filter(rows.is_level, numbers)
+    yield from (name for name in numbers if name in settings)
+    # Last, what only names a run: its path, id or time.
+    for name in varying:
+        if name in rows.texts and role_of(name) in ("unknown", "setting") and _is_short(rows, name):
+            yield name
+    yield from (name for name in rows.with_role("setting") if name in varying)
