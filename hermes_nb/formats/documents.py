@@ -12,7 +12,7 @@ import jiter
 import ryaml
 
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.numbers import typed
+from hermes_nb.formats.numbers import is_version, typed
 from hermes_nb.limits import DEPTH, YAML_NODES
 from hermes_nb.model import Config, Setting
 from hermes_nb.text import read_text
@@ -122,5 +122,6 @@ def flatten(tree: Mapping[Any, object], prefix: str = "", depth: int = 0) -> Con
         if isinstance(value, dict):
             flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
         else:
-            flat[f"{prefix}{key}".strip()] = as_setting(value)
+            is_kept = isinstance(value, str) and is_version(str(key))
+            flat[f"{prefix}{key}".strip()] = str(value) if is_kept else as_setting(value)
     return flat

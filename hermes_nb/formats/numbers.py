@@ -66,3 +66,8 @@ def as_number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return float(value) if isinstance(value, float) or value.bit_length() < 1024 else None
+
+
+def is_version(key: str) -> bool:
+    """Whether text under this key stays text: version 1.10 is not 1.1."""
+    return key.lower().endswith(("version", "revision"))

@@ -13,7 +13,7 @@ from typing import Any
 
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.headers import SNIFFED_ROWS, Header, filled, find_header, is_number
-from hermes_nb.formats.numbers import is_blank, parse_measure, typed
+from hermes_nb.formats.numbers import is_blank, is_version, parse_measure, typed
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
@@ -84,7 +84,8 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
         if name or any(map(str.strip, column)):
             name = name or f"column {place + 1}"
             name = f"{name} ({place + 1})" if name in columns else name
-            columns[name] = _typed_column(column, decimal_comma)
+            texts = [cell.strip() or None for cell in column] if is_version(name) else None
+            columns[name] = texts or _typed_column(column, decimal_comma)
     return Table(columns, bool(header.names), faults)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from hermes_nb.formats.numbers import typed
@@ -11,6 +12,8 @@ from hermes_nb.grouping.factors import Factor
 from hermes_nb.grouping.members import Member
 from hermes_nb.metrics.words import leaf
 from hermes_nb.model import Config, Metric, Run, replace
+
+_SAMPLED = re.compile(r"-?\d{1,3}\.\d{9,}(e-\d+)?")
 
 
 def place(members: Sequence[Member], design: Design, family: str | None, basis: str) -> list[Run]:
@@ -49,7 +52,7 @@ def _labels(factors: Sequence[Factor], bare: bool = False) -> list[str]:
     leaves = [leaf(factor.key) for factor in factors]
     for factor in factors:
         is_path = factor.source in ("name", "folder", "file name")
-        short = tokens.without_shared(factor.levels) if is_path else {}
+        short = tokens.without_shared(factor.levels) if is_path else _shorter(factor.levels)
         is_unique = leaves.count(leaf(factor.key)) == 1
         texts = {
             v: v if bare and factor.key else factor.label(short.get(v, v), is_unique)
@@ -59,6 +62,16 @@ def _labels(factors: Sequence[Factor], bare: bool = False) -> list[str]:
     sources = {factor.key or factor.source for factor in factors}
     gap = "_" if sources == {"name"} else "," if any(factor.key for factor in factors) else "/"
     return [gap.join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+
+
+def _shorter(levels: set[str]) -> dict[str, str]:
+    """Sampled values, such as 0.00198130123418, with no more digits than tell them apart."""
+    sampled = {text: float(text) for text in levels if _SAMPLED.fullmatch(text)}
+    for digits in range(3, 8):
+        short = {text: f"{value:.{digits}g}" for text, value in sampled.items()}
+        if len({short.get(text, text) for text in levels}) == len(levels):
+            return short
+    return {}
 
 
 def _with_named_settings(member: Member) -> Config:

@@ -233,3 +233,8 @@ def test_a_run_id_that_spells_method_and_data_is_not_the_arm(scan):
 def test_arms_with_variants_are_one_family(scan):
     names = ["plain", "plain_aug", "cbam", "cbam_aug", "se_block", "se_block_tuned"]
     assert arms(scan(results(f"logs/{name}.json" for name in names))) == {"logs": sorted(names)}
+
+
+def test_sampled_settings_are_labelled_with_few_digits(scan):
+    table = "lr,acc\n0.00198130123418,0.9\n0.0316227766017,0.8\n"
+    assert arms(scan({"results/search.csv": table})) == {"search": ["lr=0.00198", "lr=0.0316"]}

@@ -288,3 +288,32 @@ def test_a_long_table_of_predictions_by_id_is_no_sweep(scan):
 def test_a_table_among_data_is_results_only_if_it_lists_models(scan, models, runs):
     table = "model,calls,talks\n{},6.35,2.31\n{},9.48,4.12\n".format(*models)
     assert len(scan({"data/table.csv": table}).runs()) == runs
+
+
+def test_a_leaderboard_of_items_by_method_ranks_its_methods(scan):
+    header = "file,CNN,KNN,Kermut,HBOS,OFA,series_span"
+    rows = [
+        f"s{at}.csv,0.{at}11,0.{at}52,0.{at}73,0.{at}34,0.{at}25,{at}6.37" for at in range(1, 7)
+    ]
+    ledger = scan({"results/f1.csv": "\n".join([header, *rows])})
+    assert list(ledger.compare("f1")["arm"]) == ["Kermut", "KNN", "HBOS", "OFA", "CNN"]
+
+
+def test_a_long_series_by_date_is_data(scan):
+    rows = [f"2015-09-08 {at // 60}:{at % 60},{at},0.{at}13" for at in range(300)]
+    table = "\n".join(["timestamp,value,anomaly_score", *rows])
+    assert scan({"results/speed.csv": table}).runs().empty
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"results/a.csv": "model,data_version,acc\na,1.10,0.91\nb,1.1,0.82\n"},
+        {
+            f"results/{n}.json": {"data_version": v, "acc": 0.9}
+            for n, v in [("a", "1.10"), ("b", "1.1")]
+        },
+    ],
+)
+def test_version_1_10_is_not_version_1_1(scan, files):
+    assert list(scan(files).runs()["config.data_version"]) == ["1.10", "1.1"]

@@ -118,6 +118,13 @@ def test_sacred_lists_in_info_are_curves(copy_of, scan):
     assert (row["value"], row["step"], row["points"]) == (2.5, 9, 2)
 
 
+def test_sacred_info_with_steps_is_a_curve_whatever_its_name(copy_of, scan):
+    copy_of("sacred/my_runs/1", "any name/1")
+    info = {"hallway": [0.5, 0.75], "hallway_T": [5, 9], "shape": [3, 4]}
+    metrics = set(scan({"any name/1/info.json": info}).metrics()["metric"])
+    assert metrics & set(info) == {"hallway"}
+
+
 def test_dvc_each_stage_has_its_own_swept_value(recorded):
     runs = recorded.runs("dvc").set_index("name")
     assert list(runs.loc[["rate@0.001", "rate@0.1", "rate@1e-05"], "config.rates"]) == [

@@ -9,7 +9,7 @@ from typing import Any
 
 from hermes_nb.adapters.files.attachments import Counts, owners, with_error_bars
 from hermes_nb.formats.documents import as_setting
-from hermes_nb.formats.numbers import Measure, parse_measure
+from hermes_nb.formats.numbers import Measure, is_version, parse_measure
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.values import agree, whole
 from hermes_nb.metrics.words import joined
@@ -55,6 +55,8 @@ class Entry:
             role = "unknown"  # `mae_4_seed`
         if type(value) is float and role in METRIC_ROLES:
             self.add_metric(Metric(key, value))
+        elif isinstance(value, str) and is_version(key):
+            self.config[key] = value
         elif (measure := as_measure(value)) is None or role in ("setting", "seed", "fold"):
             if value is not None or role not in METRIC_ROLES:
                 self.config[key] = setting_of(value)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
     is_dataset,
@@ -20,7 +21,6 @@ from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import setting_text
 
-UNNAMED_SCORE = "value"
 _MOST_STATISTICS = 12
 _REPORT_AVERAGES = ("macroavg", "weightedavg", "avgtotal")
 
@@ -32,7 +32,6 @@ def with_metrics_as_columns(rows: Rows) -> Rows:
         _from_metric_column,
         _from_split_column,
         _from_repeat_columns,
-        _from_named_columns,
     ):
         rows = reshape(rows) or rows
     return rows
@@ -160,32 +159,6 @@ def _repeats(
 
 def _is_result(name: str) -> bool:
     return _is_metric(name) or names_statistic(name) or role_of(name) == "spread"
-
-
-def _from_named_columns(rows: Rows) -> Rows | None:
-    """A column for each method or dataset, and none for a metric: the cells are one score."""
-    free = rows.with_role("unknown")
-    if len(free) < 2 or rows.with_role("score"):
-        return None
-    if mostly(is_method, free):
-        heading = "method"
-    elif mostly(is_dataset, free):
-        heading = "dataset"
-    else:
-        return None
-    kept = [name for name in rows.columns if name not in free]
-    return Rows(
-        [
-            {
-                **{name: record.get(name) for name in kept},
-                heading: column,
-                UNNAMED_SCORE: record[column],
-            }
-            for column in free
-            for record in rows.records
-            if record.get(column) is not None
-        ]
-    )
 
 
 def _pivot(rows: Rows, naming: str, affixes: dict[str, tuple[str, str]]) -> Rows:

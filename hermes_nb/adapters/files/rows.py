@@ -12,7 +12,9 @@ from hermes_nb.adapters.files.item_rows import are_items, read_items
 from hermes_nb.adapters.files.reshaping import with_metrics_as_columns
 from hermes_nb.adapters.files.step_rows import read_steps, with_iterations_as_repeats
 from hermes_nb.adapters.files.summary_rows import summary_rows
+from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
+from hermes_nb.metrics.directions import built_in_name
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
 
@@ -31,16 +33,19 @@ def read_rows(rows: Rows, read_row: RowReader) -> list[Entry]:
 def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
     if not rows.size:
         return []
+    if not are_items(rows):
+        rows = with_metrics_as_columns(rows)
+    rows = with_one_score_a_row(rows)
     if are_items(rows):
         return read_items(rows)
-    rows = with_iterations_as_repeats(with_metrics_as_columns(rows))
+    rows = with_iterations_as_repeats(rows)
     return read_steps(rows) or _read_runs(rows, read_row)
 
 
 def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
     """One run for each row, labelled by the columns that tell the rows apart."""
-    if rows.size > _MANY_ROWS and not rows.scores and not rows.named("arms"):
-        return []  # a dataset
+    if _is_data(rows):
+        return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
     entries = []
@@ -53,3 +58,12 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
                 entry.labels = labels + entry.labels
                 entries.append(entry)
     return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
+
+
+def _is_data(rows: Rows) -> bool:
+    """Many rows that name no arm: with no score, or by date and with no well-known one."""
+    if rows.size <= _MANY_ROWS or rows.named("arms"):
+        return False
+    return not rows.scores or (
+        bool(rows.named("starts")) and not any(map(built_in_name, rows.scores))
+    )

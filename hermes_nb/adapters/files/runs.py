@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.reshaping import UNNAMED_SCORE
+from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
 from hermes_nb.formats.numbers import typed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, mostly, take_step

@@ -8,7 +8,7 @@ from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry, as_measure
 from hermes_nb.adapters.files.objects import read_table
-from hermes_nb.adapters.files.reshaping import UNNAMED_SCORE
+from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
 from hermes_nb.errors import listing
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.formats.tables import Table

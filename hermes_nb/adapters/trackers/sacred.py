@@ -124,14 +124,14 @@ def _series(logged: dict[str, Any]) -> Series:
 
 
 def _scores_in(info: dict[str, Any]) -> list[Metric]:
-    """`info` holds whatever a script likes: only numbers and lists named as results count."""
+    """`info` holds whatever a script likes: only what is named as a result, or has steps, counts."""
     lists = {
         name: {"steps": info.get(f"{name}_T") or list(range(len(values))), "values": values}
         for name, values in info.items()
         if isinstance(values, list) and not name.endswith("_T")  # `x_T` lists the steps of `x`
     }
     found = _series(lists).metrics(numbers_in(info))
-    return [metric for metric in found if role_of(metric.name) in METRIC_ROLES]
+    return [m for m in found if role_of(m.name) in METRIC_ROLES or f"{m.name}_T" in info]
 
 
 def _sources(experiment: dict[str, Any]) -> Iterator[CorpusFact]:

@@ -1,0 +1,53 @@
+"""Tables with a column for each method or dataset, and none for a metric."""
+
+from __future__ import annotations
+
+from statistics import median
+
+from hermes_nb.adapters.files.columns import Rows, number
+from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
+
+UNNAMED_SCORE = "value"
+_MANY_METHODS = 5
+
+
+def with_one_score_a_row(rows: Rows) -> Rows:
+    free = rows.with_role("unknown")
+    if len(free) < 2 or rows.with_role("score") or rows.named("sample_evidence"):
+        return rows
+    if mostly(is_dataset, free) and not mostly(is_method, free):
+        return _melted(rows, free, "dataset")
+    free = [name for name in free if not names_statistic(name)]
+    methods = free if mostly(is_method, free) else _leaderboard_columns(rows, free)
+    return _melted(rows, methods, "method") if methods else rows
+
+
+def _leaderboard_columns(rows: Rows, free: list[str]) -> list[str]:
+    """Beside a few well-known methods, the columns of their scale are methods too."""
+    known = [name for name in free if is_method(name)]
+    names_rows = any(rows.distinct(name) == rows.size for name in rows.texts)
+    if len(known) < 2 or len(free) < _MANY_METHODS or not names_rows or rows.named("arms"):
+        return []
+    scale = [value for name in known for value in _values(rows, name)]
+    low, high = min(scale, default=0), max(scale, default=0)
+    measured = {name: _values(rows, name) for name in free if not rows.is_round(name)}
+    return [name for name, values in measured.items() if values and low <= median(values) <= high]
+
+
+def _values(rows: Rows, name: str) -> list[float]:
+    return [
+        value for value in map(number, rows.columns[name]) if value is not None and value == value
+    ]
+
+
+def _melted(rows: Rows, columns: list[str], heading: str) -> Rows:
+    kept = [name for name in rows.columns if name not in columns]
+    return Rows(
+        [
+            {name: record.get(name) for name in kept}
+            | {heading: column, UNNAMED_SCORE: record[column]}
+            for column in columns
+            for record in rows.records
+            if record.get(column) is not None
+        ]
+    )
