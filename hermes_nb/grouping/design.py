@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
 from hermes_nb.grouping import tokens
 from hermes_nb.grouping.factors import (
@@ -18,14 +17,12 @@ from hermes_nb.grouping.factors import (
     spread_explained,
     without,
 )
+from hermes_nb.grouping.leanings import Leanings, are_ablations
 from hermes_nb.grouping.members import Member, are_disjoint
-from hermes_nb.metrics.labels import is_ablation, is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.labels import is_method, label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
-from hermes_nb.metrics.words import joined, leaf
+from hermes_nb.metrics.words import leaf
 
-Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
-
-_COUNTER_KEYS = ("run", "runid", "trial", "id", "idx")
 _SAMPLE = 2000
 _DOMINANT = 3  # times the variation that any other factor explains
 
@@ -45,8 +42,6 @@ class Designer:
         self, members: Sequence[Member], varying: Sequence[str], elsewhere: Container[str] = ()
     ) -> None:
         self.members = members
-        self.elsewhere = elsewhere
-        self._leanings: dict[Factor, Leaning] = {}
         real = [
             key
             for key in varying
@@ -56,10 +51,10 @@ class Designer:
         self.spare = [
             setting_factor(members, k) for k in varying if role_of(k) in ("count", "step")
         ]
+        self.leanings = Leanings(self.settings, elsewhere)
         self.seed = Factor([f"{member.seed}|{member.fold}" for member in members])
 
     def design(self, by: Sequence[Factor] = (), per: Sequence[Factor] = ()) -> Design:
-        self._leanings.clear()
         slots = [factor for factor in slot_factors(self.members) if factor.key != "row"]
         design = Design(conditions=list(per), names=slots)
         held = [*per, *self._recorded_conditions(slots, [*by, *per])]
@@ -80,53 +75,14 @@ class Designer:
             design.arms = self._needed([f for f in factors if f not in design.conditions])
         return design
 
-    def leaning(self, factor: Factor) -> Leaning:
-        if factor not in self._leanings:
-            self._leanings[factor] = self._as_number(factor) or self._as_name(factor)
-        return self._leanings[factor]
-
-    def _as_number(self, factor: Factor) -> Leaning | None:
-        """Counters, times, hashes and a tracker's random names say nothing about what differs."""
-        levels = factor.levels - {""}
-        if factor.key and joined(factor.key) not in _COUNTER_KEYS:
-            return None
-        if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
-            return "opaque"
-        if not all(map(tokens.is_opaque, levels)):
-            return None
-        if tokens.are_counters(levels):
-            return "counter"
-        is_amount = any("." in level or level.isdecimal() for level in levels)
-        return None if is_amount and not factor.key and not self.mirrors(factor) else "opaque"
-
-    def _as_name(self, factor: Factor) -> Leaning:
-        """What a factor's key says, else that of a setting that mirrors it, else its values."""
-        levels = factor.levels - {""}
-        keys = [factor.key] if factor.key else [setting.key for setting in self.mirrors(factor)]
-        spelled = {tokens.key_of(level) or "" for level in tokens.without_shared(levels).values()}
-        if len(spelled) == 1 and not factor.key:
-            keys += spelled
-        kinds = {label_kind(key) for key in keys}
-        if "conditions" in kinds and _are_ablations(factor):
-            return "arms"
-        if "conditions" in kinds or any(key in self.elsewhere for key in keys):
-            return "conditions"
-        if mostly(is_dataset, levels) and not mostly(is_method, levels):
-            return "conditions"
-        if "arms" in kinds or mostly(is_method, levels):
-            return "arms"
-        return "tuned" if "tuned" in kinds or mostly(tokens.is_tuned, levels) else "unknown"
-
-    def mirrors(self, factor: Factor) -> list[Factor]:
-        size = len(factor.levels)
-        return [s for s in self.settings if len(s.levels) == size == partition([s, factor])]
-
     def _recorded_conditions(self, slots: list[Factor], given: list[Factor]) -> list[Factor]:
         """Datasets and tasks in the settings, when the same arms recur across them."""
         found: list[Factor] = []
         for setting in self.settings:
-            is_data = label_kind(setting.key) == "conditions" or setting.key in self.elsewhere
-            is_data = is_data and not _are_ablations(setting)
+            is_data = (
+                label_kind(setting.key) == "conditions" or setting.key in self.leanings.elsewhere
+            )
+            is_data = is_data and not are_ablations(setting)
             is_new = len(setting.levels - {""}) > 1 and not determines([*given, *found], setting)
             if is_data and is_new and self._has_arms_across(setting, slots):
                 # A dataset tells its domain, so the domain adds nothing.
@@ -135,10 +91,12 @@ class Designer:
 
     def _has_arms_across(self, setting: Factor, slots: list[Factor]) -> bool:
         names = [without(slot, setting) for slot in slots if slot.key != setting.key]
-        names = [name for name in names if len(name.levels) > 1 and not self._as_number(name)]
+        names = [
+            name for name in names if len(name.levels) > 1 and not self.leanings.as_number(name)
+        ]
         others = [other for other in self.settings if not determines([setting], other)]
         if not names:
-            return _recurs(others, setting) if others else setting.key in self.elsewhere
+            return _recurs(others, setting) if others else setting.key in self.leanings.elsewhere
         # A name may spell the dataset in a way of its own, and then only mirror the settings.
         mirrors_settings = partition([*others, setting]) == partition(names)
         return _recurs(names, setting) or (mirrors_settings and _recurs(others, setting))
@@ -159,19 +117,20 @@ class Designer:
             named[:] = [
                 f
                 for f in named
-                if self.leaning(f) not in ("counter", "opaque") or not determines([self.seed], f)
+                if self.leanings.of(f) not in ("counter", "opaque")
+                or not determines([self.seed], f)
             ]
             return []
         for factor in reversed(named):
             others = [other for other in named if other is not factor]
-            if self.leaning(factor) != "counter" or not _recurs([factor], *others):
+            if self.leanings.of(factor) != "counter" or not _recurs([factor], *others):
                 continue
-            has_arms = any(self.leaning(other) != "conditions" for other in others)
+            has_arms = any(self.leanings.of(other) != "conditions" for other in others)
             is_bare = all(level.isdecimal() for level in factor.levels)
             is_inner = (
                 is_bare
                 or factor is named[-1]
-                or any(self.leaning(o) in ("arms", "tuned") for o in others)
+                or any(self.leanings.of(o) in ("arms", "tuned") for o in others)
             )
             if has_arms and is_inner and all(determines(others, s) for s in self.settings):
                 named.remove(factor)
@@ -180,7 +139,7 @@ class Designer:
 
     def _with_settings(self, named: list[Factor], design: Design) -> list[Factor]:
         """Add settings where names say nothing, or leave runs that cannot be told apart."""
-        factors = [f for f in named if self.leaning(f) not in ("opaque", "counter")]
+        factors = [f for f in named if self.leanings.of(f) not in ("opaque", "counter")]
         numbers = [factor for factor in named if factor not in factors]
         fixed = [*design.conditions, *design.seeds]
         if numbers or not factors or any(map(_has_repeats, self._shared_cells([*factors, *fixed]))):
@@ -191,7 +150,7 @@ class Designer:
             cells = self._shared_cells([*factors, *fixed])
             # Reruns of one seed, or of none, could differ in anything: they are no replicates.
             is_needed = any(len(set(seeds)) == 1 for seeds in cells) or (
-                self.leaning(factor) == "counter" and any(map(_has_repeats, cells))
+                self.leanings.of(factor) == "counter" and any(map(_has_repeats, cells))
             )
             if is_needed and not determines([*factors, *fixed], factor):
                 factors.append(factor)
@@ -211,7 +170,7 @@ class Designer:
 
     def _conditions_among(self, factors: list[Factor], has_conditions: bool) -> list[Factor]:
         """Ranking within a factor is never wrong, so one of unknown kind that crosses is held."""
-        leanings = {factor: self.leaning(factor) for factor in factors}
+        leanings = {factor: self.leanings.of(factor) for factor in factors}
         free = [f for f in factors if leanings[f] != "conditions"]
         found = [f for f in factors if leanings[f] == "conditions" and _recurs(free, f)]
         unknown = [f for f in free if leanings[f] == "unknown"]
@@ -241,18 +200,13 @@ class Designer:
         order = ("opaque", "counter", "unknown", "conditions", "tuned", "arms")
         kept = list(factors)
         for factor in sorted(
-            factors, key=lambda f: (order.index(self.leaning(f)), -factors.index(f))
+            factors, key=lambda f: (order.index(self.leanings.of(f)), -factors.index(f))
         ):
             if len(kept) > 1 and determines(
                 [other for other in kept if other is not factor], factor
             ):
                 kept.remove(factor)
         return kept
-
-
-def _are_ablations(factor: Factor) -> bool:
-    """A column such as `subset` or `condition` can hold what was left out, and not the data."""
-    return len(factor.levels) > 2 and mostly(is_ablation, factor.levels)
 
 
 def _has_repeats(seeds: list[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.grouping.design import Designer
@@ -16,10 +16,12 @@ from hermes_nb.metrics.siblings import decide_roles
 from hermes_nb.model import Run, replace, setting_text
 
 
-def designer_for(members: Sequence[Member], ignored: Sequence[str] = ()) -> Designer:
+def designer_for(
+    members: Sequence[Member], ignored: Sequence[str] = (), elsewhere: Container[str] = ()
+) -> Designer:
     varying = [key for key in varying_settings(members) if key not in ignored]
     fill_seeds(members, varying, list({key: None for m in members[:50] for key in m.run.config}))
-    return Designer(members, varying)
+    return Designer(members, varying, elsewhere)
 
 
 def regroup(

@@ -46,14 +46,13 @@ def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
         factor.key
         for designer, design in zip(designers, designs, strict=True)
         for condition in design.conditions
-        for factor in designer.mirrors(condition)
+        for factor in designer.leanings.mirrors(condition)
         if label_kind(factor.key) is None and not any(v[:1].isdigit() for v in factor.levels)
     }
     placed = []
     for family, designer, design in zip(families, designers, designs, strict=True):
         if not design.conditions and any(setting.key in held for setting in designer.settings):
-            designer.elsewhere = held
-            design = designer.design()
+            design = designer_for(family.members, elsewhere=held).design()
         placed += set_means_aside(place(family.members, design, family.name, family.basis))
     return placed
 

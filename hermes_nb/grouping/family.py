@@ -1,0 +1,42 @@
+"""Runs that are meant to be compared, while their family is still being worked out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hermes_nb.grouping.factors import varying_settings
+from hermes_nb.grouping.members import Member, are_disjoint
+from hermes_nb.grouping.tokens import is_opaque
+from hermes_nb.metrics.roles import is_incidental
+
+
+@dataclass
+class Family:
+    members: list[Member]
+    home: tuple[str, ...]  # the folder, or the table's path
+    is_table: bool = False
+    name: str = ""
+    basis: str = ""  # why these runs are one family
+    is_split: bool = False  # it shares its folder or table with other families
+    is_gathered: bool = False  # from folders of one arm each
+    hint: str = ""  # the name that its tables share
+
+    @cached_property
+    def leaves(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(tuple(member.slots.values()) for member in self.members)
+
+    @cached_property
+    def scores(self) -> frozenset[str]:
+        return frozenset().union(*(member.scores for member in self.members[:50]))
+
+    @cached_property
+    def is_one_arm(self) -> bool:
+        """One name, one model's tasks, or only times and counters over settings that agree."""
+        if len(self.leaves) == 1:
+            return True
+        if all(metric.condition for member in self.members for metric in member.run.metrics):
+            return self.is_gathered or are_disjoint(member.findings for member in self.members)
+        if not all(is_opaque(text) for leaf in self.leaves for text in leaf):
+            return False
+        return all(map(is_incidental, varying_settings(self.members)))

@@ -1,0 +1,127 @@
+"""Sibling folders and tables that are slices of one experiment, made one family."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from hermes_nb.grouping.family import Family
+from hermes_nb.grouping.members import NAME, UNNAMED
+from hermes_nb.grouping.prefixes import is_study
+from hermes_nb.grouping.tokens import are_counters, is_opaque, is_tuned
+from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
+from hermes_nb.model import fold_name
+
+_PATH = f"{UNNAMED}folder"
+
+
+def merged_across_folders(families: list[Family]) -> list[Family]:
+    """Climb from the deepest folders, joining families that are slices of one experiment."""
+    for depth in range(max((len(family.home) for family in families), default=0), 0, -1):
+        _mark_variants(families, depth)
+        below: dict[tuple[object, ...], list[Family]] = defaultdict(list)
+        kept = []
+        for family in families:
+            if len(family.home) >= depth and not family.name:
+                # Single arms can meet from any depth. Others must lie alike below their folders.
+                alike = (
+                    ()
+                    if family.is_one_arm
+                    else (fold_name("/".join(family.home[depth:])), family.is_table)
+                )
+                below[family.home[: depth - 1], alike].append(family)
+            else:
+                kept.append(family)
+        for siblings in below.values():
+            for cluster in _clusters(siblings, depth):
+                kept += [_merge(cluster, depth)] if _belong_together(cluster, depth) else cluster
+        families = kept
+    return families
+
+
+def _mark_variants(families: list[Family], depth: int) -> None:
+    """Beside `mlp/tuned` and `cnn/tuned`, `vit/` with `tuned` and `default` is a rival too."""
+    by_parent: dict[tuple[str, ...], list[Family]] = defaultdict(list)
+    for family in families:
+        if len(family.home) >= depth and not family.name and not family.is_table:
+            by_parent[family.home[: depth - 1]].append(family)
+    for siblings in by_parent.values():
+        several = [family for family in siblings if not family.is_one_arm]
+        lone = [_paths_below(f, depth) for f in siblings if several and f.is_one_arm]
+        for family in several if len(lone) > len(several) else ():
+            paths = _paths_below(family, depth)
+            family.is_one_arm = sum(_overlap(paths, other) for other in lone) > len(several)
+
+
+def _paths_below(family: Family, depth: int) -> frozenset[object]:
+    return frozenset((*m.shelf[depth:], m.slots.get(NAME)) for m in family.members)
+
+
+def _clusters(families: list[Family], depth: int) -> list[list[Family]]:
+    """Families that report the same scores and, unless folders name arms, share names."""
+    clusters: list[list[Family]] = []
+    by_method = (
+        mostly(is_method, (f.home[depth - 1] for f in families)) and not families[0].is_table
+    )
+    for family in sorted(families, key=lambda family: not family.scores):
+        for cluster in clusters[-50:]:
+            first = cluster[0]
+            is_alike = not family.scores or _overlap(first.scores, family.scores)
+            if is_alike and (
+                family.is_one_arm
+                or _overlap(first.leaves, family.leaves)
+                or (by_method and not family.is_split)
+            ):
+                cluster.append(family)
+                break
+        else:
+            clusters.append([family])
+    return clusters
+
+
+def _overlap(a: frozenset[object], b: frozenset[object]) -> bool:
+    return 2 * len(a & b) >= min(len(a), len(b)) > 0
+
+
+def _belong_together(cluster: list[Family], depth: int) -> bool:
+    folders = [family.home[depth - 1] for family in cluster]
+    first = cluster[0]
+    if len(set(folders)) < 2:
+        return False
+    if first.is_one_arm:
+        return not all(family.is_table for family in cluster) or depth == len(first.home)
+    if len(set(folders)) < len(folders):
+        return False
+    if mostly(is_dataset, folders):
+        return True
+    slots = first.members[0].slots
+    kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
+    inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
+    rows_are_arms = "arms" in kinds or (
+        first.is_table and kinds != {"conditions"} and mostly(is_method, inner)
+    )
+    if rows_are_arms or any(map(is_generic, folders)):
+        return False
+    folders_are_arms = are_counters(folders) or any(
+        mostly(t, folders) for t in (is_method, is_tuned)
+    )
+    if folders_are_arms or mostly(is_dataset, inner) or kinds == {"conditions"}:
+        return True
+    # Nothing says which level holds the arms. Only one table, in conditions, is safe either way.
+    inner_are_arms = any(mostly(test, inner) for test in (is_method, is_opaque, is_tuned))
+    return not (inner_are_arms or kinds or mostly(is_study, folders))
+
+
+def _merge(cluster: list[Family], depth: int) -> Family:
+    """One family, in which what was a folder or a file name is part of each run's name."""
+    first = cluster[0]
+    members = [member for family in cluster for member in family.members]
+    source = "file" if first.is_table and depth == len(first.home) else "folder"
+    for member in members:
+        if first.is_one_arm:  # the whole way down, since these can come from any depth
+            inner = {slot: text for slot, text in member.slots.items() if slot != _PATH}
+            member.slots = {_PATH: "/".join(member.shelf[depth - 1 :]), **inner}
+        else:
+            member.slots = {f"{UNNAMED}{source}{depth}": member.shelf[depth - 1], **member.slots}
+    tails = {family.home[-1] for family in cluster if family.is_table}
+    hint = tails.pop() if len(tails) == 1 else ""
+    return Family(members, first.home[: depth - 1], is_gathered=first.is_one_arm, hint=hint)
