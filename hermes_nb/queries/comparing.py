@@ -72,8 +72,22 @@ class Prepared:
     declared: settings.FamilyDeclaration
 
     def ranked(self, rank: Ranker) -> Comparison:
+        if self.request.at != "final" and all(run.stale for run in self.runs):
+            expect_curves(with_details(rank.store, self.runs))
         with _naming_the_source(self.declared):
             return rank(self.runs, self.request)
+
+
+def expect_curves(detailed: Sequence[Run]) -> None:
+    """Raise if these runs had curves, and the files of none can be read now."""
+    if any(metric.curve for run in detailed for metric in run.metrics):
+        return
+    for run in detailed:
+        if run.stale and any(metric.basis == "curve" for metric in run.metrics):
+            raise LedgerError(
+                f"Curves are read from their files, and {run.source_path} cannot be: {run.stale}. "
+                "The ledger still has the final values."
+            )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pandas as pd
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.queries.catalog import Catalog
-from hermes_nb.queries.comparing import Question, Ranker, prepare
+from hermes_nb.queries.comparing import Question, Ranker, expect_curves, prepare
 from hermes_nb.scan.details import with_details
 from hermes_nb.views import frames
 
@@ -19,6 +19,7 @@ def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataF
     prepared = prepare(catalog, question)
     runs, request = prepared.runs, prepared.request
     detailed = with_details(catalog.store, runs)
+    expect_curves(detailed)
     drawn = sorted({metric.name for run in detailed for metric in run.metrics if metric.curve})
     metric = question.metric
     if metric is not None:

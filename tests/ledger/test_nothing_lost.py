@@ -98,6 +98,16 @@ def test_an_unmounted_project_keeps_its_rows(ledger, root, leaves_mount_point):
     assert stale_arms(ledger) == []
 
 
+def test_the_curves_of_an_unmounted_project_are_not_said_never_to_have_existed(ledger, write):
+    root = write({f"fit_{arm}.csv": f"step,val_loss\n1,3\n2,2\n3,0.{ord(arm)}\n" for arm in "xy"})
+    ledger.scan(root)
+    root.rename(root.with_name("away"))
+    for ask in (lambda: ledger.curves("fit"), lambda: ledger.compare("fit", at="best")):
+        with pytest.raises(LedgerError, match="folder is missing"):
+            ask()
+    assert ledger.compare("fit")["arm"].tolist() == ["x", "y"]
+
+
 def test_a_project_emptied_on_purpose_has_no_runs(ledger, root):
     shutil.rmtree(root / "results")
     assert ledger.scan(root)["runs"].tolist() == [0]
