@@ -165,7 +165,9 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
     if is_lm_eval(document):
         return Reading([read_lm_eval(document, naming.place_of(path).name, path)])
     is_config = isinstance(document, dict) and naming.is_named_as_config(path)
-    entries = [] if is_config and naming.suffix_of(path) in _CONFIGS else read_document(document)
+    if is_config and naming.suffix_of(path) in _CONFIGS:
+        return Reading([config_run(path, documents.flatten(document), header)])
+    entries = read_document(document)
     if is_config or naming.suffix_of(path) in _CONFIGS:
         # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
         entries = entries if any(map(_has_measured_score, entries)) else []
