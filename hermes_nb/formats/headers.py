@@ -46,11 +46,15 @@ def _first_row(head: Sequence[Row]) -> int:
     usual = widths[len(widths) // 2]
     start = next(i for i, row in enumerate(head) if _reach(row) * 2 > usual or usual < 2)
     # A title can be as wide as the table. The header is the last row of words before the numbers.
-    while start + 2 < len(head) and filled(head[start]) < filled(head[start + 1]):
-        if any(map(is_number, head[start + 1])):
-            break
+    while start + 2 < len(head) and _is_title(head[start], head[start + 1]):
         start += 1
     return start
+
+
+def _is_title(row: Row, below: Row) -> bool:
+    is_corner_below = bool(row[0].strip()) and not below[0].strip()
+    is_wider_below = _reach(below) > _reach(row) - is_corner_below
+    return is_wider_below and not any(map(is_number, below))
 
 
 def _reach(row: Row) -> int:

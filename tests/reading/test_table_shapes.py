@@ -317,3 +317,9 @@ def test_a_long_series_by_date_is_data(scan):
 )
 def test_version_1_10_is_not_version_1_1(scan, files):
     assert list(scan(files).runs()["config.data_version"]) == ["1.10", "1.1"]
+
+
+@pytest.mark.parametrize("top", [",acc\n", ",acc\nresnet,n/a\n", "Details,Values\n,acc\n"])
+def test_a_header_may_leave_its_corner_blank(scores, top):
+    found = scores({"results/series.csv": f"{top}vit,0.874\nmlp,0.731\n"})
+    assert found == {("vit", "acc"): 0.874, ("mlp", "acc"): 0.731}
