@@ -10,6 +10,7 @@ from hermes_nb.grouping import tokens
 from hermes_nb.grouping.factors import (
     Factor,
     determines,
+    only_where_needed,
     partition,
     parts_of,
     setting_factor,
@@ -198,15 +199,18 @@ class Designer:
     def _needed(self, factors: list[Factor]) -> list[Factor]:
         """Without those that add nothing to the label, the least readable going first."""
         order = ("opaque", "counter", "unknown", "conditions", "tuned", "arms")
+        ranks = {factor: order.index(self.leanings.of(factor)) for factor in factors}
+        numbers = [factor for factor in factors if ranks[factor] < order.index("unknown")]
         kept = list(factors)
-        for factor in sorted(
-            factors, key=lambda f: (order.index(self.leanings.of(f)), -factors.index(f))
-        ):
-            if len(kept) > 1 and determines(
-                [other for other in kept if other is not factor], factor
-            ):
+        for factor in sorted(factors, key=lambda f: (ranks[f], -factors.index(f))):
+            # A hash tells every setting, but no reader could tell them from it.
+            others = [
+                f for f in kept if f is not factor and (factor in numbers or f not in numbers)
+            ]
+            if others and determines(others, factor):
                 kept.remove(factor)
-        return kept
+        readable = [factor for factor in kept if factor not in numbers]
+        return readable + [only_where_needed(f, readable) for f in kept if f in numbers]
 
 
 def _has_repeats(seeds: list[str]) -> bool:

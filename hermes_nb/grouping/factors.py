@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,6 +99,16 @@ def without(factor: Factor, other: Factor) -> Factor:
     if factor.key and any(text == cut[text, value] for text, value in cut):
         return factor  # `Random Forest` does not spell the split `random`
     return Factor([cut[pair] for pair in pairs], factor.key, factor.source)
+
+
+def only_where_needed(factor: Factor, others: Sequence[Factor]) -> Factor:
+    """A factor that is blank for the runs that the others already tell apart."""
+    if not others:
+        return factor
+    cells = list(zip(*(other.values for other in others), strict=True))
+    sizes = Counter(cell for cell, _ in set(zip(cells, factor.values, strict=True)))
+    values = [v if sizes[cell] > 1 else "" for cell, v in zip(cells, factor.values, strict=True)]
+    return Factor(values, factor.key, factor.source)
 
 
 def parts_of(factor: Factor) -> Iterator[Factor]:

@@ -15,7 +15,7 @@ from hermes_nb.metrics.words import joined
 
 Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
 
-_COUNTER_KEYS = ("run", "runid", "trial", "id", "idx")
+_COUNTER_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
 
 
 class Leanings:

@@ -36,7 +36,7 @@ def label_kind(key: str) -> LabelKind | None:
         return "arms"
     parts = words(key)
     forms = [joined(key), joined(leaf(key))]
-    if len(parts) > 1 and parts[-1] in ("name", "id", "type", "label"):
+    if len(parts) > 1 and parts[-1] in ("name", "id", "type", "label", "class", "family"):
         forms.insert(1, parts[-2])
     forms += [form.removesuffix("s") for form in forms]
     for form in forms:

@@ -238,3 +238,27 @@ def test_arms_with_variants_are_one_family(scan):
 def test_sampled_settings_are_labelled_with_few_digits(scan):
     table = "lr,acc\n0.00198130123418,0.9\n0.0316227766017,0.8\n"
     assert arms(scan({"results/search.csv": table})) == {"search": ["lr=0.00198", "lr=0.0316"]}
+
+
+def test_a_swept_column_with_a_metrics_word_makes_arms_and_no_replicates(scan):
+    grid = product((2, 4), (8, 16))
+    table = [{"time_span": t, "depth": d, "loss": 1 / (t + d + 0.3)} for t, d in grid]
+    assert list(cells(scan({"results/sweep.json": table})).values()) == [1] * 4
+
+
+def test_a_trackers_made_up_names_in_a_column_are_no_arms(scan):
+    names = ["brisk-owl-1", "calm-fox-2", "dark-elk-3", "easy-yak-4"]
+    table = [
+        {"run_name": name, "model_class": model, "seed": seed, "rmse": 1 / (at + 3)}
+        for at, (name, (model, seed)) in enumerate(zip(names, product("ab", (0, 1)), strict=True))
+    ]
+    assert cells(scan({"results/sweep.json": table})) == {(None, "a"): 2, (None, "b"): 2}
+
+
+def test_a_rerun_does_not_turn_every_label_into_a_hash(scan):
+    models = {"170e3a86": "lstm", "1bf2c63b": "prophet", "83e99949": "prophet"}
+    files = {
+        f"runs/{run}/result.json": {"model": model, "rmse": 1 / (at + 3)}
+        for at, (run, model) in enumerate(models.items())
+    }
+    assert arms(scan(files)) == {"runs": ["lstm", "prophet,1bf2c63b", "prophet,83e99949"]}

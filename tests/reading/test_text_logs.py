@@ -132,3 +132,13 @@ def test_epochs_inside_rounds_do_not_start_new_runs(scores):
     epochs = "".join(f"Epoch {epoch} loss: 0.{9 - epoch}1\n" for epoch in range(4))
     log = "".join(f"Round {at}\n{epochs}Accuracy: 0.{at + 5}25\n" for at in range(4))
     assert scores({"logs/fedavg.log": log})["fedavg", "Accuracy"] == 0.825
+
+
+def test_the_words_that_open_a_result_give_its_split(scores):
+    found = scores({"logs/base.log": "Evaluation result (beam search) bleu:  18.26, ppl: 21.03\n"})
+    assert found == {("base", "evaluation.bleu"): 18.26, ("base", "evaluation.ppl"): 21.03}
+
+
+def test_a_ratio_after_a_score_is_no_arm(scores):
+    log = "acc: 50.5, yes_ratio: 100\nacc: 81.25, yes_ratio: 50\n"
+    assert scores({"logs/llava.log": log}) == {("llava", "acc"): 81.25}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import WORDS, joined
@@ -66,8 +67,17 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     yield from (name for name in numbers if name in settings and rows.is_round(name))
     yield from filter(rows.is_level, numbers)
     yield from (name for name in numbers if name in settings)
+    # Or rows that differ in `noise_energy` alone would pass for replicates.
+    vague = [name for name in rows.scores if name in varying and not built_in_name(name)]
+    yield from (name for name in vague if _is_swept(rows, name))
     # Last, what only names a run: its path, id or time.
     for name in varying:
         if name in rows.texts and role_of(name) in ("unknown", "setting") and _is_short(rows, name):
             yield name
     yield from (name for name in rows.with_role("setting") if name in varying)
+
+
+def _is_swept(rows: Rows, name: str) -> bool:
+    """Whether a column takes a few round values, each on equally many rows."""
+    sizes = {len(places) for places in rows.groups([name]).values()}
+    return rows.repeats(name) and len(sizes) == 1 and rows.is_round(name)

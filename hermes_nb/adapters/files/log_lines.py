@@ -16,6 +16,8 @@ from hermes_nb.model import Config
 
 _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?::|\||-+>|=>| - ))")
 _RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:[_\-+.]+[^\W_]+)*")
+_VAGUE_LABELS = ("name", "data", "config")
+_OPENING = re.compile(r".*\b[Rr]esults?\b(?: \([^)]*\))? ")  # `Test result (greedy) bleu: 18`
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -26,6 +28,7 @@ class Line:
     measures: dict[str, Measure] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)  # whose numbers these, or the next, are
     settings: Config = field(default_factory=dict)
+    varied: list[str] = field(default_factory=list)  # not the settings that only follow a score
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     is_summary: bool = False
@@ -41,14 +44,11 @@ def read_line(text: str) -> Line:
     for pair in pairs:
         _read_pair(line, pair)
     for name, value in text_pairs(text):
-        if label_kind(name) in ("arms", "conditions") and joined(name) not in (
-            "name",
-            "data",
-            "config",
-        ):
+        if label_kind(name) in ("arms", "conditions") and joined(name) not in _VAGUE_LABELS:
             line.labels[name.lower()] = value
         elif not line.steps and (label_kind(name) or role_of(name) == "setting" or "token" in name):
             line.settings[name] = typed(value)
+            line.varied.append(name)
     if not any(role_of(name) in METRIC_ROLES for name in line.measures):
         line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
     if line.measures:
@@ -69,13 +69,14 @@ def _read_pair(line: Line, pair: Pair) -> None:
     if joined(last) in _STEP_WORDS and role_of(" ".join(parts[-2:])) != "position":
         if joined(last).endswith("s") and len(parts) == 1 and pair.sign and pair.out_of is None:
             line.settings[last] = whole(value)
+            line.varied.append(last)
         elif "size" not in pair.name:
             line.steps.setdefault("epoch" if joined(last) == "ep" else joined(last), value)
         return
     if role_of(last) in ("seed", "fold") or (joined(last) in ("run", "trial") and not pair.sign):
         line.labels[last.lower()] = str(whole(value))
         return
-    name = _name_of(parts, pair.sign)
+    name = _name_of(pair)
     role = role_of(name)
     is_known_score = built_in_name(name) and role == "score" and not value.is_integer()
     if not (pair.sign or is_known_score or (line.steps and role in METRIC_ROLES)):
@@ -84,6 +85,8 @@ def _read_pair(line: Line, pair: Pair) -> None:
         line.count = int(value) if 0 < value < 1e15 else None
     elif role == "setting" or (role == "unknown" and _looks_chosen(pair) and not line.steps):
         line.settings[name] = whole(value)
+        if not line.measures or label_kind(name):
+            line.varied.append(name)
     elif role != "unknown" or " " not in name:
         share = value / pair.out_of if pair.out_of and role == "score" else None
         line.measures.setdefault(name, pair.measure if share is None else Measure(share))
@@ -92,7 +95,7 @@ def _read_pair(line: Line, pair: Pair) -> None:
 
 def depends_on_value(pair: Pair) -> bool:
     """Whether `_read_pair`, before it has met a step, needs the value to know what a pair is."""
-    name = _name_of(pair.name.split(" "), pair.sign)
+    name = _name_of(pair)
     return role_of(name) == "unknown" if pair.sign else built_in_name(name) is not None
 
 
@@ -100,8 +103,9 @@ def _looks_chosen(pair: Pair) -> bool:
     return is_round(pair.measure.value) and pair.measure.unit not in ("s", "ms", "us")
 
 
-def _name_of(parts: list[str], sign: str) -> str:
+def _name_of(pair: Pair) -> str:
     """The words before a value that are its name, and not the end of a sentence."""
+    parts, sign = _OPENING.sub("", pair.name).split(" "), pair.sign
     if sign in ("=", ""):
         start = len(parts) - 1 - parts[-1].startswith(("(", "@"))
         while start > 0 and (split_in(parts[start - 1]) or _continues(parts[start - 1 :], sign)):
@@ -129,7 +133,9 @@ def _read_lead(line: Line, text: str, first: Pair) -> None:
     is_lead = bool(lead) and bool(found or re.fullmatch(r"[^\W\d][\w.+/-]*", lead))
     if is_lead and split_in(lead):
         _name_split(line, lead)
-    elif _is_held_out_step(line, first.name):
+    elif _is_held_out_step(line, first.name) or (
+        _OPENING.match(first.name) and split_in(first.name)
+    ):
         _name_split(line, first.name)
     elif is_lead and not line.labels and _could_be_arm(lead, line):
         line.labels["line"] = lead

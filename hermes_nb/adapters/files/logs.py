@@ -144,7 +144,7 @@ class _Log:
         if line.measures and not line.steps and self.current.now:  # the end of a training
             self.current.settings |= line.settings
         elif line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
-            labels |= {key: str(value) for key, value in line.settings.items()}
+            labels |= {key: str(line.settings[key]) for key in line.varied}
         if labels != self.current.labels and (line.measures or line.steps or not line.settings):
             self.current = self._stretch(labels)
         if not self.current.values:

@@ -48,22 +48,24 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
         return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
+    swept = set(names).intersection(rows.scores)  # their labels make them settings
     entries = []
     for key, places in rows.groups(names).items():
         for repeat, place in enumerate(places, 1):
             labels = labels_from(names, key)
             if len(places) > 1 or (not labels and rows.size > 1):
                 labels += (("row", str(repeat)),)
-            for entry in read_row(rows.records[place]):
+            record = {name: cell for name, cell in rows.records[place].items() if name not in swept}
+            for entry in read_row(record):
                 entry.labels = labels + entry.labels
                 entries.append(entry)
     return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
 
 
 def _is_data(rows: Rows) -> bool:
-    """Many rows that name no arm: with no score, or by date and with no well-known one."""
-    if rows.size <= _MANY_ROWS or rows.named("arms"):
+    """Many rows that name no arm and no well-known metric: with no score at all, or by date."""
+    if rows.size <= _MANY_ROWS or any(map(built_in_name, rows.scores)):
         return False
-    return not rows.scores or (
-        bool(rows.named("starts")) and not any(map(built_in_name, rows.scores))
-    )
+    if any(name in rows.texts for name in rows.named("arms")):
+        return False
+    return not rows.with_role("score") or bool(rows.named("starts"))
