@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Sequence
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,7 @@ from hermes_nb.metrics.words import joined
 
 Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
 
+_AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a hash
 _COUNTER_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
 
 
@@ -42,7 +44,7 @@ class Leanings:
             return None
         if tokens.are_counters(levels):
             return "counter"
-        is_amount = any("." in level or level.isdecimal() for level in levels)
+        is_amount = any(_AMOUNT.fullmatch(level) for level in levels)
         return None if is_amount and not factor.key and not self.mirrors(factor) else "opaque"
 
     def _as_name(self, factor: Factor) -> Leaning:

@@ -84,18 +84,22 @@ def _add_labels(member: Member) -> None:
 def _bare(member: Member, text: str) -> str:
     """A piece of a name without the seed and the fold in it, which go to the member."""
     rest, seed = take_seed(text)
-    if seed is not None:
-        stated = recorded_seed(member.run)
-        # `_s8` is a seed only if the run does not record another.
-        if stated and seed not in stated.split("/") and not re.search("seed|rep", text.lower()):
-            rest = text
-        else:
-            member.seed = member.run.seed or (
-                f"{member.seed}/{seed}" if member.seed not in (None, seed) else seed
-            )
+    if seed is not None and not _is_seed(seed, text, member.run):
+        rest = text
+    elif seed is not None:
+        both = f"{member.seed}/{seed}" if member.seed not in (None, seed) else seed
+        member.seed = member.run.seed or both
     rest, fold = take_fold(rest)
     member.fold = member.fold or fold
     return rest
+
+
+def _is_seed(number: str, text: str, run: Run) -> bool:
+    """A bare `_s8` is no seed if the run records another, and `_s1200` more likely counts steps."""
+    if re.search("seed|rep", text.lower()):
+        return True
+    stated = recorded_seed(run)
+    return number in stated.split("/") if stated else not number.endswith("00")
 
 
 def recorded_seed(run: Run, keys: Sequence[str] | None = None) -> str | None:

@@ -256,9 +256,25 @@ def test_a_trackers_made_up_names_in_a_column_are_no_arms(scan):
 
 
 def test_a_rerun_does_not_turn_every_label_into_a_hash(scan):
-    models = {"170e3a86": "lstm", "1bf2c63b": "prophet", "83e99949": "prophet"}
+    models = {"17053186": "lstm", "1bf2c63b": "prophet", "83e99949": "prophet"}
     files = {
         f"runs/{run}/result.json": {"model": model, "rmse": 1 / (at + 3)}
         for at, (run, model) in enumerate(models.items())
     }
     assert arms(scan(files)) == {"runs": ["lstm", "prophet,1bf2c63b", "prophet,83e99949"]}
+
+
+def test_a_history_in_a_cell_does_not_part_the_seeds_of_an_arm(scan):
+    rows = [f'{m},{s},0.{s}{len(m)}1,"[0.9, 0.{s}5]"' for m, s in product(("mlp", "lstm"), (1, 2))]
+    table = "\n".join(["model,seed,rmse,val_losses", *rows])
+    assert cells(scan({"results/sweep.csv": table})) == {(None, "mlp"): 2, (None, "lstm"): 2}
+
+
+def test_round_hundreds_after_a_bare_s_are_no_seeds(scan):
+    found = cells(scan(results(["out/frozen_s1200.json", "out/frozen_s2400.json"])))
+    assert found == {(None, "s1200"): 1, (None, "s2400"): 1}
+
+
+def test_the_value_of_a_swept_parameter_is_no_score(scan):
+    table = "param,value,recall\nnprobe,4,0.713\nnprobe,16,0.892\n"
+    assert cells(scan({"results/ivf.csv": table})) == {(None, "value=4"): 1, (None, "value=16"): 1}

@@ -222,3 +222,9 @@ def test_lists_beside_class_names_are_one_runs_breakdown(scores):
 )
 def test_a_threshold_or_an_everyday_word_does_not_make_results(scan, files):
     assert scan(files).runs().empty
+
+
+def test_a_mixed_list_under_a_held_out_score_is_no_setting(scan):
+    ledger = scan({"results/a.json": {"rmse": 0.31, "test_crps_gain": [0.72, "up"]}})
+    assert "config.test_crps_gain" not in ledger.runs()
+    assert "test_crps_gain" in ledger.problems()["reason"].item()

@@ -323,3 +323,9 @@ def test_version_1_10_is_not_version_1_1(scan, files):
 def test_a_header_may_leave_its_corner_blank(scores, top):
     found = scores({"results/series.csv": f"{top}vit,0.874\nmlp,0.731\n"})
     assert found == {("vit", "acc"): 0.874, ("mlp", "acc"): 0.731}
+
+
+def test_an_agents_frames_are_its_steps(scan):
+    table = "frame,episode_reward\n0,3.5\n20000,80.25\n40000,310.75\n"
+    row = scan({"curves/walker.csv": table}).metrics().squeeze()
+    assert (row["value"], row["step"]) == (310.75, 40000)

@@ -17,6 +17,7 @@ from hermes_nb.model import Config, Metric, replace
 
 Labels = tuple[tuple[str, str], ...]
 
+_LISTED = re.compile(r"[\[{].*\d\.\d")
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 
 
@@ -57,6 +58,8 @@ class Entry:
             self.add_metric(Metric(key, value))
         elif isinstance(value, str) and is_version(key):
             self.config[key] = value
+        elif role == "score" and isinstance(value, str) and _LISTED.match(value):
+            self.reasons[key] = "it holds several numbers as text, so it was left out"
         elif (measure := as_measure(value)) is None or role in ("setting", "seed", "fold"):
             if value is not None or role not in METRIC_ROLES:
                 self.config[key] = setting_of(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
@@ -79,5 +80,7 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
 
 def _is_swept(rows: Rows, name: str) -> bool:
     """Whether a column takes a few round values, each on equally many rows."""
+    if joined(name) == UNNAMED_SCORE:  # `param,value,recall`
+        return any(map(built_in_name, rows.scores)) and rows.is_round(name)
     sizes = {len(places) for places in rows.groups([name]).values()}
     return rows.repeats(name) and len(sizes) == 1 and rows.is_round(name)

@@ -127,9 +127,9 @@ def _read_lead(line: Line, text: str, first: Pair) -> None:
     """Words before the numbers give their split (`Test set:`) or their arm (`resnet:`)."""
     found = _LEAD.match(text)
     if found and found.end() <= first.start + 1:
-        lead = (found[1] or found[2]).strip()
+        lead = (found[1] or found[2]).partition("{")[0].strip()
     else:
-        lead = text[: first.start].strip(" \t*->#=|:,")
+        lead = text[: first.start].strip(" \t*->#=|:,{'\"")
     is_lead = bool(lead) and bool(found or re.fullmatch(r"[^\W\d][\w.+/-]*", lead))
     if is_lead and split_in(lead):
         _name_split(line, lead)

@@ -46,7 +46,9 @@ def read_number_lists(
         elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
             entry.add(f"{name}_low", values[0])
             entry.add(f"{name}_high", values[1])
-        elif role_of(name) in ("unknown", "score") and _holds_measurements(values):
+        elif (role_of(name) in ("unknown", "score") and _holds_measurements(values)) or (
+            role_of(name) == "score" and split_in(name) and any(map(as_number, values))
+        ):
             entry.unnamed.append(name)
         elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
             entry.config[name] = as_setting(values)

@@ -27,7 +27,7 @@ def read_steps(rows: Rows) -> list[Entry]:
     """One entry for each group of rows that a step column orders; none if no column does."""
     order = WORDS["role"]["steps"]
     steps = [name for name in rows.with_role("step") if name not in rows.settings]
-    steps = [name for name in steps if not _is_budget(rows, name)]
+    steps = [name for name in steps if not _is_budget(rows, name)] or _agent_frames(rows)
     steps.sort(key=lambda name: order.get(joined(name), order.get(joined(leaf(name)), 0)))
     names = rows.run_columns()
     if not steps:
@@ -84,6 +84,12 @@ def _is_budget(rows: Rows, step: str) -> bool:
     return any(label_kind(name) and rows.distinct(name) > 1 for name in others)
 
 
+def _agent_frames(rows: Rows) -> list[str]:
+    """Frames count an agent's steps. Those of a video are no history."""
+    has_rewards = any("reward" in words(name) or "return" in words(name) for name in rows.scores)
+    return [name for name in rows.numeric if has_rewards and joined(name) in ("frame", "frames")]
+
+
 def _is_bare_history(rows: Rows) -> bool:
     """Rows of a loss or a reward, with nothing that could tell one run from another."""
     others = [n for n in rows.columns if n not in rows.scores and rows.distinct(n) > 1]
@@ -122,7 +128,7 @@ def _curves(
         stated = number(rows.columns[step][place]) if step else float(count)
         steps.append(last := last if stated is None or stated != stated else stated)
     for name in rows.with_role(*METRIC_ROLES, "unknown", "spread"):
-        if name in entry.config or is_unnamed(name):
+        if name in entry.config or name == step or is_unnamed(name):
             continue
         cells = rows.columns[name]
         logged = ((at, cells[place]) for at, place in zip(steps, places, strict=True))
