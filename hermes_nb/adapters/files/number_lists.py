@@ -46,9 +46,7 @@ def read_number_lists(
         elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
             entry.add(f"{name}_low", values[0])
             entry.add(f"{name}_high", values[1])
-        elif (role_of(name) in ("unknown", "score") and _holds_measurements(values)) or (
-            role_of(name) == "score" and split_in(name) and any(map(as_number, values))
-        ):
+        elif _holds_measurements(name, values):
             entry.unnamed.append(name)
         elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
             entry.config[name] = as_setting(values)
@@ -70,9 +68,12 @@ def _singular(key: str) -> str:
     return re.sub(r"(_values|_list|(?<=\w{2})(?<!s)s)$", "", key)
 
 
-def _holds_measurements(values: list[Any]) -> bool:
+def _holds_measurements(name: str, values: list[Any]) -> bool:
+    if role_of(name) == "score" and split_in(name) and any(map(as_number, values)):
+        return True
     first = values[0][0] if isinstance(values[0], list) and values[0] else values[0]
-    return isinstance(first, float) and float(f"{first:.3g}") != first
+    is_measured = isinstance(first, float) and float(f"{first:.3g}") != first
+    return is_measured and role_of(name) in ("unknown", "score")
 
 
 def _is_series(name: str, values: list[Any], parent: str) -> bool:
