@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from hermes_nb.model import Run, setting_text
 # Slots that come from a path or a key, and so have no column name, start with this mark.
 UNNAMED = "~"
 NAME, STATED = "~name", "~stated"
+_RARE = 10  # one name in this many
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Member:
     slots: dict[str, str]
     seed: str | None
     fold: str | None
+    trusts_bare_seeds: bool = True
 
     @property
     def scores(self) -> frozenset[str]:
@@ -51,8 +54,21 @@ def are_disjoint(findings: Iterable[AbstractSet[object]]) -> bool:
     return True
 
 
-def member_of(run: Run) -> Member:
-    member = Member(run, (), {}, run.seed, run.fold)
+def members_of(runs: Sequence[Run]) -> list[Member]:
+    """Where few of many names have a `_s24`, it is part of a model's name and no seed."""
+    members = [member_of(run) for run in runs]
+    sizes = Counter(member.shelf for member in members)
+    seeded = Counter(member.shelf for member in members if member.seed)
+    return [
+        member_of(member.run, trusts_bare_seeds=False)
+        if member.seed and seeded[member.shelf] * _RARE < sizes[member.shelf]
+        else member
+        for member in members
+    ]
+
+
+def member_of(run: Run, trusts_bare_seeds: bool = True) -> Member:
+    member = Member(run, (), {}, run.seed, run.fold, trusts_bare_seeds)
     path = run.source_path.rpartition(".")[0] if run.labels and run.family is None else run.name
     bare = [_bare(member, segment) for segment in path.split("/")] if run.family is None else []
     segments = tuple(filter(None, bare))
@@ -84,7 +100,7 @@ def _add_labels(member: Member) -> None:
 def _bare(member: Member, text: str) -> str:
     """A piece of a name without the seed and the fold in it, which go to the member."""
     rest, seed = take_seed(text)
-    if seed is not None and not _is_seed(seed, text, member.run):
+    if seed is not None and not _is_seed(seed, text, member):
         rest = text
     elif seed is not None:
         both = f"{member.seed}/{seed}" if member.seed not in (None, seed) else seed
@@ -94,12 +110,13 @@ def _bare(member: Member, text: str) -> str:
     return rest
 
 
-def _is_seed(number: str, text: str, run: Run) -> bool:
+def _is_seed(number: str, text: str, member: Member) -> bool:
     """A bare `_s8` is no seed if the run records another, and `_s1200` more likely counts steps."""
     if re.search("seed|rep", text.lower()):
         return True
-    stated = recorded_seed(run)
-    return number in stated.split("/") if stated else not number.endswith("00")
+    if stated := recorded_seed(member.run):
+        return number in stated.split("/")
+    return member.trusts_bare_seeds and not number.endswith("00")
 
 
 def recorded_seed(run: Run, keys: Sequence[str] | None = None) -> str | None:

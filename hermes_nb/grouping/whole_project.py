@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from hermes_nb.errors import LedgerError
 from hermes_nb.grouping.families import find_families
 from hermes_nb.grouping.means import set_means_aside
-from hermes_nb.grouping.members import member_of
+from hermes_nb.grouping.members import members_of
 from hermes_nb.grouping.patterns import apply_pattern
 from hermes_nb.grouping.placing import place
 from hermes_nb.grouping.planned import adopt_planned
@@ -38,7 +38,7 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
 
 
 def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
-    families = find_families([member_of(run) for run in runs], project)
+    families = find_families(members_of(runs), project)
     designers = [designer_for(family.members) for family in families]
     designs = [designer.design() for designer in designers]
     # A setting that one family holds fixed is not what another one ranks.

@@ -65,7 +65,8 @@ def is_dataset(text: str) -> bool:
 def is_method(text: str) -> bool:
     known = _KNOWN["methods"]
     forms = (*words(text), joined(text))
-    return any(f in known or _unnumbered(f) in known or f.endswith("net") for f in forms)
+    is_net = any(form.endswith("net") for form in forms) and not is_dataset(text)
+    return is_net or any(form in known or _unnumbered(form) in known for form in forms)
 
 
 def mostly(test: Callable[[str], bool], texts: Iterable[str]) -> bool:

@@ -23,6 +23,7 @@ _COST_WORDS = (_COSTS - {*_ROLE["weak"]}) | {*_ROLE["costs"]}
 SPREAD_WORDS = {*_ROLE["stderr"], *_ROLE["sd"], *_ROLE["interval"]}
 _SPLIT_OF_WORD = {word: split for split, names in WORDS["split"].items() for word in names}
 _NAMED_THINGS = WORDS["label"]["named_things"]
+_MACHINERY = ("wandb", "hardware", "slurm")
 _UNDER_SPREAD = re.compile(r"(^|[./])(stds?|stdd?ev|stderr)[./]", re.IGNORECASE)
 _COUNTER = re.compile(
     r"(server|comm|communication|current|outer|env|train|training)(step|epoch|iter|iteration|round)"
@@ -129,4 +130,4 @@ def is_incidental(key: str) -> bool:
     if joined(leaf(key)) in ("name", "id", "path") and "." in key:
         return words(key)[-2] not in _NAMED_THINGS
     incidental = WORDS["label"]["incidental"]
-    return parts[-1] in incidental or parts[0] in incidental or words(key)[0] == "wandb"
+    return parts[-1] in incidental or parts[0] in incidental or words(key)[0] in _MACHINERY

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.labels import take_seed
 from hermes_nb.metrics.values import is_round, whole
+from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, replace, setting_text
 
 _LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNORECASE)
@@ -70,6 +71,8 @@ def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) ->
         return False, "it is the same in every run"
     if not any(run.metrics for run in runs) and all(len(run.undecided) == 1 for run in runs):
         return True, "it is the run's only number"
+    if not {"mean", "avg", "average", "median"}.isdisjoint(words(key)):
+        return True, "it is an average"
     if all(map(is_round, values)):
         return False, "its values are round, as chosen ones are"
     if is_whole and (len(runs) == 1 or len(set(values)) * 2 <= len(values)):

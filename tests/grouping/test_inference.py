@@ -278,3 +278,17 @@ def test_round_hundreds_after_a_bare_s_are_no_seeds(scan):
 def test_the_value_of_a_swept_parameter_is_no_score(scan):
     table = "param,value,recall\nnprobe,4,0.713\nnprobe,16,0.892\n"
     assert cells(scan({"results/ivf.csv": table})) == {(None, "value=4"): 1, (None, "value=16"): 1}
+
+
+def test_a_rare_s_and_number_in_a_leaderboard_is_part_of_a_name(scan):
+    models = [f"net{size}" for size in range(30)] + ["former_s12", "former_s24"]
+    table = [{"model": model, "top1": 0.5 + at / 97} for at, model in enumerate(models)]
+    assert arms(scan({"results/board.json": table})) == {"board": sorted(models)}
+
+
+def test_imagenet_is_data_although_it_ends_in_net(scan):
+    files = {
+        f"results/{data}.csv": f"model,top1\nvit,0.{len(data)}1\ncnn,0.{len(data)}2\n"
+        for data in ("imagenet", "imagenet-r")
+    }
+    assert {condition for condition, _ in cells(scan(files))} == {"imagenet", "imagenet-r"}

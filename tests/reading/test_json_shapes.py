@@ -228,3 +228,13 @@ def test_a_mixed_list_under_a_held_out_score_is_no_setting(scan):
     ledger = scan({"results/a.json": {"rmse": 0.31, "test_crps_gain": [0.72, "up"]}})
     assert "config.test_crps_gain" not in ledger.runs()
     assert "test_crps_gain" in ledger.problems()["reason"].item()
+
+
+def test_a_score_may_state_its_own_name(scores):
+    found = scores({"results/lstm.json": {"primary": {"name": "val_acc", "value": 0.743}}})
+    assert found == {("lstm", "val_acc"): 0.743}
+
+
+def test_an_average_is_a_metric_even_when_it_is_round(scores):
+    found = scores({"results/rag.csv": "variant,bleu,avg_slips\na,0.311,0.96\nb,0.352,0.68\n"})
+    assert found["b", "avg_slips"] == 0.68

@@ -142,3 +142,11 @@ def test_the_words_that_open_a_result_give_its_split(scores):
 def test_a_ratio_after_a_score_is_no_arm(scores):
     log = "acc: 50.5, yes_ratio: 100\nacc: 81.25, yes_ratio: 50\n"
     assert scores({"logs/llava.log": log}) == {("llava", "acc"): 81.25}
+
+
+def test_an_arm_before_an_arrow_may_hold_a_number(scores):
+    log = "qwen 0-shot -> Accuracy: 0.5158\nqwen 3-shot -> Accuracy: 0.6743\n"
+    assert scores({"results/summary.txt": log}) == {
+        ("qwen 0-shot", "Accuracy"): 0.5158,
+        ("qwen 3-shot", "Accuracy"): 0.6743,
+    }

@@ -93,6 +93,12 @@ def centre_of(child: Mapping[Any, Any]) -> str | None:
     return None if any(built_in_name(key) for key in others) else centre
 
 
+def stated_name(key: str, child: Mapping[Any, Any]) -> str:
+    """`{"name": "f1", "value": 0.9}` is named by itself, and not by the key that holds it."""
+    name = child.get("name")
+    return name if isinstance(name, str) and role_of(name) in METRIC_ROLES else key
+
+
 def number_names(child: Any, depth: int = 0) -> set[str]:
     """The keys under which numbers lie, at any depth."""
     if isinstance(child, list):

@@ -35,14 +35,20 @@ class Line:
     name: str | None = None  # all that the line holds: a heading, if scores come right after it
 
 
+_BLANK = Line()
+
+
 def read_line(text: str) -> Line:
     line = Line()
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
         return Line(settings={name: typed(value) for name, value in text_pairs(text)} | numbers)
+    first = None  # the first pair that says anything
     for pair in pairs:
         _read_pair(line, pair)
+        if first is None and line != _BLANK:
+            first = pair
     for name, value in text_pairs(text):
         if label_kind(name) in ("arms", "conditions") and joined(name) not in _VAGUE_LABELS:
             line.labels[name.lower()] = value
@@ -51,8 +57,8 @@ def read_line(text: str) -> Line:
             line.varied.append(name)
     if not any(role_of(name) in METRIC_ROLES for name in line.measures):
         line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
-    if line.measures:
-        _read_lead(line, text, pairs[0])
+    if line.measures and first:
+        _read_lead(line, text, first)
     elif not line.steps and not line.labels and (heading := banner(text)):
         if is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""

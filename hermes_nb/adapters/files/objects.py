@@ -118,7 +118,7 @@ class _ObjectReader:
         if keys.holds_settings(key, child):
             self.own.config |= flatten(child, keys.settings_prefix(prefix, key), depth)
         elif (centre := keys.centre_of(child)) and role_of(prefix + key) != "setting":
-            self._read_statistics(prefix + key, child, centre)
+            self._read_statistics(prefix + keys.stated_name(key, child), child, centre)
         elif records := keys.numbers_by_label(key, child):
             self._take(read_table(Rows(records)), prefix)
         else:
