@@ -12,6 +12,7 @@ from hermes_nb.grouping.members import Member
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.tokens import between, is_opaque, shared_start
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
+from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import fold_name
 
@@ -55,8 +56,28 @@ def _on_shelf(members: list[Member], home: tuple[str, ...], is_table: bool) -> l
             Family(group, home, is_table, name, f"same {column}" if name else "", is_split=True)
             for name, group in studies.items()
         ]
-    groups = [members] if is_table else split_by_prefix(members)
-    return [Family(group, home, is_table, is_split=len(groups) > 1) for group in groups]
+    if is_table:
+        main, details = _main_and_details(members)
+        name, basis = f"{home[-1]}/details", f"tables inside the rows of {'/'.join(home)}"
+        found = [Family(main, home, is_table), Family(details, home, is_table, name, basis)]
+        return [family for family in found if family.members]
+    groups = split_by_prefix(members)
+    return [Family(group, home, is_split=len(groups) > 1) for group in groups]
+
+
+def _main_and_details(members: list[Member]) -> tuple[list[Member], list[Member]]:
+    """A table inside a run's own entry, with other scores, breaks it down and is no rival."""
+    scores = {member.run.labels: member.scores for member in members}
+
+    def is_detail(member: Member) -> bool:
+        labels = member.run.labels
+        above = (scores.get(labels[:depth]) for depth in range(1, len(labels)))
+        is_repeat = role_of(labels[-1][0]) in ("seed", "fold")
+        return not is_repeat and any(outer and outer.isdisjoint(member.scores) for outer in above)
+
+    details = [member for member in members if member.scores and is_detail(member)]
+    apart = set(map(id, details))
+    return [member for member in members if id(member) not in apart], details
 
 
 def _study_column(members: list[Member]) -> str | None:

@@ -292,3 +292,15 @@ def test_imagenet_is_data_although_it_ends_in_net(scan):
         for data in ("imagenet", "imagenet-r")
     }
     assert {condition for condition, _ in cells(scan(files))} == {"imagenet", "imagenet-r"}
+
+
+def test_a_breakdown_inside_each_arm_is_a_family_of_its_own(scan):
+    def entry(acc):
+        return {
+            "acc": acc,
+            "topics": [{"topic": t, "recall": acc / len(t)} for t in ("law", "math")],
+        }
+
+    ledger = scan({"results/prompts.json": {"plain": entry(0.713), "cot": entry(0.802)}})
+    assert arms(ledger).keys() == {"prompts", "prompts/details"}
+    assert list(ledger.compare("prompts")["arm"]) == ["cot", "plain"]

@@ -329,3 +329,9 @@ def test_an_agents_frames_are_its_steps(scan):
     table = "frame,episode_reward\n0,3.5\n20000,80.25\n40000,310.75\n"
     row = scan({"curves/walker.csv": table}).metrics().squeeze()
     assert (row["value"], row["step"]) == (310.75, 40000)
+
+
+@pytest.mark.parametrize("header", ["fpr,tpr", "precision,recall", "feature,weight_in_model"])
+def test_the_points_of_a_diagnostic_plot_are_no_runs(scan, header):
+    rows = [f"0.{at}13,0.{at}77" for at in range(30)]
+    assert scan({"results/svm.csv": "\n".join([header, *rows])}).runs().empty

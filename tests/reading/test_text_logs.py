@@ -150,3 +150,34 @@ def test_an_arm_before_an_arrow_may_hold_a_number(scores):
         ("qwen 0-shot", "Accuracy"): 0.5158,
         ("qwen 3-shot", "Accuracy"): 0.6743,
     }
+
+
+def test_several_bare_names_above_a_score_are_one_label(scores):
+    log = "".join(f"Done\n {arm} \n sciie \n F1:0.{len(arm)}5\n\n" for arm in ("houlsby", "lora"))
+    assert scores({"results/all.txt": log}) == {
+        ("houlsby sciie", "F1"): 0.75,
+        ("lora sciie", "F1"): 0.45,
+    }
+
+
+def test_a_printed_table_of_models_needs_no_known_score(scores):
+    table = (
+        "Model  1-shot        5-shot\n"
+        "conv4  34.11+/-0.17  62.19+/-0.17\n"
+        "vit    52.01+/-0.21  74.39+/-0.16\n"
+    )
+    assert scores({"results/summary.txt": table})["vit", "5-shot"] == 74.39
+
+
+def test_a_file_of_bare_numbers_is_reported(scan):
+    ledger = scan({"results/test_rmse.txt": "1.0209\n0.7684\n0.7360\n"})
+    assert "have no names" in ledger.problems()["reason"].item()
+
+
+def test_a_second_table_of_the_same_rows_does_not_replace_the_first(scan):
+    table = "Table {}: {} epoch\nmodel  acc\nvit  0.{}1\nmlp  0.{}2\n\n"
+    ledger = scan(
+        {"results/all.txt": table.format(1, "best", 9, 8) + table.format(2, "last", 7, 6)}
+    )
+    assert list(ledger.compare("all")["value"]) == [0.91, 0.82, 0.71, 0.62]
+    assert ledger.compare("all")["condition"].nunique() == 2

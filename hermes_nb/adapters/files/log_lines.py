@@ -55,7 +55,7 @@ def read_line(text: str) -> Line:
         elif not line.steps and (label_kind(name) or role_of(name) == "setting" or "token" in name):
             line.settings[name] = typed(value)
             line.varied.append(name)
-    if not any(role_of(name) in METRIC_ROLES for name in line.measures):
+    if not any(role_of(n) in METRIC_ROLES or m.unit == "%" for n, m in line.measures.items()):
         line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
     if line.measures and first:
         _read_lead(line, text, first)
@@ -64,9 +64,14 @@ def read_line(text: str) -> Line:
             line.split = split_in(heading) or ""
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
             line.labels["section"] = heading
-    elif _RUN_NAME.fullmatch(text) and ("_" in text or is_method(text)) and not is_generic(text):
-        line.name = text
+    elif _is_bare_name(text.strip()):
+        line.name = text.strip()
     return line
+
+
+def _is_bare_name(text: str) -> bool:
+    is_progress = text.endswith("ing") or text.lower() in WORDS["status"]["finished"]
+    return bool(_RUN_NAME.fullmatch(text)) and not is_progress and not is_generic(text)
 
 
 def _read_pair(line: Line, pair: Pair) -> None:

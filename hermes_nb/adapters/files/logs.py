@@ -17,9 +17,10 @@ from hermes_nb.formats.logs import clean_line, printed_table
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import METRICS, ROWS
 from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve
-from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Config, Curve, replace
 
 _CODE = re.compile(
@@ -27,6 +28,7 @@ _CODE = re.compile(
 )
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
+_TITLE_WORDS = 5
 _LONGEST_TABLE = 400
 
 
@@ -101,13 +103,15 @@ class _Log:
         self.current = self.stretches[()]
         self.labels: dict[str, str] = {}
         self.settings: Config = {}
-        self.split = ""
-        self.name: str | None = None  # on the line before
+        self.split = self.last_words = ""
+        self.names: list[str] = []  # on the lines just before
         self.tabled: list[Entry] = []
         self.lines = StepLines()
         self.in_code = self.crashed = False
 
     def read(self, text: str) -> None:
+        if any(map(str.isalpha, text)):
+            self.last_words = text
         if text.startswith("Traceback (most recent call last)"):
             self.crashed = True
         self.in_code = self.in_code or _CODE.match(text) is not None
@@ -117,9 +121,9 @@ class _Log:
         if self.in_code and not line.measures:
             return
         self.in_code = False
-        if self.name and line.measures and not line.steps and not self.current.now:
-            line.labels["section"] = self.name
-        self.name = line.name
+        if self.names and line.measures and not line.steps and not self.current.now:
+            line.labels["section"] = " ".join(self.names)
+        self.names = [*self.names[-2:], line.name] if line.name else []
         if line.split is not None or line.steps:
             self.split = line.split or ""
         self._move_to(line)
@@ -172,9 +176,12 @@ class _Log:
         return not any(now[kind] <= self.current.inner_loops + 2 for kind in outer)
 
     def add_table(self, entries: list[Entry]) -> None:
+        # Outside a training, tables of the same rows stay apart by the words above them.
+        title = " ".join(re.findall(r"[^\W\d_]{2,}", self.last_words)[:_TITLE_WORDS])
+        caption = [] if self.current.now or self.labels else [("table", title)]
         for entry in entries:
             if entry.labels:
-                entry.labels = tuple(self.labels.items()) + entry.labels
+                entry.labels = (*self.labels.items(), *caption, *entry.labels)
                 self.tabled.append(entry)
             else:
                 self.current.tables.append(entry)
@@ -250,6 +257,9 @@ def _with_lookahead(source: Iterator[str], ahead: deque[str]) -> Iterator[str]:
 def _could_head_table(text: str) -> bool:
     if "=" in text or ":" in text or re.search(r"(?<![\w@.])\d*\.\d", text):
         return False
+    first, *others = re.split(r"\s{2,}|\t", text.strip())
+    if len(others) > 1 and label_kind(first) == "arms" and joined(first) != "name":
+        return True
     return any(built_in_name(word) or word == "metric" for word in words(text)) or "|" in text
 
 

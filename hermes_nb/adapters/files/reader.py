@@ -18,6 +18,7 @@ from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import parse_table
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.directions import built_in_name
@@ -132,11 +133,18 @@ def _read_lines(location: str, path: str) -> Reading:
         reading = _reading(path, *read_delimited(parse_table(read_text(location)), path))
         if reading.runs:
             return reading
+    if _are_bare_numbers(head):
+        return _reading(path, [Entry(unnamed=[""])], [])
     is_log = naming.suffix_of(path) != ".txt" or naming.looks_like_results(path)
     entries = read_log(chain(head, lines), None if is_log else _PATIENCE)
     if not is_log and not any(built_in_name(name) for e in entries for name, _ in e.metrics):
         entries = []
     return _reading(path, [entry for entry in entries if entry.metrics], [])
+
+
+def _are_bare_numbers(head: list[str]) -> bool:
+    cells = "".join(head).split()
+    return all(as_number(cell) is not None for cell in cells) and "." in "".join(cells)
 
 
 def _is_delimited(head: list[str]) -> bool:

@@ -15,10 +15,13 @@ from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.words import joined
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
 
 _MANY_ROWS = 200
+_FEW_THRESHOLDS = 20  # as many as a person would compare
+_CURVE_COLUMNS = {"fpr", "tpr", "precision", "recall", "threshold", "thresholds"}
 
 
 def read_rows(rows: Rows, read_row: RowReader) -> list[Entry]:
@@ -44,7 +47,7 @@ def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
 
 def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
     """One run for each row, labelled by the columns that tell the rows apart."""
-    if _is_data(rows):
+    if _is_data(rows) or _is_diagnostic(rows):
         return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
@@ -69,3 +72,11 @@ def _is_data(rows: Rows) -> bool:
     if any(name in rows.texts for name in rows.named("arms")):
         return False
     return not rows.with_role("score") or bool(rows.named("starts"))
+
+
+def _is_diagnostic(rows: Rows) -> bool:
+    """The points of a ROC or precision-recall curve, or a weight for each feature."""
+    names = {joined(name) for name in rows.columns}
+    if len(names) > 1 and names <= _CURVE_COLUMNS and rows.size > _FEW_THRESHOLDS:
+        return True
+    return "feature" in names and not rows.with_role("score")
