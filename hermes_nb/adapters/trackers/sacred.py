@@ -124,7 +124,7 @@ def _series(logged: dict[str, Any]) -> Series:
 
 
 def _scores_in(info: dict[str, Any]) -> list[Metric]:
-    """`info` holds whatever a script likes: only what is named as a result, or has steps, counts."""
+    """`info` holds anything: only what is named as a result, or has steps, counts."""
     lists = {
         name: {"steps": info.get(f"{name}_T") or list(range(len(values))), "values": values}
         for name, values in info.items()
