@@ -14,7 +14,8 @@ _LONGEST_LINE = 4000
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NOISES = (
     r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
-    r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?",
+    r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
+    r"(?: -(?= ))?",
     r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?",
     # A level and a logger's name, as in `INFO:root:` and `- mt.training -`.
     r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?:?",

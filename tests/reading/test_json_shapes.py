@@ -238,3 +238,8 @@ def test_a_score_may_state_its_own_name(scores):
 def test_an_average_is_a_metric_even_when_it_is_round(scores):
     found = scores({"results/rag.csv": "variant,bleu,avg_slips\na,0.311,0.96\nb,0.352,0.68\n"})
     assert found["b", "avg_slips"] == 0.68
+
+
+def test_a_yaml_list_of_models_with_scores_is_results(scores):
+    board = "- model: qwen-q4\n  pass_rate_1: 54.1\n- model: qwen-q2\n  pass_rate_1: 48.9\n"
+    assert scores({"site/quant.yml": board})["qwen-q2", "pass_rate_1"] == 48.9

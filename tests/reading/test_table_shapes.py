@@ -335,3 +335,16 @@ def test_an_agents_frames_are_its_steps(scan):
 def test_the_points_of_a_diagnostic_plot_are_no_runs(scan, header):
     rows = [f"0.{at}13,0.{at}77" for at in range(30)]
     assert scan({"results/svm.csv": "\n".join([header, *rows])}).runs().empty
+
+
+@pytest.mark.parametrize("form", ["{:03}", "{}/12", "[{}/12]"])
+def test_a_padded_or_counted_epoch_is_a_step(scan, form):
+    rows = [f"{form.format(epoch)},0.{99 - epoch}" for epoch in range(1, 13)]
+    row = scan({"logs/wrn.csv": "\n".join(["epoch,test_error", *rows])}).metrics().squeeze()
+    assert (row["value"], row["step"], row["points"]) == (0.87, 12, 12)
+
+
+def test_columns_beside_a_row_for_each_dataset_are_the_arms(scan):
+    table = "dataset,Hydra,Hydra+Rocket\nAdiac,0.8157,0.8077\nYoga,0.9211,0.9348\n"
+    verdicts = scan({"results/accuracy.csv": table}).compare("accuracy").ledger.verdicts
+    assert {v.condition: v.leader for v in verdicts} == {"Adiac": "Hydra", "Yoga": "Hydra+Rocket"}

@@ -181,3 +181,10 @@ def test_a_second_table_of_the_same_rows_does_not_replace_the_first(scan):
     )
     assert list(ledger.compare("all")["value"]) == [0.91, 0.82, 0.71, 0.62]
     assert ledger.compare("all")["condition"].nunique() == 2
+
+
+def test_a_table_of_epochs_may_have_a_time_stamp_on_each_line(scan):
+    lines = ["Epoch \t LR \t Test Acc", "0 \t 0.1 \t 0.41", "1 \t 0.1 \t 0.52", "2 \t 0.01 \t 0.63"]
+    log = "".join(f"[2020/01/31 12:00:0{at}] - {line}\n" for at, line in enumerate(lines))
+    row = scan({"runs/cutout/output.log": log}).metrics().squeeze()
+    assert (row["metric"], row["value"], row["step"]) == ("Test Acc", 0.63, 2)

@@ -18,6 +18,7 @@ from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
+from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import parse_table
 from hermes_nb.limits import FILE_MB
@@ -151,6 +152,8 @@ def _is_delimited(head: list[str]) -> bool:
     rows = [line for line in head if line.strip()]
     if len(rows) < 2 or any(mark in rows[-1] for mark in (": ", "=")):
         return False
+    if clean_line(rows[0]) != rows[0].rstrip():  # a logger wrote it, so it is no bare header
+        return False
     return any(
         rows[0].count(d) > 0 and {row.count(d) for row in rows} == {rows[0].count(d)}
         for d in ",\t;"
@@ -176,7 +179,7 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
     if is_config and naming.suffix_of(path) in _CONFIGS:
         return Reading([config_run(path, documents.flatten(document), header)])
     entries = read_document(document)
-    if is_config or naming.suffix_of(path) in _CONFIGS:
+    if is_config or (naming.suffix_of(path) in _CONFIGS and not _lists_models(entries)):
         # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
         entries = entries if any(map(_has_measured_score, entries)) else []
     reading = _reading(path, entries, [], header)

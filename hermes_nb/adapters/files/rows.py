@@ -10,7 +10,11 @@ from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.identity import identifying_columns
 from hermes_nb.adapters.files.item_rows import are_items, read_items
 from hermes_nb.adapters.files.reshaping import with_metrics_as_columns
-from hermes_nb.adapters.files.step_rows import read_steps, with_iterations_as_repeats
+from hermes_nb.adapters.files.step_rows import (
+    read_steps,
+    with_iterations_as_repeats,
+    with_steps_as_numbers,
+)
 from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
@@ -36,6 +40,7 @@ def read_rows(rows: Rows, read_row: RowReader) -> list[Entry]:
 def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
     if not rows.size:
         return []
+    rows = with_steps_as_numbers(rows)
     if not are_items(rows):
         rows = with_metrics_as_columns(rows)
     rows = with_one_score_a_row(rows)

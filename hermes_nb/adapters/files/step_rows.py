@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 from statistics import fmean
@@ -18,6 +19,7 @@ from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Curve
 
 _RATES = ("lr", "learningrate")
+_WRITTEN_STEP = re.compile(r"\[?(\d{1,12})(?: ?/ ?\d+)?\]?")
 _ITERATIONS = ("iteration", "iter", "itr")
 _ENOUGH_PAIRS = 200
 _FEW = 30  # rows that a sweep could have been written in
@@ -47,6 +49,32 @@ def read_steps(rows: Rows) -> list[Entry]:
         return []
     # A resumed or restarted job goes back in its steps. The last row written is still its end.
     return [_curves(rows, names, key, steps[0], places) for key, places in groups.items()]
+
+
+def with_steps_as_numbers(rows: Rows) -> Rows:
+    """Elsewhere `007` and `7/50` are names. Under `epoch`, they are 7."""
+    written = [
+        name
+        for name, cells in rows.columns.items()
+        if role_of(name) == "step" and _has_written_steps(cells)
+    ]
+    if not written:
+        return rows
+    return Rows(
+        [
+            record | {name: _step(record[name]) for name in written if name in record}
+            for record in map(dict, rows.records)
+        ]
+    )
+
+
+def _has_written_steps(cells: list[Any]) -> bool:
+    return any(isinstance(cell, str) and _WRITTEN_STEP.fullmatch(cell) for cell in cells[:_FEW])
+
+
+def _step(cell: Any) -> Any:
+    found = _WRITTEN_STEP.fullmatch(cell) if isinstance(cell, str) else None
+    return int(found[1]) if found else cell
 
 
 def with_iterations_as_repeats(rows: Rows) -> Rows:

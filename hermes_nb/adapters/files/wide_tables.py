@@ -18,8 +18,17 @@ def with_one_score_a_row(rows: Rows) -> Rows:
     if mostly(is_dataset, free) and not mostly(is_method, free):
         return _melted(rows, free, "dataset")
     free = [name for name in free if not names_statistic(name)]
-    methods = free if mostly(is_method, free) else _leaderboard_columns(rows, free)
+    are_methods = mostly(is_method, free) or _are_scores_by_dataset(rows, free)
+    methods = free if are_methods else _leaderboard_columns(rows, free)
     return _melted(rows, methods, "method") if methods else rows
+
+
+def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
+    """Beside a row for each dataset, measured columns of one scale can only be the rivals."""
+    if len(free) < 2 or not rows.named("conditions") or rows.named("arms"):
+        return False
+    middles = [median(_values(rows, name) or [0]) for name in free]
+    return 0 < max(middles) <= 2 * min(middles) and not any(map(rows.is_round, free))
 
 
 def _leaderboard_columns(rows: Rows, free: list[str]) -> list[str]:
