@@ -201,8 +201,12 @@ def _reading(
     path: str, entries: list[Entry], faults: list[str], notes: str | None = None
 ) -> Reading:
     unnamed = list(dict.fromkeys(key or "the top level" for e in entries for key in e.unnamed))
-    holds_results = _holds_results(path, entries)
-    if unnamed and naming.looks_like_results(path) and not naming.is_named_as_predictions(path):
+    is_dump = naming.is_named_as_predictions(path)
+    if is_dump:
+        holds_results = any(map(_has_measured_score, entries))
+    else:
+        holds_results = _holds_results(path, entries)
+    if unnamed and naming.looks_like_results(path) and not is_dump:
         faults = [
             *faults,
             (
@@ -213,7 +217,6 @@ def _reading(
     remarks = [Remark(path, fault) for fault in faults]
     if holds_results:
         return Reading(result_runs(path, entries, notes), remarks)
-    is_dump = naming.is_named_as_predictions(path)
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"
     )
@@ -222,8 +225,6 @@ def _reading(
 
 def _holds_results(path: str, entries: list[Entry]) -> bool:
     """A known score is enough. Any other number needs a path or a shape that says "results"."""
-    if naming.is_named_as_predictions(path):
-        return any(map(_has_measured_score, entries))
     names = {name for entry in entries for name, _ in entry.metrics}
     known = {built_in_name(name) for name in names if role_of(name) == "score"}
     if known - {None, *WORDS["role"]["ordinary"]}:

@@ -41,10 +41,11 @@ def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
     if not rows.size:
         return []
     rows = with_steps_as_numbers(rows)
-    if not are_items(rows):
-        rows = with_metrics_as_columns(rows)
-    rows = with_one_score_a_row(rows)
-    if are_items(rows):
+    has_items = are_items(rows)
+    reshaped = with_one_score_a_row(rows if has_items else with_metrics_as_columns(rows))
+    if reshaped is not rows:
+        rows, has_items = reshaped, are_items(reshaped)
+    if has_items:
         return read_items(rows)
     rows = with_iterations_as_repeats(rows)
     return read_steps(rows) or _read_runs(rows, read_row)
