@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 import tomllib
@@ -23,6 +24,7 @@ _YAML_TAG = re.compile(
 )
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
+_LONGEST_PRINTED = 2_000_000  # characters; a syntax tree takes a hundred times their memory
 
 
 def parse_json(text: str) -> Any:
@@ -42,6 +44,16 @@ def parse_json_lines(lines: Iterable[str], bad_lines: list[int]) -> Iterator[Any
                 yield jiter.from_json(line.encode())
             except ValueError:
                 bad_lines.append(number)
+
+
+def parse_printed(text: str) -> Any:
+    """A dict or list as Python prints it. Only literals are read, and nothing is run."""
+    if len(text) > _LONGEST_PRINTED:
+        raise Unreadable("too long for a printed value")
+    try:
+        return ast.literal_eval(re.sub(r"\bnp\.(?:float|int)\d\d(?=\()", "", text.strip()))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        raise Unreadable("not a printed Python value") from None
 
 
 def parse_yaml(text: str) -> Any:

@@ -19,6 +19,8 @@ _DELIMITERS = ("\t", ";", ",", "|")
 _COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
 _COMMA_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?![\deE])")
 _POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?![\d.])")
+_TICKS, _CROSSES = set("✓✔√✅"), {*"✗✘×❌xX-–—", ""}
+_BOLD = re.compile(r"\*\*(.+)\*\*")
 _RULE = re.compile(r"[\s\-=+:|]*")
 
 
@@ -137,6 +139,9 @@ def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
             return [float(cell) if cell else None for cell in cells]
         except ValueError:
             pass  # not all plain numbers, so each cell is looked at
+    marks = {cell.strip().rstrip("\ufe0f") for cell in cells}
+    if not marks.isdisjoint(_TICKS) and marks <= _TICKS | _CROSSES:
+        return [cell.strip()[:1] in _TICKS for cell in cells]
     values = [typed_cell(cell, decimal_comma) for cell in cells]
     texts = sum(isinstance(value, str) for value in values)
     if not texts or texts * 2 < sum(value is not None for value in values):
@@ -153,6 +158,8 @@ def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
 def typed_cell(cell: str, decimal_comma: bool = False) -> Any:
     if is_blank(cell):
         return None
+    if bold := _BOLD.fullmatch(cell.strip()):
+        cell = bold[1]
     value = typed(cell)
     if isinstance(value, str) or (decimal_comma and isinstance(value, float)):
         measure = parse_measure(cell, decimal_comma)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import leaf
 
 _SAMPLE = 2000
+_FEWEST_REPEATS = 3
 _DOMINANT = 3  # times the variation that any other factor explains
 
 
@@ -121,22 +122,33 @@ class Designer:
                 if self.leanings.of(f) not in ("counter", "opaque")
                 or not determines([self.seed], f)
             ]
-            return []
+            if all(member.seed or member.fold for member in self.members):
+                return []
         for factor in reversed(named):
             others = [other for other in named if other is not factor]
-            if self.leanings.of(factor) != "counter" or not _recurs([factor], *others):
+            is_counter = self.leanings.of(factor) == "counter" and _recurs([factor], *others)
+            if not is_counter and not self._stamps_repeats(factor, others):
                 continue
             has_arms = any(self.leanings.of(other) != "conditions" for other in others)
             is_bare = all(level.isdecimal() for level in factor.levels)
             is_inner = (
                 is_bare
+                or not is_counter
                 or factor is named[-1]
                 or any(self.leanings.of(o) in ("arms", "tuned") for o in others)
             )
-            if has_arms and is_inner and all(determines(others, s) for s in self.settings):
+            settings = (s for s in self.settings if s.key != factor.key)
+            if has_arms and is_inner and all(determines(others, s) for s in settings):
                 named.remove(factor)
                 return [factor]
         return []
+
+    def _stamps_repeats(self, factor: Factor, others: list[Factor]) -> bool:
+        """Reruns come in any number. As many times or hashes for every arm are meant as repeats."""
+        if not others or factor.key or any(tokens.stamp_in(text)[0] for text in factor.levels):
+            return False
+        sizes = set(Counter(zip(*(other.values for other in others), strict=True)).values())
+        return len(sizes) == 1 and min(sizes) >= _FEWEST_REPEATS
 
     def _with_settings(self, named: list[Factor], design: Design) -> list[Factor]:
         """Add settings where names say nothing, or leave runs that cannot be told apart."""
@@ -145,7 +157,7 @@ class Designer:
         fixed = [*design.conditions, *design.seeds]
         if numbers or not factors or any(map(_has_repeats, self._shared_cells([*factors, *fixed]))):
             for setting in self.settings:
-                if not determines([*factors, *design.conditions], setting):
+                if not determines([*factors, *fixed], setting):
                     factors.append(setting)
         for factor in (*numbers, *self.spare):
             cells = self._shared_cells([*factors, *fixed])

@@ -117,6 +117,11 @@ def parts_of(factor: Factor) -> Iterator[Factor]:
     if is_whole or len(factor.levels) < 2 or all(map(tokens.is_opaque, factor.levels)):
         yield factor
         return
+    stamped = {text: tokens.stamp_in(text) for text in factor.levels}
+    if 2 * sum(bool(rest and stamp) for rest, stamp in stamped.values()) > len(stamped):
+        yield from parts_of(Factor([stamped[t][0] for t in factor.values], source=factor.source))
+        yield Factor([stamped[text][1] for text in factor.values], source=factor.source)
+        return
     datasets = {text: tokens.dataset_in(text) for text in factor.levels}
     cuts = tokens.crossing(factor.levels)
     if cuts:

@@ -8,14 +8,16 @@ from itertools import chain, count
 
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.folders import merged_across_folders
-from hermes_nb.grouping.members import Member
+from hermes_nb.grouping.members import UNNAMED, Member
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
-from hermes_nb.grouping.tokens import between, is_opaque, shared_start
+from hermes_nb.grouping.references import with_references
+from hermes_nb.grouping.tokens import between, is_opaque, is_tuned, shared_start
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import fold_name
 
+_OUTER_KEY = f"{UNNAMED}key0"
 _MAYBE_STUDY = ("experiment", "exp", "ablation", "group", "experimentname", "sheet")
 
 
@@ -32,7 +34,7 @@ def find_families(members: Sequence[Member], project: str) -> list[Family]:
         for (home, is_table), shelf in shelves.items()
         for family in _on_shelf(shelf, home, is_table)
     ]
-    found = merged_across_folders(found)
+    found = with_references(merged_across_folders(found))
     for family in found:
         _name(family, project)
     named = [
@@ -56,6 +58,9 @@ def _on_shelf(members: list[Member], home: tuple[str, ...], is_table: bool) -> l
             Family(group, home, is_table, name, f"same {column}" if name else "", is_split=True)
             for name, group in studies.items()
         ]
+    if is_table and (keyed := _keyed_studies(members)):
+        basis = f"one key of {'/'.join(home)}"
+        return [Family(group, home, True, name, basis, True) for name, group in keyed.items()]
     if is_table:
         main, details = _main_and_details(members)
         name, basis = f"{home[-1]}/details", f"tables inside the rows of {'/'.join(home)}"
@@ -63,6 +68,25 @@ def _on_shelf(members: list[Member], home: tuple[str, ...], is_table: bool) -> l
         return [family for family in found if family.members]
     groups = split_by_prefix(members)
     return [Family(group, home, is_split=len(groups) > 1) for group in groups]
+
+
+def _keyed_studies(members: list[Member]) -> dict[str, list[Member]]:
+    """`{"lr_sweep": {...}, "pooling": {...}}`: outer keys that name what is studied."""
+    studies: dict[str, list[Member]] = defaultdict(list)
+    for member in members:
+        studies[member.slots.get(_OUTER_KEY, "") if len(member.slots) > 1 else ""].append(member)
+    several = [name for name, group in studies.items() if name and len(group) > 1]
+    if len(several) < 2 or not mostly(is_study, several) or mostly(is_tuned, several):
+        return {}
+    leaves = [{tuple(m.slots.values())[1:] for m in studies[name]} for name in several]
+    if 2 * len(set.intersection(*leaves)) > min(map(len, leaves)):
+        return {}  # the same arms under each, so the keys are one more factor
+    found: dict[str, list[Member]] = defaultdict(list)
+    for name, group in studies.items():
+        found[name if name in several else ""] += group
+        for member in group if name in several else ():
+            del member.slots[_OUTER_KEY]
+    return found
 
 
 def _main_and_details(members: list[Member]) -> tuple[list[Member], list[Member]]:

@@ -11,7 +11,7 @@ from hermes_nb.grouping.tokens import is_opaque
 from hermes_nb.metrics.roles import is_incidental
 
 
-@dataclass
+@dataclass(eq=False)
 class Family:
     members: list[Member]
     home: tuple[str, ...]  # the folder, or the table's path

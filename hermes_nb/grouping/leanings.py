@@ -11,13 +11,31 @@ from hermes_nb.grouping.factors import (
     Factor,
     partition,
 )
-from hermes_nb.metrics.labels import is_ablation, is_dataset, is_method, label_kind, mostly
+from hermes_nb.metrics.labels import (
+    are_languages,
+    is_ablation,
+    is_dataset,
+    is_method,
+    label_kind,
+    mostly,
+)
 from hermes_nb.metrics.words import joined
 
 Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
 
 _AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a hash
-_COUNTER_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
+_COUNTER_KEYS = (
+    "run",
+    "runid",
+    "runname",
+    "name",
+    "trial",
+    "id",
+    "idx",
+    "runidx",
+    "runindex",
+    "trialid",
+)
 
 
 class Leanings:
@@ -59,7 +77,7 @@ class Leanings:
             return "arms"
         if "conditions" in kinds or any(key in self.elsewhere for key in keys):
             return "conditions"
-        if mostly(is_dataset, levels) and not mostly(is_method, levels):
+        if (mostly(is_dataset, levels) and not mostly(is_method, levels)) or are_languages(levels):
             return "conditions"
         if "arms" in kinds or mostly(is_method, levels):
             return "arms"

@@ -108,7 +108,8 @@ def _rule(design: Design, basis: str, has_seeds: bool) -> str:
         parts.append(f"condition: {sources(design.conditions)}")
     if design.seeds:
         guessed = design.seeds[0]
-        parts.append(f"seed: {guessed.key or f'the bare number in the {guessed.source}'} (assumed)")
+        kind = "bare number" if tokens.are_counters(guessed.levels - {""}) else "time or hash"
+        parts.append(f"seed: {guessed.key or f'the {kind} in the {guessed.source}'} (assumed)")
     elif has_seeds:
         parts.append("seeds averaged")
     return "; ".join(parts)

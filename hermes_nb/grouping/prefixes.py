@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 from hermes_nb.grouping.members import NAME, Member, are_disjoint
 from hermes_nb.grouping.tokens import between, crossing, is_opaque, is_tuned, shared_start, tokens
-from hermes_nb.metrics.labels import is_method, label_kind, mostly
+from hermes_nb.metrics.labels import is_method, is_reference, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
 
-_REFERENCES = {"baseline", "base", "full", "default", "none", "ours", "vanilla", "control"}
 _TAGS = ("tag", "arm", "variant")
 
 
@@ -33,7 +32,7 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
         by_word["".join(tokens(member.slots.get(NAME, ""))[start : start + 1])].append(member)
     several = {word: group for word, group in by_word.items() if len(_names(group)) > 1}
     alone = [word for word in by_word if word not in several]
-    if len(several) < 2 or any(word.lower() in _REFERENCES or not word for word in alone):
+    if len(several) < 2 or any(is_reference(word) or not word for word in alone):
         return [list(members)]
     if all(_opens_with_a_setting(group[0], start) for group in several.values()):
         return [list(members)]

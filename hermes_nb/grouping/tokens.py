@@ -20,6 +20,13 @@ _OPAQUE = re.compile(
     r"(?:[\d_\-:.T/ ]+|(?=[a-f-]*\d)[0-9a-f-]{6,}|[\d_-]{8,}-[a-z0-9]{8})",
     re.IGNORECASE,
 )
+# A date alone can be a model's version, so a stamp has the time of day too.
+_STAMP = re.compile(
+    r"(?<![^_\- /])(?:20\d\d[-_]?\d\d[-_]?\d\d[_T -]?\d\d[-_:]?\d\d(?:[-_:]?\d\d(?:\.\d{3,6})?)?"
+    r"|\d\d[01]\d[0-3]\d[_-][0-2]\d{5}|1[5-9]\d{8}(?:\.?\d{3,7})?"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,})"
+    r"(?![^_\- /])"
+)
 _COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
 _KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
 _MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
@@ -101,6 +108,12 @@ def dataset_in(text: str) -> str:
 def is_opaque(text: str) -> bool:
     """Whether a name is only a number, a time or a hash."""
     return _OPAQUE.fullmatch(text) is not None
+
+
+def stamp_in(text: str) -> tuple[str, str]:
+    """A name without the time or the hash that it carries, and that."""
+    found = _STAMP.search(text)
+    return (cut_out(text, *found.span()), found[0]) if found else (text, "")
 
 
 def is_random_name(text: str) -> bool:

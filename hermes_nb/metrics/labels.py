@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, TypeAlias
@@ -38,6 +38,8 @@ def label_kind(key: str) -> LabelKind | None:
     forms = [joined(key), joined(leaf(key))]
     if len(parts) > 1 and parts[-1] in ("name", "id", "type", "label", "class", "family"):
         forms.insert(1, parts[-2])
+    if key.startswith(("param_", "params_")):  # as scikit-learn and Optuna name their columns
+        return label_kind(key.partition("_")[2]) or "tuned"
     forms += [form.removesuffix("s") for form in forms]
     for form in forms:
         if kind := next((kind for kind in _KINDS if form in _LABEL[kind]), None):
@@ -56,7 +58,7 @@ def is_dataset(text: str) -> bool:
     parts = words(text)
     forms = [*parts, *map("".join, pairwise(parts))]
     known = _KNOWN["datasets"]
-    if re.fullmatch(r"(dataset|task|env)[_ -]?([a-z]|\d+)", text, re.IGNORECASE):
+    if re.fullmatch(r"(dataset|task|env)(?!s$)[_ -]?([a-z]|\d+)", text, re.IGNORECASE):
         return True
     return any(form in known or _unnumbered(form) in known for form in forms)
 
@@ -128,3 +130,13 @@ def names_statistic(text: str) -> bool:
 
 def is_ablation(text: str) -> bool:
     return any(word in _KNOWN["ablations"] for word in words(text))
+
+
+def are_languages(texts: Collection[str]) -> bool:
+    """`de` or `it` alone could be anything, so nearly all of the names must be languages."""
+    found = sum(all(word in _KNOWN["languages"] for word in words(text) or "?") for text in texts)
+    return found > 1 and found >= 0.75 * len(texts)
+
+
+def is_reference(text: str) -> bool:
+    return joined(text) in _KNOWN["references"]

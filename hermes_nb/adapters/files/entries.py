@@ -17,6 +17,7 @@ from hermes_nb.model import Config, Metric, replace
 
 Labels = tuple[tuple[str, str], ...]
 
+UNNAMED_SCORE = "value"
 _LISTED = re.compile(r"[\[{].*\d\.\d")
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 

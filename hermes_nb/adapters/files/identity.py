@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hermes_nb.adapters.files.columns import Rows
-from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
@@ -58,8 +58,10 @@ def _spells_the_others(rows: Rows, name: str, chosen: list[str]) -> bool:
 
 def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[str]:
     """Columns that could tell rows apart, the most readable first."""
-    yield from texts
     numbers = [name for name in varying if name not in rows.scores and name not in rows.texts]
+    # People open a row with what it is. Words after its scores are more often a remark.
+    yield from (name for name in numbers[:1] if _opens_rows(rows, name))
+    yield from texts
     yield from (name for name in numbers if label_kind(name) == "conditions")
     numbers = [name for name in numbers if role_of(name) == "step" or not is_incidental(name)]
     settings = {*rows.with_role("setting", "step", "count"), *rows.settings, *rows.truths}
@@ -76,6 +78,15 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
         if name in rows.texts and role_of(name) in ("unknown", "setting") and _is_short(rows, name):
             yield name
     yield from (name for name in rows.with_role("setting") if name in varying)
+
+
+def _opens_rows(rows: Rows, name: str) -> bool:
+    """Whether the first column is a chosen setting, and not only the number of the row."""
+    if name != next(iter(rows.columns)) or is_incidental(name):
+        return False
+    counted = (list(range(start, start + rows.size)) for start in (0, 1))
+    is_chosen = role_of(name) == "setting" or rows.is_level(name)
+    return is_chosen and (label_kind(name) == "tuned" or rows.columns[name] not in counted)
 
 
 def _is_swept(rows: Rows, name: str) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hermes_nb.adapters.files.entries import Labels, as_measure
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
     is_dataset,
@@ -15,10 +16,11 @@ from hermes_nb.metrics.labels import (
     is_method,
     label_kind,
     mostly,
+    names_statistic,
     take_step,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.values import is_round, is_statistic
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
@@ -131,7 +133,7 @@ def _could_be_member(key: str, child: Any) -> bool:
     return True
 
 
-def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
+def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     """The children that report the same numbers as one another."""
     if any(joined(key) in _CENTRES for key in nested):  # elsewhere `std` can be short for standard
         nested = {key: child for key, child in nested.items() if role_of(key) != "spread"}
@@ -142,6 +144,8 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
     }
     if len(names) == 1 and is_dataset(key := next(iter(names))) and names[key]:
         return {key: nested[key]}
+    if len(names) == 1 and _lists_arms(parent) and any(map(built_in_name, *names.values())):
+        return {key: nested[key] for key in names}
     counts = Counter(name for found in names.values() for name in found)
     shared = {name for name, count in counts.items() if count > 1}
     members = {key: nested[key] for key, found in names.items() if not shared.isdisjoint(found)}
@@ -149,6 +153,15 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
     for key, child in nested.items():  # `low_diversity` is an arm when it looks just like them
         if isinstance(child, dict) and child.keys() in shapes and _is_vague_score(key):
             members[key] = child
+    if shapes and not any(role_of(key) == "spread" for key in nested):
+        members |= {
+            key: child
+            for key, child in nested.items()
+            if joined(key) in _KNOWN["plain_arms"]
+            and isinstance(child, dict)
+            and child.keys() in shapes
+            and not _sums_up(child, list(members.values()))
+        }
     if members:  # an arm that only says that it failed is still an arm
         members |= {
             key: nested[key]
@@ -156,6 +169,21 @@ def alike_children(nested: Mapping[str, Any]) -> dict[str, Any]:
             if isinstance(nested[key], dict) and {"error", "status"} & set(nested[key])
         }
     return members
+
+
+def _lists_arms(parent: str) -> bool:
+    return parent.endswith("s") and label_kind(parent) == "arms"
+
+
+def _sums_up(child: Mapping[Any, Any], members: list[Any]) -> bool:
+    """`mean` pooling is an arm. A child is a summary of the others only if its numbers say so."""
+    matches = [
+        value in others or is_statistic(value, others)
+        for key, value in child.items()
+        if isinstance(value, float)
+        and (others := [as_number(m.get(key)) for m in members if isinstance(m, dict)])
+    ]
+    return 2 * sum(matches) >= len(matches)
 
 
 def _is_vague_score(key: str) -> bool:
@@ -202,33 +230,18 @@ def labels_of(key: str, kind: str) -> Labels:
     )
 
 
-def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
-    """Records from a score's name over plain numbers by step, or by method."""
-    if role_of(key) not in METRIC_ROLES or len(child) < 2 or is_breakdown(key, {}):
-        return None
-    if not all(as_measure(value) for value in child.values()):
-        return None
-    names = [str(name) for name in child]
-    if re.search("epoch|step|hist|loss", key.lower()) and all(n.isdecimal() for n in names):
-        return [{"step": int(name), key: value} for name, value in child.items()]
-    if mostly(is_method, names) and not any(map(built_in_name, names)):
-        return [{"method": str(name), key: value} for name, value in child.items()]
-    return None
-
-
-def column_oriented(nested: Mapping[str, Any]) -> dict[str, list[Any]] | None:
-    """Columns from `{column: {row: value}}`, as pandas writes a table by default."""
-    children = list(nested.values())
-    if len(children) < 2 or not all(isinstance(child, dict) and child for child in children):
-        return None
-    index = [str(key) for key in children[0]]
-    if any(list(child) != list(children[0]) for child in children):
-        return None
-    if any(isinstance(value, dict | list) for child in children for value in child.values()):
-        return None
-    if not any(map(built_in_name, nested)):
-        return None
-    columns = {key: list(child.values()) for key, child in nested.items()}
-    if index == [str(row) for row in range(len(index))]:
-        return columns if any(role_of(key) != "score" for key in nested) else None
-    return {"method": index, **columns} if mostly(is_method, index) else None
+def could_be_arms(labels: Sequence[str], metrics: Iterable[str]) -> bool:
+    """Under `f1`, unknown names may be classes, and under `loss` its terms. Not under `acc`."""
+    if any(map(built_in_name, labels)):
+        return False
+    if mostly(is_method, labels):
+        return True
+    is_free = all(
+        role_of(label) == "unknown" and not (is_generic(label) or names_statistic(label))
+        for label in labels
+    )
+    return (
+        is_free
+        and not any(label[:1].isdigit() or is_dataset(label) for label in labels)
+        and any(built_in_name(name) not in (None, *WORDS["role"]["in_parts"]) for name in metrics)
+    )

@@ -18,6 +18,18 @@ _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?:
 _RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:[_\-+.]+[^\W_]+)*")
 _VAGUE_LABELS = ("name", "data", "config")
 _OPENING = re.compile(r".*\b[Rr]esults?\b(?: \([^)]*\))? ")  # `Test result (greedy) bleu: 18`
+_ANNOUNCEMENT = re.compile(
+    r"(?:(?P<sure>(?:\w+ )?(?:results?|metrics|performance|scores|report) (?:for|of)"
+    r"|(?:running|starting) experiment:?)|training|evaluating|testing|running|fitting)"
+    r" (?:(?:the|model:?) )?(?!(?:on|in|with|for|from|a|an) )['\"]?"
+    r"(?P<subject>[^\W\d][\w+/.=-]*?(?: [\w+/.=()-]+?){0,3}?)['\"]?(?: model)? ?(?::|\.{0,3})",
+    re.IGNORECASE,
+)
+# The lines that pycocotools prints.
+_COCO = re.compile(
+    r"\s*Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
+    r"(-?\d+\.\d+)"
+)
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -40,6 +52,10 @@ _BLANK = Line()
 
 def read_line(text: str) -> Line:
     line = Line()
+    if coco := _COCO.fullmatch(text):
+        kind, overlap, area, most, value = coco.groups()
+        name = f"{area}.{kind}@{overlap if kind == 'AP' else most}".removeprefix("all.")
+        return Line(measures={name: Measure(float(value))})
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
@@ -62,11 +78,25 @@ def read_line(text: str) -> Line:
     elif not line.steps and not line.labels and (heading := banner(text)):
         if is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""
+        elif subject := _announced(heading):
+            line.labels["section"] = subject
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
             line.labels["section"] = heading
+    elif not line.steps and not line.labels and (subject := _announced(text)):
+        line.labels["section"] = subject
     elif _is_bare_name(text.strip()):
         line.name = text.strip()
     return line
+
+
+def _announced(text: str) -> str | None:
+    """The `X` of `Results for X`, or of `Training X...` where that is a known method."""
+    if len(text) > 100 or not (found := _ANNOUNCEMENT.fullmatch(text.strip())):
+        return None
+    subject = found["subject"]
+    if is_generic(subject) or any(role_of(word) in ("step", "count") for word in words(subject)):
+        return None
+    return subject if not split_in(subject) and (found["sure"] or is_method(subject)) else None
 
 
 def _is_bare_name(text: str) -> bool:

@@ -6,12 +6,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_generic, take_step
+from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
 _RESULT_STEMS = tuple(_KNOWN["result_stems"])
+_QUALIFIERS = {"best", "final", "mean", "avg", "macro", "micro"}
 _CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
 _ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
 # At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
@@ -93,3 +96,36 @@ def why_not_results(path: str) -> str | None:
     if word and _RESULT_WORDS.isdisjoint(parts):
         return f"its name says that it holds {word}, not results"
     return None
+
+
+@lru_cache(maxsize=1 << 12)
+def metric_in(path: str) -> str | None:
+    """The one well-known score that a file's name spells, such as the `val_acc` of `a_val_acc`."""
+    stem = stem_of(path)
+    pieces = list(re.finditer(r"[^_\-. ]+", stem))
+    scores = [place for place, piece in enumerate(pieces) if _is_plain_score(piece[0])]
+    if len(scores) != 1:
+        return None
+    first = last = scores[0]
+    while first and _qualifies(pieces[first - 1][0]):
+        first -= 1
+    while last + 1 < len(pieces) and split_in(pieces[last + 1][0]):
+        last += 1
+    after = pieces[last + 1][0].lower() if last + 1 < len(pieces) else ""
+    if after in WORDS["name"]["changers"]:
+        return None
+    return stem[pieces[first].start() : pieces[last].end()]
+
+
+def _is_plain_score(word: str) -> bool:
+    return built_in_name(word) not in (None, *WORDS["role"]["weak"]) and role_of(word) == "score"
+
+
+def _qualifies(word: str) -> bool:
+    return bool(split_in(word)) or word.lower() in _QUALIFIERS
+
+
+def without_metric(path: str) -> str:
+    """The path that a file would have if its name did not spell its score."""
+    folder, slash, name = path.rpartition("/")
+    return folder + slash + name.replace(metric_in(path) or "metrics", "metrics", 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
 from typing import Any
@@ -11,8 +11,9 @@ from typing import Any
 from hermes_nb.adapters.files import keys
 from hermes_nb.adapters.files.attachments import subject
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.formats.documents import as_setting
-from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.numbers import Measure, as_number
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
@@ -30,6 +31,9 @@ def read_number_lists(
     entry: Entry, lists: Mapping[str, list[Any]], prefix: str, parent: str
 ) -> dict[str, list[Any]] | None:
     """Add the lists to the entry. Those that are the columns of a table of runs are returned."""
+    if curve := _plotted(lists):
+        entry.add_metric(from_curve(prefix + "ys", curve))
+        return None
     series = {key: v for key, v in lists.items() if _is_series(prefix + key, v, parent)}
     classes = _class_names(lists)
     axis = None if classes else _axis_of_runs(lists, series)
@@ -51,6 +55,15 @@ def read_number_lists(
         elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
             entry.config[name] = as_setting(values)
     return {_singular(key) if key == axis else key: table[key] for key in table} or None
+
+
+def _plotted(lists: Mapping[str, list[Any]]) -> Curve | None:
+    """`ys` over rising `xs`."""
+    if lists.keys() != {"xs", "ys"} or not 0 < len(lists["xs"]) == len(lists["ys"]):
+        return None
+    steps, values = ([v for v in map(as_number, lists[k]) if v is not None] for k in ("xs", "ys"))
+    is_whole = len(steps) == len(values) == len(lists["xs"])
+    return Curve(steps, values) if is_whole and steps == sorted(steps) else None
 
 
 def _class_names(lists: Mapping[str, list[Any]]) -> list[str]:
@@ -132,15 +145,28 @@ def _read_series(
         for step, value in zip(steps or range(len(values)), values, strict=True)
     ]
     curve = Curve(*zip(*[(s, v) for s, v in points if v is not None], strict=True))
-    if not steps and _is_summarised(entry, name, curve):
+    if steps or isinstance(values[0], list):
+        entry.add_metric(from_curve(name, curve))
+    elif _is_summarised(entry, name, curve):
         entry.reasons[name] = "its mean is stated beside it"
-    elif not steps and (_REPLICATES.search(f"{parent} {name}") or _ITEMS.search(name)):
+    elif _REPLICATES.search(f"{parent} {name}") or _ITEMS.search(name):
         entry.add_metric(from_samples(name, Samples(None, curve.values)))
         entry.reasons[name] = "the mean of a list by seed, fold or item"
     elif len(values) == 1:
         entry.add(name, curve.values[0], among_results=True)
+    elif _is_mean_and_spread(name, curve.values) and not names_history(parent):
+        entry.add(name, Measure(curve.values[0], curve.values[1]), among_results=True)
+        entry.reasons[name] = "a pair whose second number is small is a mean and its spread"
     else:
-        entry.add_metric(from_curve(name, curve))
+        is_open = len(curve.values) == len(values) and not names_history(parent)
+        counted = Curve(range(len(values)), curve.values) if is_open else curve
+        entry.add_metric(from_curve(name, counted))
+
+
+def _is_mean_and_spread(name: str, values: Sequence[float]) -> bool:
+    """No accuracy falls from 0.91 to 0.01 in two epochs. A loss can."""
+    is_score = role_of(name) == "score" and built_in_name(name) != "loss"
+    return len(values) == 2 and is_score and 0 <= 5 * values[1] < values[0]
 
 
 def _is_summarised(entry: Entry, name: str, curve: Curve) -> bool:

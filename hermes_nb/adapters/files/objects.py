@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hermes_nb.adapters.files import keys
+from hermes_nb.adapters.files import keys, nested_tables
 from hermes_nb.adapters.files.columns import Rows
-from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry
 from hermes_nb.adapters.files.number_lists import read_number_lists
 from hermes_nb.adapters.files.rows import read_rows
 from hermes_nb.formats.documents import flatten
@@ -20,6 +20,8 @@ from hermes_nb.metrics.words import leaf
 
 def read_document(document: Any) -> list[Entry]:
     """The entries in a parsed file. The one without labels, if any, is the file's own."""
+    if records := nested_tables.records_under_header(document):
+        document = records
     if isinstance(document, list):
         document = {"": document}
     own, labelled = read_object(document) if isinstance(document, dict) else (Entry(), [])
@@ -64,7 +66,7 @@ class _ObjectReader:
             self._visit_nested(nested, prefix, parent, depth + 1)
 
     def _visit_nested(self, nested: dict[str, Any], prefix: str, parent: str, depth: int) -> None:
-        if table := keys.column_oriented(nested):
+        if table := nested_tables.column_oriented(nested):
             self._take(read_table(Rows.from_columns(table)), prefix)
             return
         members = self._members(nested, parent)
@@ -87,7 +89,7 @@ class _ObjectReader:
 
     def _members(self, nested: dict[str, Any], parent: str) -> dict[str, Any]:
         """The children that are alike, each one arm, task, seed or step."""
-        members = keys.alike_children(nested)
+        members = keys.alike_children(nested, parent)
         if not members or keys.is_breakdown(parent, members):
             return {}
         # Beside a total of the same name, they are its parts, unless their key says otherwise.
@@ -102,6 +104,10 @@ class _ObjectReader:
         if kind == "step" and all(isinstance(child, dict) for child in members.values()):
             records = [{"step": keys.number_in(key), **child} for key, child in members.items()]
             self._take(read_table(Rows(sorted(records, key=lambda r: r["step"]))), prefix)
+            return
+        metric = parent if role_of(parent) in METRIC_ROLES else UNNAMED_SCORE
+        if grid := nested_tables.grid_records(members, metric):
+            self._take(read_table(Rows(grid)), prefix.removesuffix(f"{metric}."))
             return
         for key, child in members.items():
             own, labelled = read_object(child if isinstance(child, dict) else {"": child})
@@ -119,7 +125,7 @@ class _ObjectReader:
             self.own.config |= flatten(child, keys.settings_prefix(prefix, key), depth)
         elif (centre := keys.centre_of(child)) and role_of(prefix + key) != "setting":
             self._read_statistics(prefix + keys.stated_name(key, child), child, centre)
-        elif records := keys.numbers_by_label(key, child):
+        elif records := nested_tables.numbers_by_label(key, child):
             self._take(read_table(Rows(records)), prefix)
         else:
             self.visit(child, prefix if keys.is_wrapper(key) else f"{prefix}{key}.", key, depth)

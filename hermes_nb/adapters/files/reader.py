@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
 from hermes_nb.adapters.base import Tree, Unit
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.logs import read_log
 from hermes_nb.adapters.files.objects import read_document, read_table
+from hermes_nb.adapters.files.repeats import average_repeats
 from hermes_nb.adapters.files.runs import config_run, result_runs
 from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
@@ -20,7 +23,7 @@ from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
 from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.formats.tables import parse_table
+from hermes_nb.formats.tables import parse_table, table_from_cells
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
@@ -126,15 +129,16 @@ def _read_lines(location: str, path: str) -> Reading:
     if naming.suffix_of(path) not in _TEXTS:
         return _read_json(read_text(location), path)
     if is_small and opening.startswith(("{", "[")):
-        try:
-            return _read_document(documents.parse_json(read_text(location)), path)
-        except Unreadable:
-            pass  # a log's lines can open with a bracket too
+        for parse in (documents.parse_json, documents.parse_printed):
+            with suppress(Unreadable):  # a log's lines can open with a bracket too
+                return _read_document(parse(read_text(location)), path)
     if is_small and _is_delimited(head):
         reading = _reading(path, *read_delimited(parse_table(read_text(location)), path))
         if reading.runs:
             return reading
     if _are_bare_numbers(head):
+        if is_small and naming.metric_in(path):
+            return _read_bare_lines(read_text(location), path)
         return _reading(path, [Entry(unnamed=[""])], [])
     is_log = naming.suffix_of(path) != ".txt" or naming.looks_like_results(path)
     entries = read_log(chain(head, lines), None if is_log else _PATIENCE)
@@ -146,6 +150,13 @@ def _read_lines(location: str, path: str) -> Reading:
 def _are_bare_numbers(head: list[str]) -> bool:
     cells = "".join(head).split()
     return all(as_number(cell) is not None for cell in cells) and "." in "".join(cells)
+
+
+def _read_bare_lines(text: str, path: str) -> Reading:
+    lines = [line.split() for line in text.splitlines() if line.strip()]
+    if len(lines) == 1 or all(len(cells) == 1 for cells in lines):
+        return _read_document([as_number(cell) for cell in chain(*lines)], path)
+    return _reading(path, *read_delimited(table_from_cells(lines), path))
 
 
 def _is_delimited(head: list[str]) -> bool:
@@ -178,8 +189,9 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
     is_config = isinstance(document, dict) and naming.is_named_as_config(path)
     if is_config and naming.suffix_of(path) in _CONFIGS:
         return Reading([config_run(path, documents.flatten(document), header)])
-    entries = read_document(document)
-    if is_config or (naming.suffix_of(path) in _CONFIGS and not _lists_models(entries)):
+    entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
+    is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
+    if is_config or (is_settings and not _lists_models(entries)):
         # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
         entries = entries if any(map(_has_measured_score, entries)) else []
     reading = _reading(path, entries, [], header)
@@ -216,6 +228,7 @@ def _reading(
         ]
     remarks = [Remark(path, fault) for fault in faults]
     if holds_results:
+        average_repeats(entries)
         return Reading(result_runs(path, entries, notes), remarks)
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
-from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
     is_dataset,

@@ -19,7 +19,7 @@ from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.words import joined
+from hermes_nb.metrics.words import WORDS, joined
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
 
@@ -81,8 +81,11 @@ def _is_data(rows: Rows) -> bool:
 
 
 def _is_diagnostic(rows: Rows) -> bool:
-    """The points of a ROC or precision-recall curve, or a weight for each feature."""
+    """The points of a ROC or precision-recall curve, tests of significance, or feature weights."""
     names = {joined(name) for name in rows.columns}
     if len(names) > 1 and names <= _CURVE_COLUMNS and rows.size > _FEW_THRESHOLDS:
         return True
+    if not names.isdisjoint(WORDS["label"]["p_values"]):
+        stated = (name for name in rows.with_role("score") if built_in_name(name))
+        return not any(isinstance(cell, float) for name in stated for cell in rows.columns[name])
     return "feature" in names and not rows.with_role("score")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from hermes_nb.adapters.files import naming
-from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
+from hermes_nb.adapters.files.arms_in_names import with_arms_apart
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, Labels
 from hermes_nb.formats.numbers import typed
-from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, mostly, take_step
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Config, Metric, Run, Setting, Status, replace
@@ -23,18 +23,17 @@ _STATUSES: dict[str, Status] = {
 
 def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]:
     place = naming.place_of(path)
-    entries = _methods_as_arms(entries)
+    entries = with_arms_apart(_methods_as_arms(entries))
     labelled = any(entry.labels for entry in entries)
+    row_names = _row_names(path, entries) if labelled else {}
     runs = []
     for entry in entries:
         if not (entry.metrics or entry.labels or (entry.undecided and not labelled)):
             continue
         if not entry.metrics and not entry.undecided and entry.unnamed:
             continue
-        name = place.name
-        if entry.labels:
-            name = "/".join([_table_name(path), *map(_label_text, entry.labels)])
         metrics = _named_by_file(path, tuple(entry.metrics.values()))
+        name = row_names[entry.labels] if entry.labels else _own_name(path, metrics)
         if place.step is not None:
             metrics = tuple(m if m.points else replace(m, step=place.step) for m in metrics)
         labels = {
@@ -55,9 +54,18 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
     return runs
 
 
-def _table_name(path: str) -> str:
-    name = path.rpartition(".")[0]
-    return take_step(name)[0] or name
+def _row_names(path: str, entries: list[Entry]) -> dict[Labels, str]:
+    """Where blanks leave two rows the same words, each word gets its column's name."""
+    table = path.rpartition(".")[0]
+    table = take_step(table)[0] or table
+    names = {e.labels: "/".join([table, *map(_label_text, e.labels)]) for e in entries}
+    kinds: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for labels, name in names.items():
+        kinds[name].add(tuple(key for key, _ in labels if key))
+    return {
+        labels: "/".join([table, *map("=".join, labels)]) if len(kinds[name] - {()}) > 1 else name
+        for labels, name in names.items()
+    }
 
 
 def _label_text(label: tuple[str, str]) -> str:
@@ -88,12 +96,16 @@ def _named_by_file(path: str, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]
     """The bare values in `accuracy.csv` are accuracies."""
     if not any(metric.name.lower() == UNNAMED_SCORE for metric in metrics):
         return metrics
-    named = [word for word in words(naming.stem_of(path)) if built_in_name(word)]
-    if len(named) != 1 or any(joined(metric.name) == named[0] for metric in metrics):
+    named = naming.metric_in(path)
+    if not named or any(joined(metric.name) == joined(named) for metric in metrics):
         return metrics
-    return tuple(
-        replace(m, name=named[0]) if m.name.lower() == UNNAMED_SCORE else m for m in metrics
-    )
+    return tuple(replace(m, name=named) if m.name.lower() == UNNAMED_SCORE else m for m in metrics)
+
+
+def _own_name(path: str, metrics: tuple[Metric, ...]) -> str:
+    """`wide_val_acc.txt`, which holds nothing else, is one of the files of the run `wide`."""
+    is_named = len(metrics) == 1 and metrics[0].name == naming.metric_in(path)
+    return naming.place_of(naming.without_metric(path) if is_named else path).name
 
 
 def config_run(path: str, config: Config, header: str | None) -> Run:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.repeats import rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
@@ -95,11 +96,11 @@ def with_iterations_as_repeats(rows: Rows) -> Rows:
 
 def _may_trend(cells: list[Any], groups: list[list[int]]) -> bool:
     """Whether later rows mostly lie on one side of earlier ones, or are too few to tell."""
-    rises = []
-    for places in groups:
-        values = [value for place in places[:_FEW] if (value := number(cells[place])) is not None]
-        rises += [later > earlier for earlier, later in combinations(values, 2) if later != earlier]
-    return len(rises) < _ENOUGH_PAIRS or abs(fmean(rises) - 0.5) > 0.1
+    found = rises(
+        [value for place in places[:_FEW] if (value := number(cells[place])) is not None]
+        for places in groups
+    )
+    return len(found) < _ENOUGH_PAIRS or abs(fmean(found) - 0.5) > 0.1
 
 
 def _is_budget(rows: Rows, step: str) -> bool:
@@ -171,7 +172,9 @@ def _curves(
 
 def _add_curve(entry: Entry, name: str, curve: Curve) -> None:
     role = role_of(name)
-    if role == "spread":
+    if role == "cost" and "time" in name.lower() and 1e9 < curve.values[0] < 4e9:
+        entry.reasons[name] = "it is the time of day"
+    elif role == "spread":
         entry.add(name, curve.values[-1])
     elif role == "unknown" and len(set(curve.values)) == 1 < len(curve.values):
         entry.config[name] = whole(curve.values[0])

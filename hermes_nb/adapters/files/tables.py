@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
-from hermes_nb.adapters.files.entries import Entry, as_measure
-from hermes_nb.adapters.files.objects import read_table
-from hermes_nb.adapters.files.wide_tables import UNNAMED_SCORE
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, as_measure
+from hermes_nb.adapters.files.objects import read_document, read_table
+from hermes_nb.adapters.files.wide_tables import with_arms_as_rows
 from hermes_nb.errors import listing
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.formats.tables import Table
@@ -24,13 +25,15 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
     if not len(table):
         has_scores = any(role_of(name) in METRIC_ROLES for name in table.columns)
         return [], table.faults or (["it has a header and no rows"] if has_scores else [])
+    if not table.has_header and len(table.columns) == 1 and (metric := naming.metric_in(path)):
+        return read_document(with_names(next(iter(table.columns.values())), metric)), table.faults
     columns = table.columns if table.has_header else _name_columns(table, path)
     if columns is None:
         fault = "its columns have no names, so they were not read; add a header row"
         return [], [fault] if naming.looks_like_results(path) else []
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
     rows = Rows.from_columns(columns)
-    entries = read_table(rows)
+    entries = read_table(with_arms_as_rows(rows, naming.metric_in(path)))
     if not any(entry.metrics or entry.undecided for entry in entries):
         return [], table.faults if any(map(built_in_name, columns)) else []
     return entries, [*table.faults, *_words_among_scores(rows), *_nameless_rows(rows)]
@@ -40,13 +43,20 @@ def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
     """Names for a headerless table that ends in its only number: arm, then task, then value."""
     rows = Rows.from_columns(table.columns)
     *labels, last = table.columns
+    if len(labels) == 1 and len(rows.numeric) == 2 and naming.metric_in(path):
+        steps = table.columns[labels[0]]
+        is_counted = steps[0] in (0, 1) and steps == [steps[0] + n for n in range(rows.size)]
+        return {"step": steps, UNNAMED_SCORE: table.columns[last]} if is_counted else None
     if rows.numeric != [last] or not 1 <= len(labels) <= 2 or rows.size > 5000:
         return None
     if len(rows.groups(labels)) * 2 < rows.size:
         return None
+    has_metrics = [any(built_in_name(str(c)) for c in table.columns[name]) for name in labels]
     names = ["arm", "task"][: len(labels)]
-    if any(built_in_name(str(cell)) for cell in table.columns[labels[-1]]):
+    if has_metrics[-1]:
         names[-1] = "metric"
+    elif has_metrics[0]:
+        names[0] = "metric"
     elif not naming.looks_like_results(path):
         return None
     return dict(zip([*names, UNNAMED_SCORE], table.columns.values(), strict=True))

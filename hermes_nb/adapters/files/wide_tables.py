@@ -5,9 +5,10 @@ from __future__ import annotations
 from statistics import median
 
 from hermes_nb.adapters.files.columns import Rows, number
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE
+from hermes_nb.adapters.files.keys import could_be_arms
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
 
-UNNAMED_SCORE = "value"
 _MANY_METHODS = 5
 
 
@@ -21,6 +22,15 @@ def with_one_score_a_row(rows: Rows) -> Rows:
     are_methods = mostly(is_method, free) or _are_scores_by_dataset(rows, free)
     methods = free if are_methods else _leaderboard_columns(rows, free)
     return _melted(rows, methods, "method") if methods else rows
+
+
+def with_arms_as_rows(rows: Rows, metric: str | None) -> Rows:
+    """In `val_acc.csv`, the columns beside `epoch` or `seed` are arms."""
+    free = rows.with_role("unknown") if metric else []
+    if not metric or len(free) < 2 or len(rows.columns) != len(free) + 1:
+        return rows
+    is_counted = bool(rows.with_role("step", "seed", "fold"))
+    return _melted(rows, free, "method") if is_counted and could_be_arms(free, [metric]) else rows
 
 
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:

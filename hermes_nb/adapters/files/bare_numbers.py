@@ -1,0 +1,47 @@
+"""Numbers that only their file's name explains, as in `val_loss.txt` or `accuracy.json`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE, as_measure
+from hermes_nb.adapters.files.keys import could_be_arms
+from hermes_nb.adapters.files.repeats import names_history
+from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, mostly, names_statistic
+from hermes_nb.metrics.roles import role_of, split_in
+
+_TELLING = 9  # values that it takes to see whether a series goes anywhere
+
+
+def with_names(document: Any, metric: str | None) -> Any:
+    """The document as it would be with a name for its numbers. `metric` is the file's."""
+    if isinstance(document, dict):
+        return _with_named_values(document, metric)
+    if not metric or not _is_bare(document):
+        return document
+    if isinstance(document, list) and 1 < len(document) < _TELLING and not names_history(metric):
+        return document  # as likely folds as epochs
+    return {metric: document}
+
+
+def _with_named_values(document: dict[Any, Any], metric: str | None) -> Any:
+    if len(document) < 2 or not all(map(_is_bare, document.values())):
+        return document
+    keys = [str(key) for key in document]
+    if any(role_of(key) not in ("unknown", "setting") or names_statistic(key) for key in keys):
+        return document
+    named = {key: {metric or UNNAMED_SCORE: value} for key, value in document.items()}
+    if mostly(is_dataset, keys) and not mostly(is_method, keys):
+        return {"tasks": named}
+    if not metric:
+        return document
+    if all(split_in(key) and is_generic(key) for key in keys):
+        return named
+    if could_be_arms(keys, [metric]):
+        return {"arms": named}
+    return {metric: document} if all(isinstance(v, list) for v in document.values()) else document
+
+
+def _is_bare(value: Any) -> bool:
+    values = value if isinstance(value, list) else [value]
+    return bool(values) and all(map(as_measure, values))

@@ -1,0 +1,73 @@
+"""Numbers in a row with no step beside them: a history, or one score for each seed or fold."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from statistics import fmean, pstdev
+
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.metrics.summary import from_samples
+from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.model import Samples, replace
+
+_MOST_REPEATS = 100
+_ENOUGH_PAIRS = 30
+
+
+def rises(series: Iterable[Sequence[float]]) -> list[bool]:
+    """For each two unequal values of a series, whether the later one is the higher."""
+    pairs = (pair for values in series for pair in combinations(values, 2))
+    return [later > earlier for earlier, later in pairs if later != earlier]
+
+
+def names_history(name: str) -> bool:
+    is_held_out = split_in(name) in ("val", "test")
+    return split_in(name) == "train" or any(
+        word.startswith(tuple(WORDS["role"]["histories"]))
+        or (word.startswith("loss") and not is_held_out)
+        for word in words(name)
+    )
+
+
+def average_repeats(entries: Sequence[Entry]) -> None:
+    """Take the mean of a file's stepless series if none of them goes anywhere.
+
+    The whole file is judged at once, so that all its arms are read alike.
+    """
+    found = [
+        (entry, metric, metric.curve.values)
+        for entry in entries
+        for metric in entry.metrics.values()
+        if metric.curve and isinstance(metric.curve.steps, range)
+    ]
+    scores: dict[str, list[Sequence[float]]] = defaultdict(list)
+    for _, metric, values in found:
+        if role_of(metric.name) == "score":
+            scores[metric.name].append(values)
+    if not scores or any(map(names_history, scores)) or any(map(_may_trend, scores.values())):
+        return
+    if all(built_in_name(name) == "loss" for name in scores):
+        return  # a held-out loss can fall and rise again
+    for entry, metric, values in found:
+        mean = from_samples(metric.name, Samples(None, values))
+        entry.metrics[metric.name, metric.condition] = replace(mean, condition=metric.condition)
+        entry.reasons[metric.name] = "its values neither rise nor fall, so they are repeats"
+
+
+def _may_trend(series: list[Sequence[float]]) -> bool:
+    if any(len(values) > _MOST_REPEATS or not abs(sum(values)) < 1e100 for values in series):
+        return True
+    if 2 * sum(map(_starts_apart, series)) > len(series):
+        return True
+    found = rises(series)
+    return len(found) < _ENOUGH_PAIRS or abs(fmean(found) - 0.5) > 0.2
+
+
+def _starts_apart(values: Sequence[float]) -> bool:
+    """A curve that levels off at once has no trend but its first point."""
+    first, *rest = values
+    return len(rest) > 3 and max(min(rest) - first, first - max(rest)) > pstdev(rest)
