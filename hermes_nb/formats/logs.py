@@ -18,7 +18,7 @@ _NOISES = (
     r"(?: -(?= ))?",
     r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?",
     # A level and a logger's name, as in `INFO:root:` and `- mt.training -`.
-    r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?:?",
+    r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?(?::| +-(?= ))?",
     r"(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)",
     # Paths, which can spell scores: `best-epoch=22-val_acc=0.97.ckpt`.
     r"(?<!\S)(?:\S+\.(?:ckpt|pth?|h5|hdf5|keras)\b|(?:to|from):? +[^\s/=]*/\S+)",

@@ -19,12 +19,13 @@ from hermes_nb.grouping.factors import (
     without,
 )
 from hermes_nb.grouping.leanings import Leanings, are_ablations
-from hermes_nb.grouping.members import Member, are_disjoint
+from hermes_nb.grouping.members import Member, are_disjoint, lone_arm
 from hermes_nb.metrics.labels import is_method, label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import leaf
 
 _SAMPLE = 2000
+_FEW_SETTINGS = 3
 _FEWEST_REPEATS = 3
 _DOMINANT = 3  # times the variation that any other factor explains
 
@@ -61,7 +62,8 @@ class Designer:
         design = Design(conditions=list(per), names=slots)
         held = [*per, *self._recorded_conditions(slots, [*by, *per])]
         for condition in held:
-            slots = [without(slot, condition) for slot in slots if slot.key != condition.key]
+            others = (slot for slot in slots if not slot.key or slot.key != condition.key)
+            slots = [without(slot, condition) for slot in others]
         named = [part for slot in slots for part in parts_of(slot) if len(part.levels) > 1]
         named = [
             f for f in named if not (held and determines(held, f)) and not self._is_evaluation(f)
@@ -75,6 +77,8 @@ class Designer:
             design.arms = list(by)
         else:
             design.arms = self._needed([f for f in factors if f not in design.conditions])
+            if not per and (pooled := _pooled_datasets(design)):
+                return self.design(per=[pooled])
         return design
 
     def _recorded_conditions(self, slots: list[Factor], given: list[Factor]) -> list[Factor]:
@@ -155,6 +159,8 @@ class Designer:
         factors = [f for f in named if self.leanings.of(f) not in ("opaque", "counter")]
         numbers = [factor for factor in named if factor not in factors]
         fixed = [*design.conditions, *design.seeds]
+        if self._are_too_many([f for f in numbers if f.key], [*factors, *fixed]):
+            return [*factors, *numbers]
         if numbers or not factors or any(map(_has_repeats, self._shared_cells([*factors, *fixed]))):
             for setting in self.settings:
                 if not determines([*factors, *fixed], setting):
@@ -168,6 +174,12 @@ class Designer:
             if is_needed and not determines([*factors, *fixed], factor):
                 factors.append(factor)
         return factors
+
+    def _are_too_many(self, numbers: list[Factor], known: list[Factor]) -> bool:
+        """Whether a table's own `run_id` is a better label than a few of its many settings."""
+        counted = {number.key for number in numbers if self.leanings.of(number) == "counter"}
+        free = [s for s in self.settings if s.key not in counted and not determines(known, s)]
+        return bool(counted) and len(free) > _FEW_SETTINGS
 
     def _shared_cells(self, factors: list[Factor]) -> list[list[str]]:
         """The seeds of each set of runs that these factors leave together, and that overlap."""
@@ -185,6 +197,8 @@ class Designer:
         """Ranking within a factor is never wrong, so one of unknown kind that crosses is held."""
         leanings = {factor: self.leanings.of(factor) for factor in factors}
         free = [f for f in factors if leanings[f] != "conditions"]
+        if not free and all(f.key for f in factors) and lone_arm(self.members):
+            return factors
         found = [f for f in factors if leanings[f] == "conditions" and _recurs(free, f)]
         unknown = [f for f in free if leanings[f] == "unknown"]
         if arms := [f for f in free if leanings[f] in ("arms", "counter", "opaque")]:
@@ -223,6 +237,21 @@ class Designer:
                 kept.remove(factor)
         readable = [factor for factor in kept if factor not in numbers]
         return readable + [only_where_needed(f, readable) for f in kept if f in numbers]
+
+
+def _pooled_datasets(design: Design) -> Factor | None:
+    """The well-known datasets that are still inside the arms' names, if arms recur across them."""
+    names = [factor for factor in design.arms if not factor.key]
+    rows = zip(*(name.values for name in names), strict=True)
+    # Of `cifar/cifar100_wide`, the last says most.
+    found = [next(filter(None, map(tokens.dataset_in, reversed(row))), "") for row in rows]
+    dataset = Factor(found, source="name")
+    if len(dataset.levels - {""}) < 2 or 2 * found.count("") > len(found):
+        return None
+    rests = [without(f, dataset) if f in names else f for f in design.arms]
+    has_rivals = any(is_method(level) for rest in rests for level in rest.levels)
+    is_held = determines(design.conditions, dataset)
+    return dataset if has_rivals and not is_held and _recurs(rests, dataset) else None
 
 
 def _has_repeats(seeds: list[str]) -> bool:

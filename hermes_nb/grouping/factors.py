@@ -12,7 +12,7 @@ from hermes_nb.formats.numbers import typed
 from hermes_nb.grouping import tokens
 from hermes_nb.grouping.members import STATED, UNNAMED, Member
 from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.words import leaf
+from hermes_nb.metrics.words import WORDS, joined, leaf
 from hermes_nb.model import setting_text
 
 _SOURCES = {
@@ -113,31 +113,42 @@ def only_where_needed(factor: Factor, others: Sequence[Factor]) -> Factor:
 
 def parts_of(factor: Factor) -> Iterator[Factor]:
     """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
-    is_whole = factor.key or factor.source == _SOURCES[STATED[1:]]
+    is_name = joined(factor.key) in WORDS["label"]["free_names"]
+    is_whole = (factor.key and not is_name) or factor.source == _SOURCES[STATED[1:]]
     if is_whole or len(factor.levels) < 2 or all(map(tokens.is_opaque, factor.levels)):
         yield factor
         return
-    stamped = {text: tokens.stamp_in(text) for text in factor.levels}
-    if 2 * sum(bool(rest and stamp) for rest, stamp in stamped.values()) > len(stamped):
-        yield from parts_of(Factor([stamped[t][0] for t in factor.values], source=factor.source))
-        yield Factor([stamped[text][1] for text in factor.values], source=factor.source)
-        return
-    datasets = {text: tokens.dataset_in(text) for text in factor.levels}
-    cuts = tokens.crossing(factor.levels)
-    if cuts:
-        for side in (0, 1):
-            yield from parts_of(
-                Factor([cuts[text][side] for text in factor.values], source=factor.source)
-            )
-    elif len(set(datasets.values()) - {""}) > 1 and any(
-        text != found for text, found in datasets.items()
-    ):
-        dataset = Factor([datasets[text] for text in factor.values], source=factor.source)
-        rest = without(factor, dataset)
-        is_repeated = 1 < len(rest.levels) < len(factor.levels)
-        yield from (dataset, *parts_of(rest)) if is_repeated else (factor,)
-    else:
+    # A column's names were written to be read whole, so only what must be held is cut out.
+    cutters = (_stamp_cuts, _repeat_cuts, *(() if is_name else (tokens.crossing,)), _dataset_cuts)
+    if not (cuts := next(filter(None, (cut(factor.levels) for cut in cutters)), None)):
         yield factor
+        return
+    for side in (0, 1):
+        values = [cuts[text][side] for text in factor.values]
+        yield from parts_of(Factor(values, source=factor.source or _SOURCES["name"]))
+
+
+def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    cuts = {text: tokens.stamp_in(text) for text in names}
+    return cuts if 2 * sum(map(all, cuts.values())) > len(cuts) else None
+
+
+def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as the rest and its `run2`, when the rests have several each."""
+    cuts = {text: tokens.repeat_in(text) for text in names}
+    rests = {rest for rest, _ in cuts.values()}
+    is_usual = 2 * sum(map(all, cuts.values())) > len(cuts)
+    return cuts if is_usual and 2 <= len(rests) <= len(cuts) / 2 else None
+
+
+def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as a dataset and the rest, when most name one and some rest recurs across them."""
+    cuts = {text: tokens.without_dataset(text) for text in names}
+    datasets, rests = map(set, zip(*cuts.values(), strict=True))
+    if len(datasets - {""}) < 2 or 2 * sum(bool(found) for found, _ in cuts.values()) < len(names):
+        return None
+    homes = Counter(rest for found, rest in set(cuts.values()) if found and rest)
+    return cuts if len(rests) > 1 and max(homes.values(), default=0) > 1 else None
 
 
 def spread_explained(members: Sequence[Member], factor: Factor) -> float:

@@ -9,14 +9,14 @@ from hermes_nb.grouping.members import NAME, UNNAMED
 from hermes_nb.grouping.prefixes import is_study
 from hermes_nb.grouping.tokens import are_counters, is_opaque, is_tuned
 from hermes_nb.metrics.labels import (
+    are_data,
     are_languages,
-    is_dataset,
     is_generic,
     is_method,
     label_kind,
     mostly,
+    names_method,
 )
-from hermes_nb.metrics.words import WORDS, words
 from hermes_nb.model import fold_name
 
 _PATH = f"{UNNAMED}folder"
@@ -99,7 +99,7 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
         return not all(family.is_table for family in cluster) or depth == len(first.home)
     if len(set(folders)) < len(folders):
         return False
-    if mostly(is_dataset, folders) or are_languages(folders):
+    if are_data(folders):
         return True
     slots = first.members[0].slots
     kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
@@ -107,14 +107,14 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
     rows_are_arms = "arms" in kinds or (
         first.is_table and kinds != {"conditions"} and mostly(is_method, inner)
     )
-    if rows_are_arms or any(map(is_generic, folders)):
+    if (rows_are_arms and not are_languages(inner)) or any(map(is_generic, folders)):
         return False
     folders_are_arms = (
         are_counters(folders)
         or any(mostly(test, folders) for test in (is_method, is_tuned))
         or _record_their_arm(cluster)
     )
-    if folders_are_arms or mostly(is_dataset, inner) or kinds == {"conditions"}:
+    if folders_are_arms or are_data(inner) or kinds == {"conditions"}:
         return True
     # Nothing says which level holds the arms. Only one table, in conditions, is safe either way.
     inner_are_arms = any(mostly(test, inner) for test in (is_method, is_opaque, is_tuned))
@@ -124,7 +124,7 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
 def _record_their_arm(cluster: list[Family]) -> bool:
     """Whether a setting such as `model` is one value in each family, and not the same in all."""
     for key in cluster[0].members[0].run.config:
-        if label_kind(key) == "arms" and words(key)[0] in WORDS["label"]["named_things"]:
+        if names_method(key):
             values = [{m.run.config.get(key) for m in family.members} for family in cluster]
             if all(len(found) == 1 for found in values) and len(set().union(*values)) > 1:
                 return True

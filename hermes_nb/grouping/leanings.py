@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Container, Sequence
 from typing import Literal, TypeAlias
 
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.grouping import tokens
 from hermes_nb.grouping.factors import (
     Factor,
@@ -19,23 +21,14 @@ from hermes_nb.metrics.labels import (
     label_kind,
     mostly,
 )
-from hermes_nb.metrics.words import joined
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, joined
 
 Leaning: TypeAlias = Literal["arms", "tuned", "conditions", "counter", "opaque", "unknown"]
 
+_SOME = 4  # one level in this many
 _AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a hash
-_COUNTER_KEYS = (
-    "run",
-    "runid",
-    "runname",
-    "name",
-    "trial",
-    "id",
-    "idx",
-    "runidx",
-    "runindex",
-    "trialid",
-)
+_NAME_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
 
 
 class Leanings:
@@ -54,7 +47,9 @@ class Leanings:
     def as_number(self, factor: Factor) -> Leaning | None:
         """Counters, times, hashes and a tracker's random names say nothing about what differs."""
         levels = factor.levels - {""}
-        if factor.key and joined(factor.key) not in _COUNTER_KEYS:
+        key = joined(factor.key)
+        is_numbered = key in WORDS["label"]["run_numbers"] and all(map(str.isdecimal, levels))
+        if key and key not in _NAME_KEYS and not is_numbered:
             return None
         if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
             return "opaque"
@@ -62,8 +57,12 @@ class Leanings:
             return None
         if tokens.are_counters(levels):
             return "counter"
-        is_amount = any(_AMOUNT.fullmatch(level) for level in levels)
-        return None if is_amount and not factor.key and not self.mirrors(factor) else "opaque"
+        if factor.key or not any(_AMOUNT.fullmatch(level) for level in levels):
+            return "opaque"
+        # A setting that goes with the number names it better, unless that number was chosen.
+        is_chosen = all(is_round(as_number(level) or math.nan) for level in levels - {"0"})
+        mirrors = [s for s in self.mirrors(factor) if not is_chosen or s.levels == factor.levels]
+        return "opaque" if mirrors else None
 
     def _as_name(self, factor: Factor) -> Leaning:
         """What a factor's key says, else that of a setting that mirrors it, else its values."""
@@ -81,12 +80,23 @@ class Leanings:
             return "conditions"
         if "arms" in kinds or mostly(is_method, levels):
             return "arms"
-        return "tuned" if "tuned" in kinds or mostly(tokens.is_tuned, levels) else "unknown"
+        if "tuned" in kinds or mostly(tokens.is_tuned, levels):
+            return "tuned"
+        return _by_a_few(levels)
 
     def mirrors(self, factor: Factor) -> list[Factor]:
         """The settings that part the runs just as the factor does."""
         size = len(factor.levels)
         return [s for s in self.settings if len(s.levels) == size == partition([s, factor])]
+
+
+def _by_a_few(levels: set[str]) -> Leaning:
+    """No list knows every name. A few known ones speak for the rest, if none says otherwise."""
+    datasets = sum(map(is_dataset, levels))
+    designs = sum(is_method(level) or "+" in level for level in levels)
+    if _SOME * datasets >= len(levels) and not designs:
+        return "conditions"
+    return "arms" if _SOME * designs >= len(levels) and not datasets else "unknown"
 
 
 def are_ablations(factor: Factor) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hermes_nb.metrics.labels import take_fold, take_seed
+from hermes_nb.metrics.labels import is_dataset, names_method, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Run, setting_text
 
@@ -133,3 +133,12 @@ def fill_seeds(members: Sequence[Member], varying: Sequence[str], keys: Sequence
     for member in members:
         member.seed = member.seed or (recorded_seed(member.run, seeds) if seeds else None)
         member.fold = member.fold or (recorded_seed(member.run, folds) if folds else None)
+
+
+def lone_arm(members: Sequence[Member]) -> str | None:
+    """The one method that a table's column, such as `agent`, names on all of its rows."""
+    for key, value in members[0].run.config.items() if members[0].run.labels else ():
+        is_method = names_method(key) and isinstance(value, str) and not is_dataset(value)
+        if is_method and all(member.run.config.get(key) == value for member in members):
+            return str(value)
+    return None

@@ -9,7 +9,7 @@ from hermes_nb.formats.numbers import typed
 from hermes_nb.grouping import tokens
 from hermes_nb.grouping.design import Design
 from hermes_nb.grouping.factors import Factor
-from hermes_nb.grouping.members import Member
+from hermes_nb.grouping.members import Member, lone_arm
 from hermes_nb.metrics.words import leaf
 from hermes_nb.model import Config, Metric, Run, replace
 
@@ -18,7 +18,7 @@ _SAMPLED = re.compile(r"-?\d{1,3}\.\d{9,}(e-\d+)?")
 
 def place(members: Sequence[Member], design: Design, family: str | None, basis: str) -> list[Run]:
     lone = [factor for factor in design.names if any(factor.levels)][-1:]
-    fallback = family or "all"
+    fallback = lone_arm(members) or family or "all"
     if design.arms:
         arms = _labels(design.arms)
     elif lone and len(lone[0].levels) == 1:

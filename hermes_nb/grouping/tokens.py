@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 )
 _OPAQUE = re.compile(
     r"(?:(?:version|run|exp|experiment|trial|job|train|v)[_\- ]?)?"
-    r"(?:[\d_\-:.T/ ]+|(?=[a-f-]*\d)[0-9a-f-]{6,}|[\d_-]{8,}-[a-z0-9]{8})",
+    r"(?:[\d_\-:.T/ ]+|(?=[a-f-]*\d)[0-9a-f]{6,}(?:-[0-9a-f]{4,})*|[\d_-]{8,}-[a-z0-9]{8})",
     re.IGNORECASE,
 )
 # A date alone can be a model's version, so a stamp has the time of day too.
@@ -105,6 +105,14 @@ def dataset_in(text: str) -> str:
     return ""
 
 
+def without_dataset(text: str) -> tuple[str, str]:
+    """The well-known dataset in a name, and the name without it, however often it is there."""
+    dataset, rest = dataset_in(text), text
+    while dataset and (shorter := without_value(rest, dataset)) != rest:
+        rest = shorter
+    return dataset, rest
+
+
 def is_opaque(text: str) -> bool:
     """Whether a name is only a number, a time or a hash."""
     return _OPAQUE.fullmatch(text) is not None
@@ -113,6 +121,12 @@ def is_opaque(text: str) -> bool:
 def stamp_in(text: str) -> tuple[str, str]:
     """A name without the time or the hash that it carries, and that."""
     found = _STAMP.search(text)
+    return (cut_out(text, *found.span()), found[0]) if found else (text, "")
+
+
+def repeat_in(text: str) -> tuple[str, str]:
+    """A name without its `run2` or `trial_2`, and that."""
+    found = re.search(r"(?<![^_\- /])(?:run|trial)[_\- ]?\d{1,3}(?![^_\- /])", text, re.IGNORECASE)
     return (cut_out(text, *found.span()), found[0]) if found else (text, "")
 
 

@@ -140,3 +140,17 @@ def are_languages(texts: Collection[str]) -> bool:
 
 def is_reference(text: str) -> bool:
     return joined(text) in _KNOWN["references"]
+
+
+def names_method(key: str) -> bool:
+    """Whether a key such as `model` says what was run, and is not just a name for the run."""
+    return label_kind(key) == "arms" and words(key)[0] in _LABEL["named_things"]
+
+
+def are_data(texts: Collection[str]) -> bool:
+    return are_languages(texts) or mostly(is_dataset, texts)
+
+
+def is_amount(key: str) -> bool:
+    """Whether a name such as `response_length` suits an outcome as well as a setting."""
+    return (words(key) or ("",))[-1] in WORDS["role"]["amounts"] and label_kind(key) is None

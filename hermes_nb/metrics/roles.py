@@ -31,7 +31,7 @@ _COUNTER = re.compile(
 )
 _POSITION = re.compile(
     r"(best|stop|stopped|stopping|earlystop|last|final|converged?|convergence)(val)?(epoch|step|iter|"
-    r"iteration|round)|(epochs|steps)(run|trained|completed|done|used)"
+    r"iteration|round)|(n|num)?(epochs|steps)(run|trained|completed|done|used)"
     r"|(actual|trained|used|completed|effective)(epochs|steps)"
 )
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.labels import take_seed
+from hermes_nb.metrics.labels import is_amount, take_seed
 from hermes_nb.metrics.values import is_round, whole
 from hermes_nb.metrics.words import words
-from hermes_nb.model import Metric, Run, replace, setting_text
+from hermes_nb.model import Metric, Run, Setting, replace, setting_text
 
 _LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNORECASE)
 
 
 def decide_roles(runs: Sequence[Run]) -> list[Run]:
     """Make each undecided number a metric or a setting: the same in every run that has it."""
-    runs = _with_lengths_undecided(runs)
+    runs = _with_outcomes_undecided(runs)
     holders: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         for key in run.undecided:
@@ -35,14 +35,21 @@ def decide_roles(runs: Sequence[Run]) -> list[Run]:
     return [_decided(run, decisions) if run.undecided else run for run in runs]
 
 
-def _with_lengths_undecided(runs: Sequence[Run]) -> Sequence[Run]:
-    """`num_epochs` is an outcome where early stopping makes it differ from seed to seed."""
-    keys = [key for key in {key for run in runs for key in run.config} if _LENGTH.search(key)]
-    for key in sorted(keys):
+def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
+    """Some names suit a setting and an outcome alike, and only the values tell."""
+    keys = {key for run in runs for key in run.config}
+    for key in sorted(key for key in keys if _LENGTH.search(key) or is_amount(key)):
         values = {run.name: v for run in runs if type(v := run.config.get(key)) in (int, float)}
-        if len(set(values.values())) > 2 and _varies_by_seed(values):
+        # `num_epochs` is an outcome where early stopping makes it differ from seed to seed.
+        is_outcome = len(set(values.values())) > 2 and _varies_by_seed(values)
+        if is_outcome or (is_amount(key) and _look_measured(set(values.values()))):
             runs = [_undecided(run, key) if run.name in values else run for run in runs]
     return runs
+
+
+def _look_measured(values: Collection[Setting]) -> bool:
+    odd = [v for v in values if isinstance(v, float) and not v.is_integer() and not is_round(v)]
+    return 2 * len(odd) > len(values) > 1
 
 
 def _undecided(run: Run, key: str) -> Run:

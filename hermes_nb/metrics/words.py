@@ -9,6 +9,7 @@ from functools import lru_cache
 from importlib.resources import files
 
 _WORD = re.compile(r"[^\W_]+")
+_RATE = re.compile(r"(?<![a-z])(m?s|secs?|min)/(step|epoch|iter|it|batch)$", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})")
 
 
@@ -37,5 +38,7 @@ def joined(name: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def leaf(name: str) -> str:
-    """The last part of a nested name. The point in `mAP@0.5` does not nest."""
-    return re.split(r"(?<!\s)/(?!\s|s$|sec)|\.(?![\d\s]|$)", name)[-1]
+    """The last part of a nested name. `mAP@0.5`, `ms/step` and `Cost ($/h)` do not nest."""
+    if _RATE.search(name):
+        return name
+    return re.split(r"(?<!\s)/(?!\s|s$|sec|[^()]*\))|\.(?![\d\s]|$)", name)[-1]

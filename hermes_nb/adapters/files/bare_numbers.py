@@ -6,6 +6,7 @@ from typing import Any
 
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, as_measure
 from hermes_nb.adapters.files.keys import could_be_arms
+from hermes_nb.adapters.files.number_lists import is_point
 from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, mostly, names_statistic
 from hermes_nb.metrics.roles import role_of, split_in
@@ -19,7 +20,8 @@ def with_names(document: Any, metric: str | None) -> Any:
         return _with_named_values(document, metric)
     if not metric or not _is_bare(document):
         return document
-    if isinstance(document, list) and 1 < len(document) < _TELLING and not names_history(metric):
+    is_short = isinstance(document, list) and 1 < len(document) < _TELLING
+    if is_short and not names_history(metric) and not is_point(document[0]):
         return document  # as likely folds as epochs
     return {metric: document}
 
@@ -44,4 +46,4 @@ def _with_named_values(document: dict[Any, Any], metric: str | None) -> Any:
 
 def _is_bare(value: Any) -> bool:
     values = value if isinstance(value, list) else [value]
-    return bool(values) and all(map(as_measure, values))
+    return bool(values) and all(as_measure(value) or is_point(value) for value in values)

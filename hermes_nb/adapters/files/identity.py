@@ -12,6 +12,7 @@ from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import WORDS, joined
 
 _LONGEST_LABEL = 120
+_FEW_SETTINGS = 3
 
 
 def identifying_columns(rows: Rows) -> list[str]:
@@ -23,6 +24,9 @@ def identifying_columns(rows: Rows) -> list[str]:
     chosen = [name for name in texts if label_kind(name) in ("families", "conditions", "arms")]
     chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
     chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
+    chosen += [name for name in rows.scores if _numbers_data(rows, name)]
+    if len(rows.groups(chosen)) < rows.size and (number := _row_number(rows, varying, chosen)):
+        chosen.append(number)
     count = len(rows.groups(chosen))
     for name in _candidates(rows, varying, texts):
         if count == rows.size:
@@ -78,6 +82,26 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
         if name in rows.texts and role_of(name) in ("unknown", "setting") and _is_short(rows, name):
             yield name
     yield from (name for name in rows.with_role("setting") if name in varying)
+
+
+def _numbers_data(rows: Rows, name: str) -> bool:
+    """`Map` with 1, 2 and 3 is no mean average precision."""
+    if label_kind(name) != "conditions" or not rows.repeats(name):
+        return False
+    return all(isinstance(cell, int | float) and cell % 1 == 0 for cell in rows.columns[name])
+
+
+def _row_number(rows: Rows, varying: list[str], chosen: list[str]) -> str | None:
+    """The author's number for each run, where too many settings vary to make a label."""
+    settings = [
+        name for name in varying if role_of(name) == "setting" or label_kind(name) == "tuned"
+    ]
+    if any(role_of(name) in ("seed", "fold") for name in chosen):
+        return None  # a number for each run would part the seeds of an arm
+    if sum(name not in chosen and not is_incidental(name) for name in settings) <= _FEW_SETTINGS:
+        return None
+    numbers = (name for name in rows.named("run_numbers") if name in rows.numeric)
+    return next((name for name in numbers if len(rows.groups([*chosen, name])) == rows.size), None)
 
 
 def _opens_rows(rows: Rows, name: str) -> bool:

@@ -11,6 +11,7 @@ from hermes_nb.adapters.files.entries import Labels, as_measure
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
+    is_ablation,
     is_dataset,
     is_generic,
     is_method,
@@ -37,6 +38,7 @@ _STATISTICS = {
     "last",
     "first",
 }
+_VAGUE_CONDITIONS = ("condition", "scenario")
 _AVERAGES = {"macro", "micro", "weighted"}
 
 
@@ -198,6 +200,9 @@ def member_kind(parent: str, members: Mapping[str, Any]) -> str:
         return "step"
     if role_of(noun) in ("seed", "fold", "step"):
         return role_of(noun) if all(key.isdecimal() for key in members) else ""
+    is_vague = noun in _VAGUE_CONDITIONS or mostly(is_ablation, members)
+    if label_kind(noun) == "conditions" and is_vague and not any(map(is_dataset, members)):
+        return ""  # grouping holds them if other arms recur across them
     if label_kind(noun):
         return noun
     if mostly(is_method, members):

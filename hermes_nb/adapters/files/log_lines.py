@@ -44,6 +44,7 @@ class Line:
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     is_summary: bool = False
+    rule: str = ""  # the mark that a heading is drawn with
     name: str | None = None  # all that the line holds: a heading, if scores come right after it
 
 
@@ -73,20 +74,35 @@ def read_line(text: str) -> Line:
             line.varied.append(name)
     if not any(role_of(n) in METRIC_ROLES or m.unit == "%" for n, m in line.measures.items()):
         line.measures = {n: m for n, m in line.measures.items() if line.steps or f"{n}=" in text}
+    if line == _BLANK and len(pairs) == 1 and _is_lone_measure(text, pairs[0]):
+        return Line(measures={pairs[0].name: pairs[0].measure})
     if line.measures and first:
         _read_lead(line, text, first)
     elif not line.steps and not line.labels and (heading := banner(text)):
-        if is_generic(heading.replace(" set", "")) or split_in(heading):
+        if subject := _announced(heading):
+            line.labels["section"], line.rule = subject, _rule_of(text)
+        elif is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""
-        elif subject := _announced(heading):
-            line.labels["section"] = subject
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
-            line.labels["section"] = heading
+            line.labels["section"], line.rule = heading, _rule_of(text)
     elif not line.steps and not line.labels and (subject := _announced(text)):
         line.labels["section"] = subject
     elif _is_bare_name(text.strip()):
         line.name = text.strip()
     return line
+
+
+def _is_lone_measure(text: str, pair: Pair) -> bool:
+    """`OA: 0.9312` on a line of its own. It counts only in a log that has a known score too."""
+    is_whole_line = not (text[: pair.start] + text[pair.value_at.stop :]).strip(" \t-*")
+    value = pair.measure.value
+    is_measured = not (is_round(value) or value.is_integer())
+    return is_whole_line and is_measured and bool(pair.sign) and role_of(pair.name) == "unknown"
+
+
+def _rule_of(heading: str) -> str:
+    first = heading.lstrip()[0]
+    return heading.split()[0] if first == "#" else first
 
 
 def _announced(text: str) -> str | None:

@@ -28,6 +28,7 @@ _CODE = re.compile(
 )
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
+_HEADINGS = ("section", "subsection", "line")
 _TITLE_WORDS = 5
 _LONGEST_TABLE = 400
 
@@ -70,7 +71,7 @@ class _Stretch:
     def entry(self, labels: Labels) -> Entry:
         entry = Entry(labels, config=dict(self.settings))
         for key, value in self.labels.items():
-            if key not in ("section", "line", "part"):
+            if key not in (*_HEADINGS, "part"):
                 entry.add(key, value)
         for name, values in self.values.items():
             steps = self._axis(name)
@@ -99,11 +100,11 @@ class _Stretch:
 
 class _Log:
     def __init__(self) -> None:
-        self.stretches: dict[Labels, _Stretch] = {(): _Stretch({}, {})}
-        self.current = self.stretches[()]
+        self.current = _Stretch({}, {})
+        self.stretches: dict[frozenset[tuple[str, str]], _Stretch] = {frozenset(): self.current}
         self.labels: dict[str, str] = {}
         self.settings: Config = {}
-        self.split = self.last_words = ""
+        self.split = self.last_words = self.outer_rule = ""
         self.names: list[str] = []  # on the lines just before
         self.tabled: list[Entry] = []
         self.lines = StepLines()
@@ -124,12 +125,22 @@ class _Log:
         if self.names and line.measures and not line.steps and not self.current.now:
             line.labels["section"] = " ".join(self.names)
         self.names = [*self.names[-2:], line.name] if line.name else []
+        if "section" in line.labels:
+            self._place_heading(line)
         if line.split is not None or line.steps:
             self.split = line.split or ""
         self._move_to(line)
         self.current.advance(line.steps)
         self.current.add(line, self.split)
         self.crashed = self.crashed and not (line.measures and line.steps)
+
+    def _place_heading(self, line: Line) -> None:
+        """A heading of another style, below one drawn with `=` or `#`, is part of that one."""
+        if line.rule[:1] in ("=", "#") and self.outer_rule in ("", line.rule):
+            self.outer_rule = line.rule
+            self.labels.pop("subsection", None)
+        elif self.outer_rule:
+            line.labels["subsection"] = line.labels.pop("section")
 
     def _move_to(self, line: Line) -> None:
         """Find the run that a line belongs to."""
@@ -155,13 +166,13 @@ class _Log:
             self.current.settings = dict(self.settings)
 
     def _stretch(self, labels: dict[str, str]) -> _Stretch:
-        key, last = tuple(labels.items()), self.current
+        key, last = frozenset(labels.items()), self.current
         if key not in self.stretches:
             ROWS.check(len(self.stretches))
             # A run can print its size before its name.
             is_named_late = labels == self.labels and last.labels.items() < labels.items()
             if is_named_late and not last.has_results:
-                self.stretches[key] = self.stretches.pop(tuple(last.labels.items()))
+                self.stretches[key] = self.stretches.pop(frozenset(last.labels.items()))
                 last.labels = labels
             else:
                 self.stretches[key] = _Stretch(labels, self.settings)
@@ -219,13 +230,17 @@ def _is_metric(name: str) -> bool:
 def _without_constants(all_labels: list[Labels]) -> list[Labels]:
     constant = set.intersection(*map(set, all_labels)) if all_labels else set()
     if any(key == "part" for labels in all_labels for key, _ in labels):
-        all_labels = [ls if "part" in dict(ls) else (*ls, ("part", "1")) for ls in all_labels]
+        all_labels = [_with_part_last(labels) for labels in all_labels]
     return [
-        tuple(
-            ("" if k in ("section", "line") else k, v) for k, v in labels if (k, v) not in constant
-        )
+        tuple(("" if k in _HEADINGS else k, v) for k, v in labels if (k, v) not in constant)
         for labels in all_labels
     ]
+
+
+def _with_part_last(labels: Labels) -> Labels:
+    others = dict(labels)
+    part = others.pop("part", "1")
+    return (*others.items(), ("part", part))
 
 
 def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:

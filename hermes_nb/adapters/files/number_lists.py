@@ -15,7 +15,7 @@ from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, as_number
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_method, label_kind, mostly
+from hermes_nb.metrics.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.metrics.values import agree
@@ -25,16 +25,15 @@ from hermes_nb.model import Curve, Samples
 _REPLICATES = re.compile(r"seed|fold|(?<![a-z])(cv|runs|trials|repeats)(?![a-z])", re.IGNORECASE)
 _ITEMS = re.compile(r"per[_ ]?(sample|item|example|image|query|question)", re.IGNORECASE)
 _SHORTEST_DATA = 12
+_SHORTEST_HISTORY = 5
 
 
 def read_number_lists(
     entry: Entry, lists: Mapping[str, list[Any]], prefix: str, parent: str
 ) -> dict[str, list[Any]] | None:
     """Add the lists to the entry. Those that are the columns of a table of runs are returned."""
-    if curve := _plotted(lists):
-        entry.add_metric(from_curve(prefix + "ys", curve))
-        return None
     series = {key: v for key, v in lists.items() if _is_series(prefix + key, v, parent)}
+    series |= _unknown_series(lists, series, parent)
     classes = _class_names(lists)
     axis = None if classes else _axis_of_runs(lists, series)
     table = {k: v for k, v in lists.items() if axis and len(v) == len(lists[axis])}
@@ -57,13 +56,29 @@ def read_number_lists(
     return {_singular(key) if key == axis else key: table[key] for key in table} or None
 
 
-def _plotted(lists: Mapping[str, list[Any]]) -> Curve | None:
-    """`ys` over rising `xs`."""
-    if lists.keys() != {"xs", "ys"} or not 0 < len(lists["xs"]) == len(lists["ys"]):
-        return None
-    steps, values = ([v for v in map(as_number, lists[k]) if v is not None] for k in ("xs", "ys"))
-    is_whole = len(steps) == len(values) == len(lists["xs"])
-    return Curve(steps, values) if is_whole and steps == sorted(steps) else None
+def _unknown_series(
+    lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]], parent: str
+) -> dict[str, list[Any]]:
+    """A name that says nothing is a curve's if it has a split, or is as long as a history."""
+    histories = {
+        len(values)
+        for key, values in lists.items()
+        if _names_steps(key) or (key in series and names_history(key))
+    }
+    return {
+        key: values
+        for key, values in lists.items()
+        if len(values) >= _SHORTEST_HISTORY
+        and (role_of(key) == "unknown" or (role_of(key) == "setting" and is_amount(key)))
+        and not (_names_steps(key) or names_statistic(key) or keys.is_breakdown(parent, {}))
+        and (len(values) in histories or (split_in(key) and _holds_measurements(key, values)))
+        and all(as_number(value) is not None for value in values)
+        and len(set(values)) > 1
+    }
+
+
+def _names_steps(key: str) -> bool:
+    return role_of(key) == "step" or (words(key) or ("",))[-1] in ("steps", "epochs", "xs")
 
 
 def _class_names(lists: Mapping[str, list[Any]]) -> list[str]:
@@ -96,24 +111,29 @@ def _is_series(name: str, values: list[Any], parent: str) -> bool:
     if keys.is_breakdown(name, {}) or keys.is_breakdown(parent, {}) or _is_threshold_curve(name):
         return False
     present = [value for value in values if value is not None]
-    return bool(present) and all(as_number(v) is not None or _is_point(v) for v in present)
+    return bool(present) and all(as_number(v) is not None or is_point(v) for v in present)
 
 
 def _is_threshold_curve(name: str) -> bool:
     return words(name)[-1] in ("fpr", "tpr") or bool(re.search(r"(roc|pr)_curve", name.lower()))
 
 
-def _is_point(value: Any) -> bool:
-    """A `[step, value]` pair."""
-    is_pair = isinstance(value, list) and len(value) == 2
-    return is_pair and isinstance(value[0], int) and isinstance(value[1], float)
+def is_point(value: Any) -> bool:
+    """`[step, value]`, or `[time, step, value]` as TensorBoard exports it."""
+    if not isinstance(value, list) or not (len(value) == 2 or _opens_with_a_time(value)):
+        return False
+    return isinstance(value[-2], int) and isinstance(value[-1], float)
+
+
+def _opens_with_a_time(value: list[Any]) -> bool:
+    return len(value) == 3 and isinstance(value[0], float) and value[0] > 1e9
 
 
 def _axis_of_runs(lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]]) -> str | None:
     """A list as long as the scores that says whose each is: seeds, arms or a swept setting."""
     lengths = {len(values) for values in series.values() if len(values) > 1}
     beside = {k: v for k, v in lists.items() if k not in series and len(v) in lengths}
-    if any(role_of(key) == "step" for key in beside):
+    if any(role_of(key) == "step" or key == "xs" for key in beside):
         return None
     for key, values in beside.items():
         single = _singular(key)
@@ -129,8 +149,7 @@ def _axis_of_runs(lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]
 
 def _steps_for(key: str, lists: Mapping[str, list[Any]]) -> list[float] | None:
     for name, values in lists.items():
-        is_step = role_of(name) == "step" or (words(name) or ("",))[-1] in ("steps", "epochs")
-        if is_step and len(values) == len(lists[key]):
+        if _names_steps(name) and len(values) == len(lists[key]):
             steps = [step for value in values if (step := as_number(value)) is not None]
             if len(steps) == len(values) and all(a <= b for a, b in pairwise(steps)):
                 return steps
@@ -141,7 +160,7 @@ def _read_series(
     entry: Entry, name: str, values: list[Any], steps: list[float] | None, parent: str
 ) -> None:
     points = [
-        (float(value[0]), value[1]) if isinstance(value, list) else (step, as_number(value))
+        (float(value[-2]), value[-1]) if isinstance(value, list) else (step, as_number(value))
         for step, value in zip(steps or range(len(values)), values, strict=True)
     ]
     curve = Curve(*zip(*[(s, v) for s, v in points if v is not None], strict=True))

@@ -29,7 +29,7 @@ from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_round
-from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.metrics.words import WORDS, leaf, words
 from hermes_nb.model import Reading, Remark
 from hermes_nb.text import read_text, stream_lines
 
@@ -39,6 +39,7 @@ _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 _PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
+_ANSWERS = (("predicted",), ("pred",), ("prediction",), ("instruction",), ("question",))
 _LFS_POINTER = "version https://git-lfs"
 
 
@@ -242,6 +243,8 @@ def _holds_results(path: str, entries: list[Entry]) -> bool:
     known = {built_in_name(name) for name in names if role_of(name) == "score"}
     if known - {None, *WORDS["role"]["ordinary"]}:
         return True
+    if any(map(_is_one_item, entries)):
+        return False
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
     if naming.looks_like_results(path) or _lists_models(entries):
         return bool(names or measured)
@@ -249,6 +252,12 @@ def _holds_results(path: str, entries: list[Entry]) -> bool:
         return False
     is_small = len(entries) <= 500
     return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))
+
+
+def _is_one_item(entry: Entry) -> bool:
+    """What a model answered to one input, with its confidence."""
+    said = (words(leaf(key)) for key, value in entry.config.items() if isinstance(value, str))
+    return not entry.labels and any(parts[:1] in _ANSWERS and len(parts) < 3 for parts in said)
 
 
 def _lists_models(entries: list[Entry]) -> bool:
