@@ -37,7 +37,10 @@ class Table:
 
 
 def parse_table(text: str) -> Table:
-    rows = _split(text, delimiter := sniff_delimiter(text))
+    delimiter = sniff_delimiter(text)
+    if "\n" in text:  # a shell variable keeps the CR of the line that it was cut from
+        text = text.replace("\r" + delimiter, delimiter)
+    rows = _split(text, delimiter)
     if not text.endswith(("\n", "\r")) and len(rows) > 2 and len(rows[-1]) < len(rows[-2]):
         table = table_from_cells(rows[:-1], delimiter)
         table.faults.append("its last row is cut short, and was left out")

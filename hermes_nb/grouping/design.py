@@ -142,7 +142,7 @@ class Designer:
                 or any(self.leanings.of(o) in ("arms", "tuned") for o in others)
             )
             settings = (s for s in self.settings if s.key != factor.key)
-            if has_arms and is_inner and all(determines(others, s) for s in settings):
+            if (has_arms or is_bare) and is_inner and all(determines(others, s) for s in settings):
                 named.remove(factor)
                 return [factor]
         return []

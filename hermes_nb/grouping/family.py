@@ -22,6 +22,11 @@ class Family:
     is_gathered: bool = False  # from folders of one arm each
     hint: str = ""  # the name that its tables share
 
+    def add(self, members: list[Member]) -> None:
+        self.members += members
+        for cached in ("leaves", "scores", "is_one_arm"):
+            vars(self).pop(cached, None)
+
     @cached_property
     def leaves(self) -> frozenset[tuple[str, ...]]:
         return frozenset(tuple(member.slots.values()) for member in self.members)

@@ -42,8 +42,24 @@ def merged_across_folders(families: list[Family]) -> list[Family]:
         for siblings in below.values():
             for cluster in _clusters(siblings, depth):
                 kept += [_merge(cluster, depth)] if _belong_together(cluster, depth) else cluster
-        families = kept
+        families = _with_neighbours(kept, depth - 1)
     return families
+
+
+def _with_neighbours(families: list[Family], depth: int) -> list[Family]:
+    """Runs in a folder each are joined by those with the same scores beside the folders."""
+    gathered = {(f.home, f.scores): f for f in families if f.is_gathered and len(f.home) == depth}
+    kept = []
+    for family in families:
+        is_plain = not (family.is_gathered or family.is_table or family.is_split or family.name)
+        host = gathered.get((family.home, family.scores)) if is_plain and gathered else None
+        if host is None or len(family.leaves) < 2 or any(m.run.labels for m in host.members):
+            kept.append(family)
+            continue
+        for member in family.members:
+            member.slots = {_PATH: member.slots.pop(NAME, ""), NAME: "", **member.slots}
+        host.add(family.members)
+    return kept
 
 
 def _mark_variants(families: list[Family], depth: int) -> None:

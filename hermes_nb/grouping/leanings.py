@@ -50,7 +50,7 @@ class Leanings:
         key = joined(factor.key)
         is_numbered = key in WORDS["label"]["run_numbers"] and all(map(str.isdecimal, levels))
         if key and key not in _NAME_KEYS and not is_numbered:
-            return None
+            return "opaque" if levels and all(map(tokens.is_hash, levels)) else None
         if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
             return "opaque"
         if not all(map(tokens.is_opaque, levels)):
@@ -76,6 +76,7 @@ class Leanings:
             return "arms"
         if "conditions" in kinds or any(key in self.elsewhere for key in keys):
             return "conditions"
+        levels = tokens.without_boilerplate(levels)
         if (mostly(is_dataset, levels) and not mostly(is_method, levels)) or are_languages(levels):
             return "conditions"
         if "arms" in kinds or mostly(is_method, levels):

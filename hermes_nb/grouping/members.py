@@ -137,7 +137,8 @@ def fill_seeds(members: Sequence[Member], varying: Sequence[str], keys: Sequence
 
 def lone_arm(members: Sequence[Member]) -> str | None:
     """The one method that a table's column, such as `agent`, names on all of its rows."""
-    for key, value in members[0].run.config.items() if members[0].run.labels else ():
+    # A row's own columns come after the settings of a config that was joined to it.
+    for key, value in reversed(members[0].run.config.items()) if members[0].run.labels else ():
         is_method = names_method(key) and isinstance(value, str) and not is_dataset(value)
         if is_method and all(member.run.config.get(key) == value for member in members):
             return str(value)

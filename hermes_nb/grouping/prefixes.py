@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hermes_nb.grouping.members import NAME, Member, are_disjoint
@@ -41,7 +41,7 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
     if start and is_tuned(between(min(names), start - 1, start + 1)):
         return [list(members)]  # `alpha_0.3_` and `alpha_0.5_` are values, not studies
     studies = _studies(several, start)
-    is_crossed = crossing(names) is not None
+    is_crossed = crossing(names) is not None or _share_their_rests(several)
     if is_crossed and _have_own_metrics(several):
         return [list(members)]  # `safety_x` and `quality_x`: two evaluations of the same arms
     if 2 * len(studies) < len(several):
@@ -56,6 +56,15 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
 
 def _names(members: Sequence[Member]) -> set[str]:
     return {member.slots.get(NAME, "") for member in members}
+
+
+def _share_their_rests(groups: dict[str, list[Member]]) -> bool:
+    """Whether most names, less the opening of their group, are in another group too."""
+    rests: Counter[str] = Counter()
+    for names in map(_names, groups.values()):
+        start = shared_start(names)
+        rests.update(between(name, start) for name in names)
+    return 2 * sum(count for count in rests.values() if count > 1) > rests.total()
 
 
 def _extend_one_name(members: Sequence[Member]) -> bool:

@@ -19,7 +19,9 @@ def with_references(families: list[Family]) -> list[Family]:
         folder = (*lone.home, name) if is_generic(name) else lone.home
         hosts = [other for other in kept if other is not lone and _could_host(other, lone, folder)]
         if len(hosts) == 1:
-            kept[kept.index(hosts[0])] = _joined(hosts[0], lone.members, name)
+            for member in lone.members:
+                member.slots = dict.fromkeys(hosts[0].members[0].slots, "") | {NAME: name}
+            hosts[0].add(lone.members)
             kept.remove(lone)
     return kept
 
@@ -37,9 +39,3 @@ def _could_host(host: Family, lone: Family, folder: tuple[str, ...]) -> bool:
 def _numbers(member: Member) -> set[tuple[str, float]]:
     scores = member.scores
     return {(metric.name, metric.value) for metric in member.run.metrics if metric.name in scores}
-
-
-def _joined(host: Family, members: list[Member], name: str) -> Family:
-    for member in members:
-        member.slots = dict.fromkeys(host.members[0].slots, "") | {NAME: name}
-    return Family([*host.members, *members], host.home, name=host.name, basis=host.basis)

@@ -29,6 +29,7 @@ _STAMP = re.compile(
 )
 _COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
 _KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
+_BOILERPLATE = 4  # words
 _MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
 _USUAL_SEEDS = {0, 1, 2, 3, 7, 13, 21, 42, 43, 44, 45, 46, 123, 456, 789, 1234, 1337, 3407}
 
@@ -80,6 +81,14 @@ def without_shared(texts: Collection[str]) -> dict[str, str]:
     return short if len(set(short.values())) == len(texts) else {text: text for text in texts}
 
 
+def without_boilerplate(texts: set[str]) -> set[str]:
+    """Of long names, only the words that differ: `Transformer` in all of them tells nothing."""
+    shared = set.intersection(*(set(tokens(text)) for text in texts)) if len(texts) > 1 else set()
+    if len(shared) < _BOILERPLATE:
+        return texts
+    return {"_".join(token for token in tokens(text) if token not in shared) for text in texts}
+
+
 def without_value(text: str, value: str) -> str:
     """A name without the place where it spells a value, alone or as `key=value`."""
     pieces = re.findall(r"[^\W\d_]+|\d+", value.rpartition("/")[2])
@@ -116,6 +125,10 @@ def without_dataset(text: str) -> tuple[str, str]:
 def is_opaque(text: str) -> bool:
     """Whether a name is only a number, a time or a hash."""
     return _OPAQUE.fullmatch(text) is not None
+
+
+def is_hash(text: str) -> bool:
+    return re.fullmatch(r"(?=.*[a-df])(?=.*\d)[0-9a-f]{7,}", text) is not None
 
 
 def stamp_in(text: str) -> tuple[str, str]:

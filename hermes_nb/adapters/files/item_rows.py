@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
+from statistics import fmean
+
 from hermes_nb.adapters.files.columns import Rows, number
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.repeats import rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.summary import from_samples
-from hermes_nb.metrics.words import joined, words
+from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Samples, setting_text
 
 _MANY = 20
+_FEW_EPISODES, _MOST_EPISODES = 5, 100
 _AGGREGATES = {"acc", "accuracy", "rate", "mean", "avg", "auc"}
 _BARE_IDS = ("id", "idx", "index")
 _RUN_THINGS = ("job", "slurm", "wandb", "gpu", "seed", "sim", "simulation", "cfg", "candidate")
@@ -22,6 +27,8 @@ _TOPICS = ("category", "subject", "label", "name", "target")
 def are_items(rows: Rows) -> bool:
     if rows.size < 2 or any(joined(name) != "total" for name in rows.with_role("count")):
         return False
+    if _are_test_episodes(rows):
+        return True
     ids = _ids(rows)
     evidence = [name for name in _contents(rows) if rows.distinct(name) > 1]
     if any(label_kind(name) == "arms" and rows.distinct(name) == rows.size for name in rows.texts):
@@ -32,6 +39,23 @@ def are_items(rows: Rows) -> bool:
     if rows.outcomes and all(_AGGREGATES.isdisjoint(words(name)) for name in rows.scores):
         return per_run >= 5 or bool(ids)
     return per_run >= 3 and _ids_alone_say_items(rows, ids)
+
+
+def _are_test_episodes(rows: Rows) -> bool:
+    """A few episodes, with no sign of learning in their columns or in their rewards."""
+    rewards = [name for name in rows.scores if built_in_name(name) in WORDS["role"]["rewards"]]
+    if not rewards or list(map(joined, rows.with_role("step"))) != ["episode"]:
+        return False
+    learning = WORDS["role"]["learning"]
+    if any(word in learning for name in rows.columns for word in words(name)):
+        return False
+    groups = rows.groups(rows.run_columns()).values()
+    if not all(_FEW_EPISODES <= len(places) <= _MOST_EPISODES for places in groups):
+        return False
+    cells = rows.columns[rewards[0]]
+    found = rises([v for p in places if (v := number(cells[p])) is not None] for places in groups)
+    # By chance alone, the share of rises has a spread of about 1 / (3 * sqrt(n)).
+    return not found or abs(fmean(found) - 0.5) < 1 / math.sqrt(rows.size)
 
 
 def _ids(rows: Rows) -> list[str]:

@@ -6,11 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import as_measure
+from hermes_nb.adapters.files.item_rows import are_items
 from hermes_nb.adapters.files.keys import could_be_arms, is_breakdown
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
+from hermes_nb.metrics.words import WORDS, joined
+
+_MANY_ITEMS = 20
 
 
 def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
@@ -84,3 +89,14 @@ def grid_records(members: Mapping[str, Any], metric: str) -> list[dict[str, Any]
         for outer, child in members.items()
         for key, value in child.items()
     ]
+
+
+def records_by_id(child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
+    """Records from `{id: {"answer": ..., "prediction": ...}}`, which holds items and no runs."""
+    if len(child) < _MANY_ITEMS or not all(isinstance(item, dict) for item in child.values()):
+        return None
+    first = next(iter(child.values()))
+    if not any(joined(str(key)) in WORDS["label"]["sample_evidence"] for key in first):
+        return None
+    records = [{"id": str(key), **item} for key, item in child.items()]
+    return records if are_items(Rows(records[:_MANY_ITEMS])) else None

@@ -12,7 +12,7 @@ from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry
 from hermes_nb.adapters.files.number_lists import read_number_lists
 from hermes_nb.adapters.files.rows import read_rows
 from hermes_nb.formats.documents import flatten
-from hermes_nb.limits import DEPTH
+from hermes_nb.limits import DEPTH, SETTINGS
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.words import leaf
@@ -42,6 +42,7 @@ def read_object(tree: Mapping[Any, Any]) -> tuple[Entry, list[Entry]]:
     reader = _ObjectReader()
     reader.visit(tree, "", "", 0)
     reader.own.settle()
+    SETTINGS.check(len(reader.own.config) * len(reader.labelled))
     for entry in reader.labelled:
         entry.config = reader.own.config | entry.config
     return reader.own, reader.labelled
@@ -68,6 +69,9 @@ class _ObjectReader:
     def _visit_nested(self, nested: dict[str, Any], prefix: str, parent: str, depth: int) -> None:
         if table := nested_tables.column_oriented(nested):
             self._take(read_table(Rows.from_columns(table)), prefix)
+            return
+        if items := nested_tables.records_by_id(nested):
+            self._take(read_table(Rows(items)), prefix)
             return
         members = self._members(nested, parent)
         if members:

@@ -36,7 +36,7 @@ from hermes_nb.text import read_text, stream_lines
 _JSON = (".json", ".jsonl", ".ndjson")
 _CONFIGS = (".yaml", ".yml", ".toml")
 _TABLES = (".csv", ".tsv")
-_TEXTS = (".log", ".txt", ".out", ".stdout")
+_TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 _PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
 _ANSWERS = (("predicted",), ("pred",), ("prediction",), ("instruction",), ("question",))
