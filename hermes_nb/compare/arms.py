@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.labels import label_kind
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -140,7 +142,8 @@ def _mixed_settings(
 ) -> dict[str, tuple[str, ...]]:
     """The settings that vary within each arm, less those that merely follow the seed.
 
-    A tuned setting never does: a random search also gives each trial a seed of its own.
+    A tuned setting never does: a random search also gives each trial a seed of its own. One of
+    unknown name that differs between the seeds of most arms is something that the runs found.
     """
     varying: dict[str, list[str]] = {}
     follows_seed: dict[str, bool] = {}
@@ -154,11 +157,13 @@ def _mixed_settings(
         for key, values in values_by_key(run.config for run in runs).items():
             if len(values) > 1 and takes_effect(key):
                 varying.setdefault(key, []).append(name)
-                each_its_own = len(values) == draws == len(runs)
+                is_chosen = role_of(key) != "unknown" or label_kind(key) is not None
+                each_its_own = draws == len(runs) and (len(values) == draws or not is_chosen)
                 follows_seed[key] = follows_seed.get(key, True) and each_its_own
     mixed: dict[str, tuple[str, ...]] = {}
     for key, arms in varying.items():
-        if is_a(key, "tuned") or not (follows_seed[key] and len(arms) == repeated > 1):
+        is_usual = len(arms) == repeated or (role_of(key) == "unknown" and 2 * len(arms) > repeated)
+        if is_a(key, "tuned") or not (follows_seed[key] and is_usual and len(arms) > 1):
             for name in arms:
                 mixed[name] = (*mixed.get(name, ()), key)
     return mixed

@@ -109,6 +109,7 @@ def _body(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[Sequence[
         return list(rows), []
     width = len(header.names)
     body = [row for row in rows if row not in header.rows]
+    body = [_with_brackets_whole(row, width) if len(row) > width else row for row in body]
     long = [row for row in body if len(row) > width and filled(row[width:])]
     if not long:
         return body, []
@@ -117,6 +118,17 @@ def _body(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[Sequence[
         f"out, such as {','.join(long[0])[:60]!r}; quote cells that hold the delimiter"
     )
     return [row for row in body if not filled(row[width:])], [fault]
+
+
+def _with_brackets_whole(row: Sequence[str], width: int) -> Sequence[str]:
+    """An unquoted `(64,128)` is one cell, if that makes the row as wide as the header."""
+    cells: list[str] = []
+    for cell in row:
+        if cells and sum(map(cells[-1].count, "([")) > sum(map(cells[-1].count, ")]")):
+            cells[-1] += f",{cell}"
+        else:
+            cells.append(cell)
+    return cells if len(cells) == width else row
 
 
 def _has_decimal_commas(columns: Sequence[Sequence[str]], delimiter: str) -> bool:

@@ -20,7 +20,7 @@ from hermes_nb.grouping.factors import (
 )
 from hermes_nb.grouping.leanings import Leanings, are_ablations
 from hermes_nb.grouping.members import Member, are_disjoint, lone_arm
-from hermes_nb.metrics.labels import is_method, label_kind
+from hermes_nb.metrics.labels import is_baseline, is_method, is_model, label_kind, mostly
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import leaf
 
@@ -138,7 +138,7 @@ class Designer:
             is_inner = (
                 is_bare
                 or not is_counter
-                or factor is named[-1]
+                or factor is not named[0]
                 or any(self.leanings.of(o) in ("arms", "tuned") for o in others)
             )
             settings = (s for s in self.settings if s.key != factor.key)
@@ -202,7 +202,7 @@ class Designer:
         found = [f for f in factors if leanings[f] == "conditions" and _recurs(free, f)]
         unknown = [f for f in free if leanings[f] == "unknown"]
         if arms := [f for f in free if leanings[f] in ("arms", "counter", "opaque")]:
-            return found + [f for f in unknown if _crosses(arms, f)]
+            return found + [f for f in unknown if _crosses(arms, f)] + _backbones(arms)
         if found or has_conditions:
             return found
         crossed = [f for f in unknown if _crosses([o for o in free if o is not f], f)]
@@ -218,9 +218,8 @@ class Designer:
         texts = [factor for factor in unknown if not _is_numeric(factor)]
         if len(texts) == 1 and len(unknown) > 1:
             return [f for f in unknown if f not in texts]  # `pws_gain=0.1`: methods at each gain
-        if texts and all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top):
-            return [top]
-        return texts[:1] if len(texts) == len(free) else []
+        is_dominant = all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top)
+        return [top] if texts and is_dominant else []
 
     def _needed(self, factors: list[Factor]) -> list[Factor]:
         """Without those that add nothing to the label, the least readable going first."""
@@ -233,6 +232,8 @@ class Designer:
             others = [
                 f for f in kept if f is not factor and (factor in numbers or f not in numbers)
             ]
+            if ranks[factor] == order.index("arms"):  # a name, whatever the settings happen to tell
+                others = [f for f in others if f not in self.settings or ranks[f] == ranks[factor]]
             if others and determines(others, factor):
                 kept.remove(factor)
         readable = [factor for factor in kept if factor not in numbers]
@@ -252,6 +253,16 @@ def _pooled_datasets(design: Design) -> Factor | None:
     has_rivals = any(is_method(level) for rest in rests for level in rest.levels)
     is_held = determines(design.conditions, dataset)
     return dataset if has_rivals and not is_held and _recurs(rests, dataset) else None
+
+
+def _backbones(arms: list[Factor]) -> list[Factor]:
+    """Where paths cross well-known models with a baseline and its variants, each tests those."""
+    models = [f for f in arms if not f.key and mostly(is_model, f.levels)]
+    variants = [f for f in arms if f not in models and not any(map(is_model, f.levels))]
+    if len(models) != 1 or len(variants) != len(arms) - 1 or partition(variants) < 3:
+        return []
+    has_baseline = any(is_baseline(level) for factor in variants for level in factor.levels)
+    return models if has_baseline and _crosses(variants, models[0]) else []
 
 
 def _has_repeats(seeds: list[str]) -> bool:

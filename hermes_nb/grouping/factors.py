@@ -15,6 +15,7 @@ from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.words import WORDS, joined, leaf
 from hermes_nb.model import setting_text
 
+_SLIGHT = 0.02  # of the mean: levels that differ by less are not easier and harder data
 _SOURCES = {
     "name": "name",
     "stated": "recorded label",
@@ -134,11 +135,10 @@ def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
 
 
 def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
-    """Each name as the rest and its `run2`, when the rests have several each."""
+    """Each name as the rest and its `run2`, when some rests have several."""
     cuts = {text: tokens.repeat_in(text) for text in names}
-    rests = {rest for rest, _ in cuts.values()}
-    is_usual = 2 * sum(map(all, cuts.values())) > len(cuts)
-    return cuts if is_usual and 2 <= len(rests) <= len(cuts) / 2 else None
+    sizes = Counter(rest for rest, repeat in cuts.values() if rest and repeat)
+    return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
 
 
 def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
@@ -163,4 +163,5 @@ def spread_explained(members: Sequence[Member], factor: Factor) -> float:
     mean = sum(values) / max(len(values), 1)
     total = sum((value - mean) ** 2 for value in values)
     between = sum(len(g) * (sum(g) / len(g) - mean) ** 2 for g in by_level.values() if g)
-    return between / total if total else 0.0
+    is_slight = between < len(values) * (_SLIGHT * mean) ** 2
+    return between / total if total and not is_slight else 0.0

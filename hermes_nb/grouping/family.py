@@ -7,7 +7,7 @@ from functools import cached_property
 
 from hermes_nb.grouping.factors import varying_settings
 from hermes_nb.grouping.members import Member, are_disjoint
-from hermes_nb.grouping.tokens import is_opaque
+from hermes_nb.grouping.tokens import is_opaque, without_value
 from hermes_nb.metrics.roles import is_incidental
 
 
@@ -29,7 +29,12 @@ class Family:
 
     @cached_property
     def leaves(self) -> frozenset[tuple[str, ...]]:
-        return frozenset(tuple(member.slots.values()) for member in self.members)
+        """Its runs' names, without the name of their folder, which files often repeat."""
+        folder = self.home[-1] if self.home and not self.is_table else ""
+        return frozenset(
+            tuple(without_value(text, folder) or text for text in member.slots.values())
+            for member in self.members
+        )
 
     @cached_property
     def scores(self) -> frozenset[str]:
@@ -37,8 +42,10 @@ class Family:
 
     @cached_property
     def is_one_arm(self) -> bool:
-        """One name, one model's tasks, or only times and counters over settings that agree."""
+        """One name, files of different scores or tasks, or only times and counters."""
         if len(self.leaves) == 1:
+            return True
+        if not self.is_table and are_disjoint(member.scores for member in self.members):
             return True
         if all(metric.condition for member in self.members for metric in member.run.metrics):
             return self.is_gathered or are_disjoint(member.findings for member in self.members)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.members import NAME, UNNAMED
 from hermes_nb.grouping.prefixes import is_study
-from hermes_nb.grouping.tokens import are_counters, is_opaque, is_tuned
+from hermes_nb.grouping.tokens import are_counters, is_opaque, is_tuned, without_value
 from hermes_nb.metrics.labels import (
     are_data,
     are_languages,
@@ -157,6 +157,8 @@ def _merge(cluster: list[Family], depth: int) -> Family:
             inner = {slot: text for slot, text in member.slots.items() if slot != _PATH}
             member.slots = {_PATH: "/".join(member.shelf[depth - 1 :]), **inner}
         else:
+            if name := member.slots.get(NAME):
+                member.slots[NAME] = without_value(name, member.shelf[depth - 1]) or name
             member.slots = {f"{UNNAMED}{source}{depth}": member.shelf[depth - 1], **member.slots}
     tails = {family.home[-1] for family in cluster if family.is_table}
     hint = tails.pop() if len(tails) == 1 else ""

@@ -49,6 +49,8 @@ class Leanings:
         levels = factor.levels - {""}
         key = joined(factor.key)
         is_numbered = key in WORDS["label"]["run_numbers"] and all(map(str.isdecimal, levels))
+        # An `experiment` number that several rows share is a study, and no repeat.
+        is_numbered &= key.startswith(("run", "trial")) or len(levels) == len(factor.values)
         if key and key not in _NAME_KEYS and not is_numbered:
             return "opaque" if levels and all(map(tokens.is_hash, levels)) else None
         if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):

@@ -57,6 +57,7 @@ def are_disjoint(findings: Iterable[AbstractSet[object]]) -> bool:
 def members_of(runs: Sequence[Run]) -> list[Member]:
     """Where few of many names have a `_s24`, it is part of a model's name and no seed."""
     members = [member_of(run) for run in runs]
+    _restore_plain_folders(members)
     sizes = Counter(member.shelf for member in members)
     seeded = Counter(member.shelf for member in members if member.seed)
     return [
@@ -65,6 +66,18 @@ def members_of(runs: Sequence[Run]) -> list[Member]:
         else member
         for member in members
     ]
+
+
+def _restore_plain_folders(members: list[Member]) -> None:
+    """`svm/raw/metrics.json` is named `svm`. Beside `svm/scaled/metrics.json`, `raw` is an arm."""
+    shelves = {member.shelf for member in members}
+    lifted = [m for m in members if NAME in m.slots and (*m.shelf, m.slots[NAME]) in shelves]
+    paths = {(m.shelf, m.run.source_path.rpartition("/")[2]) for m in members} if lifted else ()
+    for member in lifted:
+        *folders, file = member.run.source_path.split("/")
+        shelf = (*member.shelf, member.slots[NAME])
+        if tuple(folders[:-1]) == shelf and (shelf, file) in paths:
+            member.shelf, member.slots[NAME] = shelf, folders[-1]
 
 
 def member_of(run: Run, trusts_bare_seeds: bool = True) -> Member:

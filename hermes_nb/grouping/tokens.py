@@ -89,6 +89,7 @@ def without_boilerplate(texts: set[str]) -> set[str]:
     return {"_".join(token for token in tokens(text) if token not in shared) for text in texts}
 
 
+@lru_cache(maxsize=1 << 14)
 def without_value(text: str, value: str) -> str:
     """A name without the place where it spells a value, alone or as `key=value`."""
     pieces = re.findall(r"[^\W\d_]+|\d+", value.rpartition("/")[2])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, TypeAlias
@@ -65,10 +65,17 @@ def is_dataset(text: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def is_method(text: str) -> bool:
-    known = _KNOWN["methods"]
-    forms = (*words(text), joined(text))
-    is_net = any(form.endswith("net") for form in forms) and not is_dataset(text)
-    return is_net or any(form in known or _unnumbered(form) in known for form in forms)
+    return is_model(text) or _has_word(text, _KNOWN["methods"])
+
+
+@lru_cache(maxsize=1 << 14)
+def is_model(text: str) -> bool:
+    is_net = any(word.endswith("net") for word in words(text)) and not is_dataset(text)
+    return is_net or _has_word(text, _KNOWN["models"])
+
+
+def _has_word(text: str, known: Container[str]) -> bool:
+    return any(form in known or _unnumbered(form) in known for form in (*words(text), joined(text)))
 
 
 def mostly(test: Callable[[str], bool], texts: Iterable[str]) -> bool:
@@ -154,3 +161,7 @@ def are_data(texts: Collection[str]) -> bool:
 def is_amount(key: str) -> bool:
     """Whether a name such as `response_length` suits an outcome as well as a setting."""
     return (words(key) or ("",))[-1] in WORDS["role"]["amounts"] and label_kind(key) is None
+
+
+def is_baseline(text: str) -> bool:
+    return any(word in _KNOWN["baselines"] for word in words(text))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,6 +86,12 @@ class Entry:
         if role_of(key) == "unknown":
             self.reasons[key] = "it stands among results"
 
+    def count_as_results(self, names: Iterable[str], reason: str) -> None:
+        for name in names:
+            if name in self.undecided:
+                self.add_metric(Metric(name, self.undecided.pop(name)))
+                self.reasons[name] = reason
+
     def take(self, other: Entry, condition: str | None = None) -> None:
         """Make another entry's content part of this one."""
         other.settle()
@@ -131,9 +138,7 @@ class Entry:
                 bars[name][key] = self.spreads[key]
                 self.reasons[key] = f"the error bar of {name}"
         for name, spreads in bars.items():
-            if name in self.undecided:
-                self.add_metric(Metric(name, self.undecided.pop(name)))
-                self.reasons[name] = "it has an error bar"
+            self.count_as_results([name], "it has an error bar")
             self.metrics[name, None] = with_error_bars(self.metrics[name, None], spreads)
 
 

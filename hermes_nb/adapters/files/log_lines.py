@@ -30,6 +30,8 @@ _COCO = re.compile(
     r"\s*Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
     r"(-?\d+\.\d+)"
 )
+# A name with a number in it, alone on its line: `Mean reward over 100 episodes: 9.5`.
+_PHRASE = re.compile(r"\s*((?:[A-Za-z]+ ){1,6}\d+ [a-z]+(?: [a-z]+){0,2}): *(-?\d+\.\d+)")
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -57,6 +59,8 @@ def read_line(text: str) -> Line:
         kind, overlap, area, most, value = coco.groups()
         name = f"{area}.{kind}@{overlap if kind == 'AP' else most}".removeprefix("all.")
         return Line(measures={name: Measure(float(value))})
+    if (phrase := _PHRASE.fullmatch(text)) and role_of(phrase[1]) in ("score", "cost"):
+        return Line(measures={phrase[1]: Measure(float(phrase[2]))})
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}

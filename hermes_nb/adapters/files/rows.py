@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import dropwhile
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, labels_from
@@ -19,6 +20,7 @@ from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, joined
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
@@ -47,17 +49,20 @@ def _read_by_kind(rows: Rows, read_row: RowReader) -> list[Entry]:
         rows, has_items = reshaped, are_items(reshaped)
     if has_items:
         return read_items(rows)
+    if _is_diagnostic(rows):
+        return []
     rows = with_iterations_as_repeats(rows)
     return read_steps(rows) or _read_runs(rows, read_row)
 
 
 def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
     """One run for each row, labelled by the columns that tell the rows apart."""
-    if _is_data(rows) or _is_diagnostic(rows):
+    if _is_data(rows):
         return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
     swept = set(names).intersection(rows.scores)  # their labels make them settings
+    outcomes = [name for name in _after_scores(rows) if name not in names]
     entries = []
     for key, places in rows.groups(names).items():
         for repeat, place in enumerate(places, 1):
@@ -67,8 +72,24 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
             record = {name: cell for name, cell in rows.records[place].items() if name not in swept}
             for entry in read_row(record):
                 entry.labels = labels + entry.labels
+                entry.count_as_results(outcomes, "it stands after the scores, and differs by row")
                 entries.append(entry)
     return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
+
+
+def _after_scores(rows: Rows) -> list[str]:
+    """Columns of fractions whose names say nothing. Round as they may be, they follow a score."""
+    after = list(dropwhile(lambda name: name not in rows.scores, rows.columns))
+    if any(role_of(name) == "setting" and rows.distinct(name) > 1 for name in after):
+        return []
+    return [
+        name
+        for name in rows.with_role("unknown")
+        if name in after
+        and name not in rows.settings
+        and 2 * rows.distinct(name) > rows.size > 1
+        and any(isinstance(cell, float) and not cell.is_integer() for cell in rows.columns[name])
+    ]
 
 
 def _is_data(rows: Rows) -> bool:

@@ -120,14 +120,20 @@ def _agent_frames(rows: Rows) -> list[str]:
 
 
 def _is_bare_history(rows: Rows) -> bool:
-    """Rows of a loss or a reward, with nothing that could tell one run from another."""
-    others = [n for n in rows.columns if n not in rows.scores and rows.distinct(n) > 1]
+    """Rows of scores with nothing that could tell one run from another: a loss, or a long trend."""
+    measured = {*rows.scores, *(rows.with_role("unknown") if rows.size >= _FEW else ())}
+    others = [n for n in rows.columns if n not in measured and rows.distinct(n) > 1]
     allowed = ("timestamp", *(_RATES if rows.size >= _FEW else ()))
     if not all(joined(n) in allowed or (is_unnamed(n) and n in rows.numeric) for n in others):
         return False
-    return rows.size > 2 and any(
-        built_in_name(n) in ("loss", "reward", "return") for n in rows.scores
-    )
+    if any(rows.is_level(name) and rows.distinct(name) > 1 for name in measured):
+        return False
+    histories = ("loss", *WORDS["role"]["rewards"])
+    if any(built_in_name(name) in histories for name in rows.scores):
+        return rows.size > 2
+    thinned = [list(range(0, rows.size, rows.size // _FEW or 1))]
+    is_scored = rows.size >= _FEW and any(map(built_in_name, rows.scores))
+    return is_scored and all(_may_trend(rows.columns[n], thinned) for n in rows.with_role("score"))
 
 
 def _swept_columns(rows: Rows, names: list[str]) -> list[str]:
