@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.labels import label_kind
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +20,8 @@ from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, load_possible_copies, without_repeats
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
 
 _FEWEST_ITEMS_STATED = 30

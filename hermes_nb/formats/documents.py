@@ -46,6 +46,14 @@ def parse_json_lines(lines: Iterable[str], bad_lines: list[int]) -> Iterator[Any
                 bad_lines.append(number)
 
 
+def parse_appended(text: str) -> list[Any] | None:
+    """Indented objects one after another, as `json.dump` leaves them in a file opened to append."""
+    try:
+        return [parse_json(piece) for piece in re.split(r"(?<=\n\})\s*(?=\{)", text)]
+    except Unreadable:
+        return None
+
+
 def parse_printed(text: str) -> Any:
     """A dict or list as Python prints it. Only literals are read, and nothing is run."""
     if len(text) > _LONGEST_PRINTED:

@@ -16,7 +16,7 @@ _NOISES = (
     r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
     r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
     r"(?: -(?= ))?",
-    r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?",
+    r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?: -(?= ))?",
     # A level and a logger's name, as in `INFO:root:` and `- mt.training -`.
     r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?(?::| +-(?= ))?",
     r"(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)",

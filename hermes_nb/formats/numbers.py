@@ -18,6 +18,11 @@ _MEASURE = re.compile(
     rf"(?:\s*(?:\(\s*±?|±|\+/?-|\$?\\pm\$?)\s*({NUMBER}){_UNIT}\)?)?\**",
     re.ASCII,
 )
+_WITH_INTERVAL = re.compile(
+    rf"({NUMBER}%?) *[(\[](?:95% CI:? *)?{NUMBER}%?(?: *[,;–] *| ?- ?| to ){NUMBER}%?[)\]]",
+    re.ASCII,
+)
+_WITH_TALLY = re.compile(rf"\d+ ?/ ?\d+ *[=(] *({NUMBER}%)\)?", re.ASCII)
 _WORDS: dict[str, Setting] = {"true": True, "false": False, "none": None, "null": None}
 _BLANKS = {"", "-", "--", "—", "–", "?", "n/a", "na", "n.a.", "#n/a", "none", "null", "<na>"}
 
@@ -52,6 +57,8 @@ def parse_measure(text: str, decimal_comma: bool = False) -> Measure | None:
         text = re.sub(r"(?<=\d)\.(?=\d{3}(?!\d))", "", text).replace(",", ".")
     if _PLAIN.fullmatch(text):
         return Measure(float(text))
+    if (stated := _WITH_INTERVAL.fullmatch(text) or _WITH_TALLY.fullmatch(text)) is not None:
+        text = stated[1]
     text = _GROUPED.sub(lambda digits: re.sub(r"\D", "", digits[0]), text)
     if not (found := _MEASURE.fullmatch(text)):
         return None

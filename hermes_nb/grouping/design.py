@@ -10,6 +10,7 @@ from hermes_nb.grouping import tokens
 from hermes_nb.grouping.factors import (
     Factor,
     determines,
+    only_where_blank,
     only_where_needed,
     partition,
     parts_of,
@@ -123,8 +124,8 @@ class Designer:
             named[:] = [
                 f
                 for f in named
-                if self.leanings.of(f) not in ("counter", "opaque")
-                or not determines([self.seed], f)
+                if not determines([self.seed], f)
+                or not (self.leanings.of(f) in ("counter", "opaque") or self._spells_seed(f))
             ]
             if all(member.seed or member.fold for member in self.members):
                 return []
@@ -146,6 +147,9 @@ class Designer:
                 named.remove(factor)
                 return [factor]
         return []
+
+    def _spells_seed(self, factor: Factor) -> bool:
+        return all(v == m.seed for v, m in zip(factor.values, self.members, strict=True) if v)
 
     def _stamps_repeats(self, factor: Factor, others: list[Factor]) -> bool:
         """Reruns come in any number. As many times or hashes for every arm are meant as repeats."""
@@ -235,7 +239,11 @@ class Designer:
             if ranks[factor] == order.index("arms"):  # a name, whatever the settings happen to tell
                 others = [f for f in others if f not in self.settings or ranks[f] == ranks[factor]]
             if others and determines(others, factor):
-                kept.remove(factor)
+                rest = only_where_blank(factor, others)
+                if any(rest.values) and factor not in numbers and factor not in self.settings:
+                    kept[kept.index(factor)], ranks[rest] = rest, ranks[factor]
+                else:
+                    kept.remove(factor)
         readable = [factor for factor in kept if factor not in numbers]
         return readable + [only_where_needed(f, readable) for f in kept if f in numbers]
 

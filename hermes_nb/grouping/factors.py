@@ -112,6 +112,12 @@ def only_where_needed(factor: Factor, others: Sequence[Factor]) -> Factor:
     return Factor(values, factor.key, factor.source)
 
 
+def only_where_blank(factor: Factor, others: Sequence[Factor]) -> Factor:
+    """A factor that only names the runs for which the others have no value."""
+    rows = zip(factor.values, *(other.values for other in others), strict=True)
+    return Factor(["" if any(rest) else value for value, *rest in rows], factor.key, factor.source)
+
+
 def parts_of(factor: Factor) -> Iterator[Factor]:
     """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
     is_name = joined(factor.key) in WORDS["label"]["free_names"]
@@ -120,7 +126,13 @@ def parts_of(factor: Factor) -> Iterator[Factor]:
         yield factor
         return
     # A column's names were written to be read whole, so only what must be held is cut out.
-    cutters = (_stamp_cuts, _repeat_cuts, *(() if is_name else (tokens.crossing,)), _dataset_cuts)
+    cutters = (
+        _stamp_cuts,
+        _repeat_cuts,
+        *(() if is_name else (tokens.crossing,)),
+        _dataset_cuts,
+        _counter_cuts,
+    )
     if not (cuts := next(filter(None, (cut(factor.levels) for cut in cutters)), None)):
         yield factor
         return
@@ -139,6 +151,16 @@ def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     cuts = {text: tokens.repeat_in(text) for text in names}
     sizes = Counter(rest for rest, repeat in cuts.values() if rest and repeat)
     return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
+
+
+def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as the rest and a closing number, when those count repeats of every rest."""
+    parts = {text: re.fullmatch(r"(.+)[_\- ](\d+)", text) for text in names}
+    cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
+    rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
+    is_full = len(names) == len(cuts) == len(rests) * len(numbers)
+    is_seeds = is_full and tokens.are_counters(numbers) and not any(map(label_kind, rests))
+    return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
 
 
 def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

@@ -12,13 +12,29 @@ from hermes_nb.grouping.members import UNNAMED, Member
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.references import with_references
 from hermes_nb.grouping.tokens import between, is_opaque, is_tuned, shared_start
-from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind, mostly
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    is_generic,
+    is_method,
+    label_kind,
+    mostly,
+    take_fold,
+    take_seed,
+)
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import joined
+from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import fold_name
 
 _OUTER_KEY = f"{UNNAMED}key0"
-_MAYBE_STUDY = ("experiment", "exp", "ablation", "group", "experimentname", "sheet")
+_MAYBE_STUDY = (
+    "experiment",
+    "exp",
+    "ablation",
+    "group",
+    "experimentname",
+    "sheet",
+    *WORDS["label"]["swept"],
+)
 
 
 def find_families(members: Sequence[Member], project: str) -> list[Family]:
@@ -96,7 +112,8 @@ def _main_and_details(members: list[Member]) -> tuple[list[Member], list[Member]
     def is_detail(member: Member) -> bool:
         labels = member.run.labels
         above = (scores.get(labels[:depth]) for depth in range(1, len(labels)))
-        is_repeat = role_of(labels[-1][0]) in ("seed", "fold")
+        key, value = labels[-1]
+        is_repeat = role_of(key) in ("seed", "fold") or not take_fold(take_seed(value)[0])[0]
         return not is_repeat and any(outer and outer.isdisjoint(member.scores) for outer in above)
 
     details = [member for member in members if member.scores and is_detail(member)]

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.members import NAME, UNNAMED
 from hermes_nb.grouping.prefixes import is_study
-from hermes_nb.grouping.tokens import are_counters, is_opaque, is_tuned, without_value
+from hermes_nb.grouping.tokens import (
+    are_counters,
+    are_usual_seeds,
+    is_opaque,
+    is_tuned,
+    without_value,
+)
 from hermes_nb.metrics.labels import (
     are_data,
     are_languages,
@@ -48,12 +55,17 @@ def merged_across_folders(families: list[Family]) -> list[Family]:
 
 def _with_neighbours(families: list[Family], depth: int) -> list[Family]:
     """Runs in a folder each are joined by those with the same scores beside the folders."""
-    gathered = {(f.home, f.scores): f for f in families if f.is_gathered and len(f.home) == depth}
+    gathered: dict[tuple[str, ...], list[Family]] = defaultdict(list)
+    for family in families:
+        is_whole = family.is_gathered and not any(m.run.labels for m in family.members)
+        if is_whole and len(family.home) == depth:
+            gathered[family.home].append(family)
     kept = []
     for family in families:
         is_plain = not (family.is_gathered or family.is_table or family.is_split or family.name)
-        host = gathered.get((family.home, family.scores)) if is_plain and gathered else None
-        if host is None or len(family.leaves) < 2 or any(m.run.labels for m in host.members):
+        hosts = gathered.get(family.home, ()) if is_plain else ()
+        host = next((other for other in hosts if _mostly_same(other.scores, family.scores)), None)
+        if host is None or len(family.leaves) < 2:
             kept.append(family)
             continue
         for member in family.members:
@@ -102,6 +114,10 @@ def _clusters(families: list[Family], depth: int) -> list[list[Family]]:
     return clusters
 
 
+def _mostly_same(a: frozenset[str], b: frozenset[str]) -> bool:
+    return 2 * len(a & b) > len(a | b)
+
+
 def _overlap(a: frozenset[object], b: frozenset[object]) -> bool:
     return 2 * len(a & b) >= min(len(a), len(b)) > 0
 
@@ -115,7 +131,7 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
         return not all(family.is_table for family in cluster) or depth == len(first.home)
     if len(set(folders)) < len(folders):
         return False
-    if are_data(folders):
+    if are_data(folders) or _end_in_seeds(folders):
         return True
     slots = first.members[0].slots
     kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
@@ -135,6 +151,13 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
     # Nothing says which level holds the arms. Only one table, in conditions, is safe either way.
     inner_are_arms = any(mostly(test, inner) for test in (is_method, is_opaque, is_tuned))
     return not (inner_are_arms or kinds or mostly(is_study, folders))
+
+
+def _end_in_seeds(names: list[str]) -> bool:
+    """`results_42` and `results_123`. A 1 and a 2 could as well number two experiments."""
+    parts = [re.fullmatch(r"(.*?)(\d{1,4})", name) for name in names]
+    is_alike = all(parts) and len({found[1] for found in parts if found}) == 1
+    return is_alike and are_usual_seeds([int(found[2]) for found in parts if found])
 
 
 def _record_their_arm(cluster: list[Family]) -> bool:

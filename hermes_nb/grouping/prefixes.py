@@ -11,6 +11,7 @@ from hermes_nb.grouping.tokens import between, crossing, is_opaque, is_tuned, sh
 from hermes_nb.metrics.labels import is_method, is_reference, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
 
+_FEWEST_UNMARKED = 3  # arms in a study that only its shared opening marks as one
 _TAGS = ("tag", "arm", "variant")
 
 
@@ -46,6 +47,7 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
         return [list(members)]  # `safety_x` and `quality_x`: two evaluations of the same arms
     if 2 * len(studies) < len(several):
         is_doubtful = is_crossed or len(alone) * 3 > len(several) or mostly(is_method, several)
+        is_doubtful |= all(len(_names(group)) < _FEWEST_UNMARKED for group in several.values())
         if is_doubtful or start or mostly(is_opaque, several):
             return [list(members)]
     chosen = [w for w in several if w in studies or not (start or is_method(w))]
@@ -90,8 +92,11 @@ def _studies(groups: dict[str, list[Member]], start: int) -> set[str]:
         for word, group in groups.items()
         if apart
         or is_study(word)
-        or is_study(between(min(_names(group)), start, shared_start(_names(group))))
-        or _is_varied_setting(word, group)
+        or (
+            not is_method(word)
+            and is_study(between(min(_names(group)), start, shared_start(_names(group))))
+        )
+        or (not is_method(word) and _is_varied_setting(word, group))
         or (
             not is_method(word)
             and all(_ends_in_its_tag(member) for member in group)

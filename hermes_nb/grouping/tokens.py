@@ -31,7 +31,25 @@ _COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
 _KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
 _BOILERPLATE = 4  # words
 _MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
-_USUAL_SEEDS = {0, 1, 2, 3, 7, 13, 21, 42, 43, 44, 45, 46, 123, 456, 789, 1234, 1337, 3407}
+_FIRST_SEEDS = (0, 1, 42, 100, 123, 1000, 1234, 1337)
+_USUAL_SEEDS = {
+    *range(4),
+    *range(42, 47),
+    7,
+    11,
+    13,
+    21,
+    22,
+    33,
+    123,
+    456,
+    777,
+    789,
+    999,
+    1234,
+    1337,
+    3407,
+}
 
 
 @lru_cache(maxsize=1 << 17)
@@ -155,8 +173,12 @@ def are_counters(texts: Iterable[str]) -> bool:
     numbers = sorted({int(match[1]) for match in found if match})
     if len(numbers) < max(len(found), 2):
         return False
-    is_range = numbers[0] in (0, 1, 42) and numbers[-1] - numbers[0] == len(numbers) - 1
-    return is_range or (_USUAL_SEEDS.issuperset(numbers) and numbers[-1] > 21)
+    is_range = numbers[0] in _FIRST_SEEDS and numbers[-1] - numbers[0] == len(numbers) - 1
+    return is_range or are_usual_seeds(numbers)
+
+
+def are_usual_seeds(numbers: Collection[int]) -> bool:
+    return _USUAL_SEEDS.issuperset(numbers) and max(numbers) > 21
 
 
 def key_of(text: str) -> str | None:
@@ -197,11 +219,26 @@ def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
         return None
     if len(known_heads) < 2 or len(known_tails) < 2 or _splits_a_pair(known_heads, known_tails):
         return None
+    if _part_keys_from_values(known_heads, known_tails):
+        chosen = {text: _moved_left(text, head) for text, (head, _) in chosen.items()}
+        known_heads, known_tails = map(set, zip(*chosen.values(), strict=True))
     for text in texts:
         known = (cut for cut in cuts[text] if cut[0] in known_heads or cut[1] in known_tails)
         alone = ("", text) if text in known_tails else (text, "")
         chosen.setdefault(text, alone if text in known_heads | known_tails else next(known, alone))
     return chosen
+
+
+def _part_keys_from_values(heads: set[str], tails: set[str]) -> bool:
+    """Whether the cut falls inside the `width_64` of every name."""
+    last = {tokens(head)[-1] for head in heads}
+    are_values = all(tail[0].isdigit() for tail in tails) and not are_counters(tails)
+    return len(last) == 1 and min(last).isalpha() and are_values
+
+
+def _moved_left(text: str, head: str) -> tuple[str, str]:
+    at = len(tokens(head)) - 1
+    return between(text, 0, at), between(text, at)
 
 
 def _is_numeric(text: str) -> bool:

@@ -74,6 +74,8 @@ def _role_by_words(name: str, last: str, parts: tuple[str, ...]) -> tuple[Role, 
     if last in _ROLE["settings"]:
         return "setting", "it is a common setting"
     score = _first_in(words(name), _SCORE_WORDS)
+    if len(parts) > 1 and parts[-1] in _ROLE["tallies"] and parts[0] not in ("max", "allowed"):
+        return "score", "it counts an outcome"
     if parts[0] in _ROLE["setting_first"] and len(parts) > 1:
         return "setting", f"it starts with {parts[0]}"
     if parts[-1] in _ROLE["setting_last"] and not {"mean", "avg", "per"}.intersection(parts):

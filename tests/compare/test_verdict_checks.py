@@ -91,6 +91,11 @@ CASES = {
         of_metrics({"basis": "best"}, {}),
         pair(of_metric={"basis": "best"}),
     ),
+    "mixed_readings": (
+        "warning",
+        of_metrics({"basis": "samples"}, {"basis": "curve"}),
+        of_metrics({"basis": "stated"}, {"basis": "curve"}),
+    ),
     "steps_differ": (
         "warning",
         of_metrics({"step": 1000}, {"step": 890}),
@@ -245,6 +250,12 @@ def test_a_mixed_arm_is_split_unless_the_user_grouped_it():
 def test_a_setting_that_follows_the_seed_in_every_arm_splits_nothing():
     runs = [replace(r, config={"best_threshold": i / 10}) for i, r in enumerate(pair())]
     assert list(rows(runs)) == ["A", "B"]
+
+
+@pytest.mark.parametrize(("key", "arms"), [("picked", 2), ("batch_size", 4)])
+def test_what_two_seeds_happened_to_share_splits_an_arm_only_if_it_was_chosen(key, arms):
+    runs = [replace(r, config={key: 8 if i % 3 else 16}) for i, r in enumerate(pair())]
+    assert len(rows(runs)) == arms
 
 
 def test_two_scales_inside_one_arm_are_caught():

@@ -91,7 +91,7 @@ VERDICT = """condition kind leader contenders margin interval text corpus caveat
 more_seeds"""
 DETAIL = f"{RUN} started adapter source_path notes config metrics"
 KINDS = "clear likely too_close ahead_on_test_set unreplicated not_comparable single_arm"
-CODES = """failed_runs corpus_differs split_differs scale_mismatch mixed_checkpoints
+CODES = """failed_runs corpus_differs split_differs scale_mismatch mixed_checkpoints mixed_readings
 stale_source steps_differ picked_on_test confounded eval_size_differs train_metric
 metrics_disagree mixed_arm identical_arms code_differs best_differs train_test_overlap
 small_sample missing_metric duplicate_runs edge_of_sweep unequal_search"""

@@ -1,24 +1,9 @@
 from itertools import product
 
 import pytest
+from grouping_builders import arms, cells, results
 
 from hermes_nb import LedgerError
-
-
-def results(paths, **config):
-    return {path: {"acc": 0.5 + place / 997, **config} for place, path in enumerate(paths)}
-
-
-def arms(ledger):
-    return {family: sorted(set(runs["arm"])) for family, runs in ledger.runs().groupby("family")}
-
-
-def cells(ledger):
-    """Replicates by (condition, arm), in the only family."""
-    (family,) = arms(ledger)
-    table = ledger.compare(family)
-    conditions = [c if isinstance(c, str) else None for c in table["condition"]]
-    return dict(zip(zip(conditions, table["arm"], strict=True), table["seeds"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +20,8 @@ def cells(ledger):
             "init_he init_ortho act_relu act_gelu",
             {"init": ["he", "ortho"], "act": ["gelu", "relu"]},
         ),
-        ("alpha_p alpha_q zeta_r zeta_t", {"alpha": ["p", "q"], "zeta": ["r", "t"]}),
+        ("ox_p ox_q ox_u elk_r elk_t elk_v", {"ox": ["p", "q", "u"], "elk": ["r", "t", "v"]}),
+        ("ox_p ox_q elk_r elk_t", {"results": ["elk_r", "elk_t", "ox_p", "ox_q"]}),
         (
             "resnet_18 resnet_50 vgg_16 vgg_19",
             {"results": ["resnet_18", "resnet_50", "vgg_16", "vgg_19"]},

@@ -183,6 +183,14 @@ def test_raising_a_limit_reads_the_file(ledger, write, monkeypatch):
     assert ledger.scan(root)["runs"].tolist() == [1]
 
 
+def test_settings_times_runs_are_limited(ledger, write, monkeypatch):
+    document = {f"note_{n}": "x" for n in range(30)} | {
+        f"arm{n}": {"acc": n / 97} for n in range(9)
+    }
+    monkeypatch.setenv("LEDGER_MAX_SHARED_SETTINGS", "200")
+    assert "LEDGER_MAX_SHARED_SETTINGS" in ledger.scan(write({"r.json": document}))["note"][0]
+
+
 def test_items_are_not_held_to_the_limit_on_runs(ledger, write, monkeypatch):
     items = [{"id": n, "prediction": f"p{n}", "correct": n % 4 > 0} for n in range(400)]
     items[0]["f1"], items[-1]["bleu"] = 0.5, 0.25

@@ -188,3 +188,54 @@ def test_a_table_of_epochs_may_have_a_time_stamp_on_each_line(scan):
     log = "".join(f"[2020/01/31 12:00:0{at}] - {line}\n" for at, line in enumerate(lines))
     row = scan({"runs/cutout/output.log": log}).metrics().squeeze()
     assert (row["metric"], row["value"], row["step"]) == ("Test Acc", 0.63, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The test accuracy is 0.912", {"test accuracy": 0.912}),
+        ("Mean reward over 100 episodes: 9.5", {"Mean reward over 100 episodes": 9.5}),
+        ("Kappa: 0.8121\nOA: 0.9312", {"Kappa": 0.8121, "OA": 0.9312}),
+        (
+            "| epoch 1 | loss 2.51\n| epoch 1 | valid on 'valid' subset | loss 2.73",
+            {"loss": 2.51, "valid.loss": 2.73},
+        ),
+        (
+            " Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.371\n"
+            " Average Recall     (AR) @[ IoU=0.50:0.95 | area= small | maxDets=100 ] = 0.294",
+            {"AP@0.50:0.95": 0.371, "small.AR@100": 0.294},
+        ),
+        (
+            "epoch 1 loss 0.912\nwandb: Run summary:\nwandb:   eval/acc 0.834\nwandb:   lr 0.0005",
+            {"loss": 0.912, "eval/acc": 0.834},
+        ),
+        (
+            "10:00:01 - INFO - lib.writer -       Training | Validation\n"
+            "10:00:01 - INFO - lib.writer - loss | 0.581 | 0.672",
+            {"Training.loss": 0.581, "Validation.loss": 0.672},
+        ),
+    ],
+)
+def test_sentences_and_what_common_tools_print(scan, text, expected):
+    assert numbers(scan({"logs/a.log": text})) == expected
+
+
+def test_one_training_keeps_what_is_printed_around_it(scan):
+    steps = "".join(f"epoch {n} loss {1 / n:.3f}\n[timing] rollout={n}00\n" for n in range(1, 8))
+    ledger = scan({"logs/a.log": f"{steps}cat: acc=0.912\ndog: acc=0.834\n"})
+    assert numbers(ledger) == {"loss": 0.143, "cat.acc": 0.912, "dog.acc": 0.834}
+    assert "config.rollout" not in ledger.runs()
+
+
+def test_headings_of_two_styles_nest(scan):
+    text = "".join(
+        f"=== {data} ===\n--- ox ---\nacc: 0.{n}12\n--- elk ---\nacc: 0.{n}34\n"
+        for data, n in (("mnist", 9), ("svhn", 8))
+    )
+    rows = scan({"logs/all.log": text}).metrics()
+    assert {(row.condition, row.arm): row.value for row in rows.itertuples()} == {
+        ("mnist", "ox"): 0.912,
+        ("mnist", "elk"): 0.934,
+        ("svhn", "ox"): 0.812,
+        ("svhn", "elk"): 0.834,
+    }

@@ -19,11 +19,11 @@ _NAME_KEYS = ("run_name", "experiment_name", "exp_name", "name", "experiment")
 def mark_lost_scores(runs: Sequence[Run]) -> Reading:
     """A file like its siblings, but with `null` or `"OOM"` for a score, is a run that lost it."""
     doubtful = [run for run in runs if run.status == "planned" and _could_be_result(run)]
-    schemas = {
+    schemas = dict.fromkeys(  # in the runs' order, so that every scan picks the same one
         (frozenset(run.config), frozenset(metric.name for metric in run.metrics))
         for run in (runs if doubtful else ())
         if run.metrics and not run.labels
-    }
+    )
     lost = {}
     for run in doubtful:
         for settings, metrics in schemas:

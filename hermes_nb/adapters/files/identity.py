@@ -25,6 +25,8 @@ def identifying_columns(rows: Rows) -> list[str]:
     chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
     chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
     chosen += [name for name in rows.scores if _numbers_data(rows, name)]
+    if rows.named("swept") and any(map(built_in_name, rows.scores)):  # `parameter,value,acc`
+        chosen += [n for n in varying if n in rows.named("swept") or joined(n) == UNNAMED_SCORE]
     if len(rows.groups(chosen)) < rows.size and (number := _row_number(rows, varying, chosen)):
         chosen.append(number)
     count = len(rows.groups(chosen))
@@ -69,8 +71,8 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     yield from (name for name in numbers if label_kind(name) == "conditions")
     numbers = [name for name in numbers if role_of(name) == "step" or not is_incidental(name)]
     settings = {*rows.with_role("setting", "step", "count"), *rows.settings, *rows.truths}
-    yield from filter(label_kind, numbers)
-    # What was chosen is round. A count that a run arrived at mostly is not.
+    # What was chosen is round. A count that a run arrived at, even of `epochs`, mostly is not.
+    yield from (n for n in numbers if label_kind(n) and (role_of(n) != "step" or rows.is_round(n)))
     yield from (name for name in numbers if name in settings and rows.is_round(name))
     yield from filter(rows.is_level, numbers)
     yield from (name for name in numbers if name in settings)

@@ -87,7 +87,10 @@ def is_breakdown(key: str, members: Mapping[str, Any]) -> bool:
     parts = words(key)
     if parts and (parts[-1] in _KNOWN["breakdowns"] or parts[0] in ("class", "classwise")):
         return True
-    return any(words(name)[:1] in (("macro",), ("weighted",)) for name in members)
+    if any(words(name)[:1] in (("macro",), ("weighted",)) for name in members):
+        return True
+    first = next(iter(members.values()), None)
+    return isinstance(first, dict) and "support" in first and not mostly(is_method, members)
 
 
 def centre_of(child: Mapping[Any, Any]) -> str | None:
@@ -137,6 +140,7 @@ def _could_be_member(key: str, child: Any) -> bool:
 
 def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     """The children that report the same numbers as one another."""
+    has_spread = any(role_of(key) == "spread" for key in nested)
     if any(joined(key) in _CENTRES for key in nested):  # elsewhere `std` can be short for standard
         nested = {key: child for key, child in nested.items() if role_of(key) != "spread"}
     names = {
@@ -155,7 +159,7 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     for key, child in nested.items():  # `low_diversity` is an arm when it looks just like them
         if isinstance(child, dict) and child.keys() in shapes and _is_vague_score(key):
             members[key] = child
-    if shapes and not any(role_of(key) == "spread" for key in nested):
+    if shapes and not has_spread:
         members |= {
             key: child
             for key, child in nested.items()

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
-from hermes_nb.formats.numbers import Measure, typed
+from hermes_nb.formats.numbers import NUMBER, Measure, typed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
@@ -30,8 +30,13 @@ _COCO = re.compile(
     r"\s*Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
     r"(-?\d+\.\d+)"
 )
-# A name with a number in it, alone on its line: `Mean reward over 100 episodes: 9.5`.
-_PHRASE = re.compile(r"\s*((?:[A-Za-z]+ ){1,6}\d+ [a-z]+(?: [a-z]+){0,2}): *(-?\d+\.\d+)")
+# `Mean reward over 100 episodes: 9.5` and `The test accuracy is 0.91`.
+_SENTENCE = re.compile(
+    r"\s*(?:((?:[A-Za-z]+ ){1,7}\d+ [a-z]+(?: [a-z]+){0,2}):"
+    r"|(?:[Tt]he )?([A-Za-z][\w-]*(?: [A-Za-z][\w-]*){0,4}?) (?:is|was|of):?)"
+    r" *(-?\d+\.\d+|\d+(?= ?%)) ?(%?)\.?"
+)
+_WANDB_SUMMARY = re.compile(rf"wandb: +([^\s:]+(?: [^\s:]+)?) ({NUMBER})")
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -59,8 +64,11 @@ def read_line(text: str) -> Line:
         kind, overlap, area, most, value = coco.groups()
         name = f"{area}.{kind}@{overlap if kind == 'AP' else most}".removeprefix("all.")
         return Line(measures={name: Measure(float(value))})
-    if (phrase := _PHRASE.fullmatch(text)) and role_of(phrase[1]) in ("score", "cost"):
-        return Line(measures={phrase[1]: Measure(float(phrase[2]))})
+    if summary := _WANDB_SUMMARY.fullmatch(text):
+        is_setting = role_of(summary[1]) not in (*METRIC_ROLES, "spread", "unknown")
+        return Line(measures={} if is_setting else {summary[1]: Measure(float(summary[2]))})
+    if sentence := _as_sentence(text):
+        return sentence
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
@@ -82,6 +90,8 @@ def read_line(text: str) -> Line:
         return Line(measures={pairs[0].name: pairs[0].measure})
     if line.measures and first:
         _read_lead(line, text, first)
+        if line.steps and (between := _between_step_and_scores(line, text, pairs)):
+            _name_split(line, between)
     elif not line.steps and not line.labels and (heading := banner(text)):
         if subject := _announced(heading):
             line.labels["section"], line.rule = subject, _rule_of(text)
@@ -94,6 +104,13 @@ def read_line(text: str) -> Line:
     elif _is_bare_name(text.strip()):
         line.name = text.strip()
     return line
+
+
+def _as_sentence(text: str) -> Line | None:
+    found = _SENTENCE.fullmatch(text)
+    if not found or role_of(name := found[1] or found[2]) not in ("score", "cost"):
+        return None
+    return Line(measures={name: Measure(float(found[3]), None, found[4])})
 
 
 def _is_lone_measure(text: str, pair: Pair) -> bool:
@@ -200,6 +217,15 @@ def _read_lead(line: Line, text: str, first: Pair) -> None:
         _name_split(line, first.name)
     elif is_lead and not line.labels and _could_be_arm(lead, line):
         line.labels["line"] = lead
+
+
+def _between_step_and_scores(line: Line, text: str, pairs: list[Pair]) -> str | None:
+    """The `valid` of `epoch 3 | valid | loss 0.4`, where no score has a split of its own."""
+    scores = [pair for pair in pairs if pair.measure in line.measures.values()]
+    if not scores or any(map(split_in, line.measures)):
+        return None
+    between = text[pairs[0].value_at.stop : scores[0].start]
+    return between if split_in(between) in ("val", "test") else None
 
 
 def _is_held_out_step(line: Line, name: str) -> bool:

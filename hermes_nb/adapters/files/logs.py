@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
@@ -17,7 +17,7 @@ from hermes_nb.formats.logs import clean_line, printed_table
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import METRICS, ROWS
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.labels import is_dataset, is_method, label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.words import WORDS, joined, words
@@ -29,6 +29,7 @@ _CODE = re.compile(
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
 _HEADINGS = ("section", "subsection", "line")
+_RESETS = 3
 _TITLE_WORDS = 5
 _LONGEST_TABLE = 400
 
@@ -44,6 +45,7 @@ class _Stretch:
         self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
         self.now: dict[str, float] = {}
         self.tables: list[Entry] = []
+        self.changes: Counter[str] = Counter()  # of settings, while it trained
         self.inner_loops = 0  # how often its epochs began again
 
     @property
@@ -148,6 +150,8 @@ class _Log:
         if line.steps and is_same_run and self.current.values and not self._restarts(line):
             return
         if not line.steps:
+            changed = (k for k, v in line.settings.items() if self.settings.get(k, v) != v)
+            self.current.changes.update(changed if self.current.now else ())
             self.settings |= line.settings
         lasting = {key: value for key, value in line.labels.items() if key != "line"}
         if any(self.labels.get(key) != value for key, value in lasting.items()):
@@ -201,6 +205,10 @@ class _Log:
         stretches = [
             s for s in self.stretches.values() if s.tables or any(map(_is_metric, s.values))
         ]
+        # What changes again and again during a training was logged, and not chosen.
+        logged = {key for s in stretches for key, count in s.changes.items() if count > _RESETS}
+        for stretch in stretches if logged else ():
+            stretch.settings = {k: v for k, v in stretch.settings.items() if k not in logged}
         # Beside a training, a device's memory is no run.
         if any(stretch.now for stretch in stretches):
             stretches = [stretch for stretch in stretches if stretch.has_results]
@@ -210,6 +218,8 @@ class _Log:
             for stretch in stretches:
                 whole.take(stretch.entry(()))
             own = [whole]
+        elif _are_one_training(stretches):
+            own = [_with_its_notes(stretches)]
         else:
             labels = _without_constants([tuple(s.labels.items()) for s in stretches])
             own = [stretch.entry(label) for stretch, label in zip(stretches, labels, strict=True)]
@@ -221,6 +231,30 @@ class _Log:
             entry.labels = label
         # A table that is printed again and again ends with its last rows.
         return own + list({entry.labels: entry for entry in self.tabled}.values())
+
+
+def _are_one_training(stretches: list[_Stretch]) -> bool:
+    """Whether one stretch has steps, and nothing says that the others are another run's."""
+    if len(stretches) < 2 or sum(bool(stretch.now) for stretch in stretches) != 1:
+        return False
+    pairs = {pair for stretch in stretches for pair in stretch.labels.items()}
+    keyed = [key for key, _ in pairs if key not in _HEADINGS]
+    headings = [text for key, text in pairs if key in _HEADINGS]
+    named = sum(is_method(text) or is_dataset(text) for text in headings)
+    return len(keyed) == len(set(keyed)) and named < 2
+
+
+def _with_its_notes(stretches: list[_Stretch]) -> Entry:
+    """The training, and what was printed around it. A score given twice gets its heading's name."""
+    training, *notes = sorted(stretches, key=lambda stretch: not stretch.now)
+    whole, entries = training.entry(()), [note.entry(()) for note in notes]
+    uses = Counter(key for entry in (whole, *entries) for key in entry.metrics)
+    for note, entry in zip(notes, entries, strict=True):
+        headings = [text for key, text in note.labels.items() if key in _HEADINGS]
+        if headings and any(uses[key] > 1 for key in entry.metrics):
+            entry.rename(f"{headings[-1]}.")
+        whole.take(entry)
+    return whole
 
 
 def _is_metric(name: str) -> bool:

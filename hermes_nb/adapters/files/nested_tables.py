@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
@@ -100,3 +100,16 @@ def records_by_id(child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
         return None
     records = [{"id": str(key), **item} for key, item in child.items()]
     return records if are_items(Rows(records[:_MANY_ITEMS])) else None
+
+
+def keyed_items(items: Sequence[Any]) -> dict[str, Any] | None:
+    """One object from `[{"a": {...}}, {"b": {...}}]` or `[["a", {...}], ["b", {...}]]`."""
+    found: dict[str, Any] = {}
+    for item in items:
+        pair = next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else item
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            return None
+        if not isinstance(pair[0], str) or not isinstance(pair[1], dict) or pair[0] in found:
+            return None
+        found[pair[0]] = pair[1]
+    return found

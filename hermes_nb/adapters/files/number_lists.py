@@ -100,7 +100,7 @@ def _holds_measurements(name: str, values: list[Any]) -> bool:
     if role_of(name) == "score" and split_in(name) and any(map(as_number, values)):
         return True
     first = values[0][0] if isinstance(values[0], list) and values[0] else values[0]
-    is_measured = isinstance(first, float) and float(f"{first:.3g}") != first
+    is_measured = isinstance(first, float) and (not name or float(f"{first:.3g}") != first)
     return is_measured and role_of(name) in ("unknown", "score")
 
 

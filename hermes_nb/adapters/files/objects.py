@@ -20,10 +20,9 @@ from hermes_nb.metrics.words import leaf
 
 def read_document(document: Any) -> list[Entry]:
     """The entries in a parsed file. The one without labels, if any, is the file's own."""
-    if records := nested_tables.records_under_header(document):
-        document = records
+    document = nested_tables.records_under_header(document) or document
     if isinstance(document, list):
-        document = {"": document}
+        document = nested_tables.keyed_items(document) or {"": document}
     own, labelled = read_object(document) if isinstance(document, dict) else (Entry(), [])
     return [own, *labelled]
 

@@ -14,6 +14,7 @@ from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.logs import read_log
+from hermes_nb.adapters.files.nested_tables import keyed_items
 from hermes_nb.adapters.files.objects import read_document, read_table
 from hermes_nb.adapters.files.repeats import average_repeats
 from hermes_nb.adapters.files.runs import config_run, result_runs
@@ -87,9 +88,10 @@ def _read_json(text: str, path: str) -> Reading:
         document = documents.parse_json(text)
     except Unreadable:
         lines = text.splitlines()
-        if not _is_json_lines(lines[:20]):
+        if _is_json_lines(lines[:20]):
+            return _read_json_lines(iter(lines), path)
+        if not (document := documents.parse_appended(text)):
             raise
-        return _read_json_lines(iter(lines), path)
     return _read_document(document, path)
 
 
@@ -109,6 +111,8 @@ def _read_json_lines(lines: Iterator[str], path: str) -> Reading:
     faults = [f"not JSON, and left out: line {listing(map(str, bad), 5)}"] if bad else []
     if rows.size == 1 and not faults:
         return _read_document(rows.records[0], path)
+    if len(head) < 200 and not faults and (keyed := keyed_items(head)):
+        return _read_document(keyed, path)
     return _reading(path, read_table(rows), faults)
 
 

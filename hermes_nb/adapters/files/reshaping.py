@@ -18,7 +18,7 @@ from hermes_nb.metrics.labels import (
     take_seed,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.words import joined
+from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import setting_text
 
 _MOST_STATISTICS = 12
@@ -50,6 +50,7 @@ def _from_report(rows: Rows) -> Rows | None:
     first = next(iter(rows.columns), None)
     if first is None or not (
         joined(first) in ("class", "classname", "classid")
+        or (joined(first) in ("label", "category") and _are_by_class(rows, first))
         or any(joined(cell) in _REPORT_AVERAGES for cell in _cells(rows, first))
     ):
         return None
@@ -62,6 +63,12 @@ def _from_report(rows: Rows) -> Rows | None:
                 key = label if label == "accuracy" else f"{setting_text(label)}.{name}"
                 record[key] = rows.columns[name][place]
     return Rows([record])
+
+
+def _are_by_class(rows: Rows, first: str) -> bool:
+    scores = {built_in_name(name) for name in rows.with_role("score")}
+    are_parts = bool(scores) and scores <= {*WORDS["role"]["in_parts"]} - {"loss", "reward"}
+    return are_parts and not any(map(is_method, _cells(rows, first)))
 
 
 def _from_statistic_column(rows: Rows) -> Rows | None:

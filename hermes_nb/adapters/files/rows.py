@@ -20,7 +20,8 @@ from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.labels import names_method
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.words import WORDS, joined
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
@@ -61,8 +62,8 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
         return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
-    swept = set(names).intersection(rows.scores)  # their labels make them settings
-    outcomes = [name for name in _after_scores(rows) if name not in names]
+    swept = {name for name in names if role_of(name) in METRIC_ROLES}  # settings, as labels
+    outcomes = [name for name in _outcome_columns(rows, names) if name not in names]
     entries = []
     for key, places in rows.groups(names).items():
         for repeat, place in enumerate(places, 1):
@@ -72,13 +73,15 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
             record = {name: cell for name, cell in rows.records[place].items() if name not in swept}
             for entry in read_row(record):
                 entry.labels = labels + entry.labels
-                entry.count_as_results(outcomes, "it stands after the scores, and differs by row")
+                entry.count_as_results(outcomes, "it stands where results do, and differs by row")
                 entries.append(entry)
     return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
 
 
-def _after_scores(rows: Rows) -> list[str]:
-    """Columns of fractions whose names say nothing. Round as they may be, they follow a score."""
+def _outcome_columns(rows: Rows, names: list[str]) -> list[str]:
+    """Columns whose names say nothing, round as they may be: after a score, or all there is."""
+    if not rows.scores and len(names) == 1 and names_method(names[0]):
+        return [name for name in rows.with_role("unknown") if rows.distinct(name) > 1]
     after = list(dropwhile(lambda name: name not in rows.scores, rows.columns))
     if any(role_of(name) == "setting" and rows.distinct(name) > 1 for name in after):
         return []

@@ -35,7 +35,8 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
     rows = Rows.from_columns(columns)
     entries = read_table(with_arms_as_rows(rows, naming.metric_in(path)))
     if not any(entry.metrics or entry.undecided for entry in entries):
-        return [], table.faults if any(map(built_in_name, columns)) else []
+        has_scores = any(map(built_in_name, columns))
+        return [], [*table.faults, *_words_among_scores(rows)] if has_scores else []
     return entries, [*table.faults, *_words_among_scores(rows), *_nameless_rows(rows)]
 
 
@@ -87,6 +88,8 @@ def _in_one_unit(cells: list[Any]) -> list[Any]:
 def _words_among_scores(rows: Rows) -> list[str]:
     faults = []
     for name, cells in rows.columns.items():
+        if name.lower() == UNNAMED_SCORE and rows.named("swept"):
+            continue
         if role_of(name) == "score" and (name in rows.numeric or built_in_name(name)):
             texts = {cell for cell in cells if isinstance(cell, str) and not as_measure(cell)}
             if texts and (name in rows.numeric or any(map(str.isdigit, "".join(texts)))):

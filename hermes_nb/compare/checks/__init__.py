@@ -15,6 +15,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "split_differs": scoring.split_differs,
     "scale_mismatch": scoring.scale_mismatch,
     "mixed_checkpoints": scoring.mixed_checkpoints,
+    "mixed_readings": scoring.mixed_readings,
     "stale_source": runs.stale_source,
     "steps_differ": budgets.steps_differ,
     "picked_on_test": scoring.picked_on_test,

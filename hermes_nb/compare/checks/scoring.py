@@ -95,6 +95,20 @@ def mixed_checkpoints(contest: Contest) -> Iterator[Caveat]:
         yield Caveat("mixed_checkpoints", "blocker", _all_of(kinds), message)
 
 
+def mixed_readings(contest: Contest) -> Iterator[Caveat]:
+    kinds: dict[str, dict[str, None]] = {"samples": {}, "curve": {}}
+    for arm in contest.ranked:
+        for replicate in arm.replicates:
+            kinds.get(replicate.metric.basis, {})[arm.name] = None
+    if all(kinds.values()):
+        means, ends = (names(arms) for arms in kinds.values())
+        message = (
+            f"The value is a mean of records for {means}, but the last point of a curve for "
+            f"{ends}. %runs why PATH tells how each file was read."
+        )
+        yield Caveat("mixed_readings", "warning", _all_of(kinds), message)
+
+
 def picked_on_test(contest: Contest) -> Iterator[Caveat]:
     select = contest.checkpoint.select
 

@@ -1,0 +1,143 @@
+"""Repeats, studies and held factors, wherever a layout puts them."""
+
+from itertools import product
+
+import pytest
+from grouping_builders import arms, cells, results
+
+THREE_EACH = {(None, "ox"): 3, (None, "elk"): 3}
+
+
+def table(header, rows):
+    return header + "".join(f"\n{row},{0.5 + place / 997}" for place, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "r/{arm}/9f3a{n}c1e7b.json",
+        "r/{arm}_2026010{n}_101500/metrics.json",
+        "r/{arm}/2026-01-0{n}_10-15-00/metrics.json",
+        "r/{arm}_{n}{n}.json",
+        "r/{arm}_run{n}_short.json",
+    ],
+)
+def test_as_many_times_hashes_or_runs_for_each_arm_are_repeats(scan, layout):
+    ledger = scan(results(layout.format(arm=a, n=n) for a, n in product(["ox", "elk"], (1, 2, 3))))
+    assert cells(ledger) == THREE_EACH
+    assert "(assumed)" in str(ledger.compare(*arms(ledger)))
+
+
+def test_reruns_in_unequal_numbers_are_not_averaged(scan):
+    days = [("ox", 1), ("ox", 2), ("ox", 3), ("elk", 4)]
+    found = cells(scan(results(f"r/{arm}_2026010{day}_101500.json" for arm, day in days)))
+    assert list(found.values()) == [1, 1, 1, 1]
+    assert (None, "elk") in found
+
+
+def test_a_number_that_is_the_recorded_seed_is_no_condition(scan):
+    files = {
+        f"r/{arm}_{seed}.json": {"acc": (len(arm) + seed) / 997, "seed": seed}
+        for arm, seed in product(["ox", "elk"], (17, 58, 91))
+    }
+    assert cells(scan(files)) == THREE_EACH
+
+
+@pytest.mark.parametrize(("header", "row"), [("model,run", "{},{}"), ("run_name", "{}_{}")])
+def test_a_column_that_counts_runs(scan, header, row):
+    rows = [row.format(*cell) for cell in product(["ox", "elk"], range(3))]
+    assert cells(scan({"r.csv": table(f"{header},acc", rows)})) == THREE_EACH
+
+
+@pytest.mark.parametrize(("numbers", "families"), [((42, 123, 456), 1), ((1, 2, 3), 3)])
+def test_tables_that_end_in_usual_seeds_are_repeats(scan, numbers, families):
+    files = {f"r/results_{n}.csv": f"model,acc\nox,0.5{n}\nelk,0.6{n}" for n in numbers}
+    assert len(arms(scan(files))) == families
+
+
+def test_epochs_that_stopped_early_do_not_part_seeds(scan):
+    rows = [
+        f"{model},{width},{seed},{101 + 37 * place % 50}"
+        for place, (model, width, seed) in enumerate(product(["ox", "elk"], (8, 16), (0, 1)))
+    ]
+    found = cells(scan({"r.csv": table("model,latent,seed,epochs,auc", rows)}))
+    assert list(found.values()) == [2, 2, 2, 2]
+
+
+def test_studies_keyed_in_one_file_are_families(scan):
+    studies = {"depth": ["2", "4"], "activation": ["relu", "gelu"]}
+    document = {study: results(names) for study, names in studies.items()}
+    assert arms(scan({"r/all.json": document})) == {
+        "depth": ["2", "4"],
+        "activation": ["gelu", "relu"],
+    }
+
+
+def test_a_baseline_beside_a_group_of_ablations_keeps_its_name(scan):
+    document = {"baseline": {"acc": 0.912}, "ablations": results(["ox", "elk"])}
+    assert arms(scan({"r/all.json": document})) == {"r": ["baseline", "elk", "ox"]}
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("r/full r/ablations/no_a r/ablations/no_b", ["full", "no_a", "no_b"]),
+        ("results/metrics results/baseline/metrics", ["baseline", "results"]),
+        ("r/ox r/elk r/emu/emu_v2 r/yak/yak_big", ["elk", "emu", "ox", "yak"]),
+        ("svm/raw/metrics svm/scaled/metrics", ["raw", "scaled"]),
+    ],
+)
+def test_neighbours_with_the_same_scores_are_one_family(scan, paths, expected):
+    assert list(arms(scan(results(f"{path}.json" for path in paths.split()))).values()) == [
+        expected
+    ]
+
+
+def test_a_copy_of_the_best_run_joins_no_family(scan):
+    files = results(["results/ox/metrics.json", "results/elk/metrics.json"])
+    found = arms(scan(files | {"results/metrics.json": files["results/elk/metrics.json"]}))
+    assert ["elk", "ox"] in found.values()
+
+
+def test_files_named_after_their_folder_are_that_arm(scan):
+    files = {
+        f"r/{arm}/{arm}_{test}.json": {metric: len(arm) / 97}
+        for arm in ("aug_crop", "aug_colour")
+        for test, metric in (("knn", "top1"), ("linear", "acc"))
+    }
+    assert list(arms(scan(files)).values()) == [["colour", "crop"]]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "held"),
+    [
+        ("model,language", "{},{}", ["de", "fr"]),
+        ("experiment", "{1}_{0}", ["mnist", "svhn"]),
+    ],
+)
+def test_languages_and_datasets_in_a_column_are_held(scan, header, row, held):
+    rows = [row.format(*cell) for cell in product(["ox", "elk"], held)]
+    assert set(cells(scan({"r.csv": table(f"{header},acc", rows)}))) == set(
+        product(held, ["ox", "elk"])
+    )
+
+
+def test_models_crossed_with_a_baseline_and_its_variants_are_held(scan):
+    pairs = set(product(["resnet", "vit"], ["baseline", "mixup", "cutmix"]))
+    assert set(cells(scan(results(f"r/{a}/{b}.json" for a, b in sorted(pairs))))) == pairs
+
+
+def test_two_factors_that_barely_move_the_score_make_one_table(scan):
+    found = cells(scan(results(f"r/{a}_{b}.json" for a, b in product(["ox", "elk"], "pq"))))
+    assert {condition for condition, _ in found} == {None}
+
+
+def test_a_grid_of_unknown_settings_is_one_table(scan):
+    names = (f"r/cod_{a}_clu_{b}.json" for a, b in product((10, 15, 20), (24, 48)))
+    assert {condition for condition, _ in cells(scan(results(names)))} == {None}
+
+
+def test_openings_with_the_same_rests_are_one_family(scan):
+    rests = ["d=1_l=2", "d=2_l=2", "d=4_l=8"]
+    paths = (f"r/{data}-{rest}.json" for data, rest in product(["ox_web", "elk"], rests))
+    assert len(arms(scan(results(paths)))) == 1

@@ -1,0 +1,61 @@
+"""Which columns name a row, and which are its results."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("table", "arms"),
+    [
+        ("beta,loss,remark\n0.1,0.712,timid\n0.5,0.634,bold\n", {"beta=0.1", "beta=0.5"}),
+        (
+            "A,B,acc\n✓,,0.912\n,✓,0.834\n✓,✓,0.951\n",
+            {"A=True,B=False", "A=False,B=True", "A=True,B=True"},
+        ),
+        ("model,acc\nmlp (64,32),0.912\nsvm,0.834\n", {"mlp (64,32)", "svm"}),
+        (
+            "run_id,reward,lr,gamma,batch_size,dropout\n0,24.7,0.1,0.9,64,0.1\n1,18.5,0.2,0.8,32,0.2\n",
+            {"run_id=0", "run_id=1"},
+        ),
+        ("run_id,reward,lr\n0,24.7,0.1\n1,18.5,0.2\n", {"lr=0.1", "lr=0.2"}),
+        ("env,agent,reward\nhop,ox,24.7\nwalk,ox,18.5\n", {"ox"}),
+    ],
+)
+def test_arms(scan, table, arms):
+    assert set(scan({"results/t.csv": table}).runs()["arm"]) == arms
+
+
+def test_the_same_word_in_two_columns_is_two_runs(scan):
+    ledger = scan({"results/t.csv": "neck,head,acc\nwide,,0.912\n,wide,0.834\n"})
+    assert sorted(ledger.runs()["headline_value"]) == [0.834, 0.912]
+
+
+@pytest.mark.parametrize(
+    ("table", "metrics"),
+    [
+        ("method,OA,AA\nox,0.91,0.85\nelk,0.93,0.8\n", {"OA", "AA"}),
+        ("name,acc,eval_final\nox,0.912,0.38\nelk,0.834,0.46\n", {"acc", "eval_final"}),
+        ("name,acc,lr,subsample\nox,0.912,0.1,0.5\nelk,0.834,0.2,0.7\n", {"acc"}),
+        (
+            "name,acc,num_correct,num_layers\nox,0.912,91,2\nelk,0.834,83,4\n",
+            {"acc", "num_correct"},
+        ),
+        ("name,acc,reply_length\nox,0.912,51.37\nelk,0.834,77.02\n", {"acc", "reply_length"}),
+        ("name,acc,max_length\nox,0.912,128\nelk,0.834,512\n", {"acc"}),
+        ("name,acc,Cost ($/step)\nox,0.912,51.3\nelk,0.834,77.1\n", {"acc", "Cost ($/step)"}),
+        ("name,acc\nox,91/100 (91.0%)\nelk,83 / 100 = 83.0%\n", {"acc"}),
+        ("name,Map,success\nox,1,0.912\nox,2,0.712\nelk,1,0.834\nelk,2,0.634\n", {"success"}),
+        (
+            "parameter,value,acc\nact,relu,0.912\nact,gelu,0.922\nlr,0.1,0.834\nlr,0.2,0.844\n",
+            {"acc"},
+        ),
+    ],
+)
+def test_metrics(scan, table, metrics):
+    ledger = scan({"results/t.csv": table})
+    assert set(ledger.metrics()["metric"]) == metrics
+    assert ledger.problems().empty
+
+
+def test_scores_that_are_all_unreadable_are_reported(scan):
+    ledger = scan({"results/t.csv": "model,acc\nox,91/100\nelk,83/100\n"})
+    assert "'83/100', '91/100', which is not a number" in ledger.problems()["reason"].item()
