@@ -31,6 +31,7 @@ class Table:
     columns: dict[str, list[Any]]
     has_header: bool = True
     faults: list[str] = field(default_factory=list)  # what was left out, and why
+    nones: dict[str, list[int]] = field(default_factory=dict)  # by column, the rows that say `None`
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -84,6 +85,7 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
     cells = list(zip_longest(*body, fillvalue="")) or [() for _ in header.names]
     decimal_comma = _has_decimal_commas(cells, delimiter)
     columns: dict[str, list[Any]] = {}
+    nones = {}
     for place, column in enumerate(cells):
         name = header.names[place] if place < len(header.names) else ""
         if name or any(map(str.strip, column)):
@@ -91,7 +93,9 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
             name = f"{name} ({place + 1})" if name in columns else name
             texts = [cell.strip() or None for cell in column] if is_version(name) else None
             columns[name] = texts or _typed_column(column, decimal_comma)
-    return Table(columns, bool(header.names), faults)
+            if "None" in column:
+                nones[name] = [row for row, cell in enumerate(column) if cell == "None"]
+    return Table(columns, bool(header.names), faults, nones)
 
 
 def _is_decoration(row: Sequence[str]) -> bool:

@@ -16,6 +16,7 @@ from hermes_nb.metrics.words import WORDS, joined, leaf
 from hermes_nb.model import setting_text
 
 _SLIGHT = 0.02  # of the mean: levels that differ by less are not easier and harder data
+_SELF_NAMING = re.compile(r"key\d|desc(ription)?", re.IGNORECASE)
 _SOURCES = {
     "name": "name",
     "stated": "recorded label",
@@ -43,7 +44,7 @@ class Factor:
     def label(self, value: str, short: bool = True) -> str:
         """A name speaks for itself. A number, a truth value or an odd setting needs its key."""
         is_word = isinstance(typed(value), str | None)
-        is_naming = label_kind(self.key) or not short or re.fullmatch(r"key\d", self.key)
+        is_naming = label_kind(self.key) or not short or _SELF_NAMING.fullmatch(self.key)
         if not self.key or not value or (is_word and is_naming):
             return value
         return f"{leaf(self.key) if short else self.key}={value}"
@@ -159,7 +160,9 @@ def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
     rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
     is_full = len(names) == len(cuts) == len(rests) * len(numbers)
-    is_seeds = is_full and tokens.are_counters(numbers) and not any(map(label_kind, rests))
+    is_seeds = (
+        is_full and tokens.are_counters(numbers) and not any(map(tokens.names_setting, rests))
+    )
     return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
 
 

@@ -17,7 +17,8 @@ from hermes_nb.grouping.tokens import (
 )
 from hermes_nb.metrics.labels import (
     are_data,
-    are_languages,
+    are_slices,
+    is_baseline,
     is_generic,
     is_method,
     label_kind,
@@ -133,13 +134,15 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
         return False
     if are_data(folders) or _end_in_seeds(folders):
         return True
+    if _are_variants(folders) and all(family.leaves == first.leaves for family in cluster):
+        return True
     slots = first.members[0].slots
     kinds = {label_kind(slot) for slot in slots if not slot.startswith(UNNAMED)}
     inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
     rows_are_arms = "arms" in kinds or (
         first.is_table and kinds != {"conditions"} and mostly(is_method, inner)
     )
-    if (rows_are_arms and not are_languages(inner)) or any(map(is_generic, folders)):
+    if (rows_are_arms and not are_slices(inner)) or any(map(is_generic, folders)):
         return False
     folders_are_arms = (
         are_counters(folders)
@@ -151,6 +154,11 @@ def _belong_together(cluster: list[Family], depth: int) -> bool:
     # Nothing says which level holds the arms. Only one table, in conditions, is safe either way.
     inner_are_arms = any(mostly(test, inner) for test in (is_method, is_opaque, is_tuned))
     return not (inner_are_arms or kinds or mostly(is_study, folders))
+
+
+def _are_variants(names: list[str]) -> bool:
+    """`with_aug` beside `no_aug`: the same arms, once with a change and once without."""
+    return any(map(is_baseline, names)) and all(map(is_method, names))
 
 
 def _end_in_seeds(names: list[str]) -> bool:

@@ -14,7 +14,7 @@ from hermes_nb.grouping.factors import (
     partition,
 )
 from hermes_nb.metrics.labels import (
-    are_languages,
+    are_slices,
     is_ablation,
     is_dataset,
     is_method,
@@ -52,7 +52,8 @@ class Leanings:
         # An `experiment` number that several rows share is a study, and no repeat.
         is_numbered &= key.startswith(("run", "trial")) or len(levels) == len(factor.values)
         if key and key not in _NAME_KEYS and not is_numbered:
-            return "opaque" if levels and all(map(tokens.is_hash, levels)) else None
+            is_stamp = all(tokens.is_hash(v) or not tokens.stamp_in(v)[0] for v in levels)
+            return "opaque" if levels and is_stamp else None
         if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
             return "opaque"
         if not all(map(tokens.is_opaque, levels)):
@@ -79,11 +80,11 @@ class Leanings:
         if "conditions" in kinds or any(key in self.elsewhere for key in keys):
             return "conditions"
         levels = tokens.without_boilerplate(levels)
-        if (mostly(is_dataset, levels) and not mostly(is_method, levels)) or are_languages(levels):
+        if (mostly(is_dataset, levels) and not mostly(is_method, levels)) or are_slices(levels):
             return "conditions"
-        if "arms" in kinds or mostly(is_method, levels):
+        if "arms" in kinds or joined(factor.key) == "description" or mostly(is_method, levels):
             return "arms"
-        if "tuned" in kinds or mostly(tokens.is_tuned, levels):
+        if "tuned" in kinds or mostly(tokens.is_tuned, levels) or mostly(tokens.is_size, levels):
             return "tuned"
         return _by_a_few(levels)
 
@@ -104,4 +105,6 @@ def _by_a_few(levels: set[str]) -> Leaning:
 
 def are_ablations(factor: Factor) -> bool:
     """A column such as `subset` or `condition` can hold what was left out, and not the data."""
+    if joined(factor.key) == "condition" and not any(map(is_dataset, factor.levels)):
+        return mostly(is_method, factor.levels)
     return len(factor.levels) > 2 and mostly(is_ablation, factor.levels)

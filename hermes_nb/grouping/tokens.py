@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from hermes_nb.metrics.labels import SEPARATORS, cut_out, is_dataset, label_kind
+from hermes_nb.metrics.roles import role_of
 
 # A date, a time, `1e-4` and `gain=-2` are each one token.
 _TOKEN = re.compile(
@@ -93,6 +94,8 @@ def without_shared(texts: Collection[str]) -> dict[str, str]:
     start = max(0, min(shared_start(named), shortest - 1))
     end = len(_common([tokens(text)[::-1] for text in named]))
     end = max(0, min(end, shortest - start - 1))
+    if end and any(tokens(text)[-end - 1].lower() in _MODIFIERS for text in named):
+        end -= 1
     if start and all(re.match(r"[\d.]+(e-?\d+)?($|[_\-])", between(t, start)) for t in named):
         start -= 1
     short = {text: between(text, start, len(tokens(text)) - end) or text for text in texts}
@@ -144,6 +147,11 @@ def without_dataset(text: str) -> tuple[str, str]:
 def is_opaque(text: str) -> bool:
     """Whether a name is only a number, a time or a hash."""
     return _OPAQUE.fullmatch(text) is not None
+
+
+def is_size(text: str) -> bool:
+    """Whether a name is a count of parameters, such as `125m` or `7B`."""
+    return re.fullmatch(r"\d+(\.\d+)?[mb]", text, re.IGNORECASE) is not None
 
 
 def is_hash(text: str) -> bool:
@@ -232,8 +240,15 @@ def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
 def _part_keys_from_values(heads: set[str], tails: set[str]) -> bool:
     """Whether the cut falls inside the `width_64` of every name."""
     last = {tokens(head)[-1] for head in heads}
-    are_values = all(tail[0].isdigit() for tail in tails) and not are_counters(tails)
-    return len(last) == 1 and min(last).isalpha() and are_values
+    if len(last) > 1 or not min(last).isalpha() or not all(tail[0].isdigit() for tail in tails):
+        return False
+    return names_setting(min(last)) or not are_counters(tails)
+
+
+def names_setting(name: str) -> bool:
+    """Whether a name ends in a word such as `layers`, so that a number after it is no repeat."""
+    last = "".join(tokens(name)[-1:])
+    return label_kind(last) == "tuned" or (role_of(last) == "setting" and not label_kind(last))
 
 
 def _moved_left(text: str, head: str) -> tuple[str, str]:

@@ -139,9 +139,13 @@ def is_ablation(text: str) -> bool:
     return any(word in _KNOWN["ablations"] for word in words(text))
 
 
-def are_languages(texts: Collection[str]) -> bool:
-    """`de` or `it` alone could be anything, so nearly all of the names must be languages."""
-    found = sum(all(word in _KNOWN["languages"] for word in words(text) or "?") for text in texts)
+def are_slices(texts: Collection[str]) -> bool:
+    """Languages or parts of a test set. `de` or `hard` alone could be anything, so most must be."""
+    known = (_KNOWN["languages"], _KNOWN["slices"])
+    found = sum(
+        any(joined(text) in kind or all(w in kind for w in words(text) or "?") for kind in known)
+        for text in texts
+    )
     return found > 1 and found >= 0.75 * len(texts)
 
 
@@ -155,7 +159,7 @@ def names_method(key: str) -> bool:
 
 
 def are_data(texts: Collection[str]) -> bool:
-    return are_languages(texts) or mostly(is_dataset, texts)
+    return are_slices(texts) or mostly(is_dataset, texts)
 
 
 def is_amount(key: str) -> bool:

@@ -141,3 +141,21 @@ def test_openings_with_the_same_rests_are_one_family(scan):
     rests = ["d=1_l=2", "d=2_l=2", "d=4_l=8"]
     paths = (f"r/{data}-{rest}.json" for data, rest in product(["ox_web", "elk"], rests))
     assert len(arms(scan(results(paths)))) == 1
+
+
+@pytest.mark.parametrize("tails", [("layers_1", "layers_2", "layers_3"), ("125m", "350m")])
+def test_settings_and_sizes_after_a_model_are_neither_seeds_nor_conditions(scan, tails):
+    names = [f"{model}_{tail}" for model, tail in product(["gcn", "gat"], tails)]
+    assert cells(scan(results(f"r/{n}.json" for n in names))) == {(None, n): 1 for n in names}
+
+
+def test_parts_of_a_test_set_are_held(scan):
+    files = {f"r/{arm}.json": results(["easy", "medium", "hard"]) for arm in ("ox", "elk")}
+    assert set(cells(scan(files))) == set(product(["easy", "medium", "hard"], ["ox", "elk"]))
+
+
+def test_tables_with_and_without_a_change_are_one_family(scan):
+    files = {f"r/{name}.csv": table("model,acc", ["ox", "elk"]) for name in ("with_aug", "no_aug")}
+    assert {arm for _, arm in cells(scan(files))} == {
+        ",".join(pair) for pair in product(["with_aug", "no_aug"], ["ox", "elk"])
+    }

@@ -97,3 +97,16 @@ def test_items_keyed_by_id_are_no_runs(scan):
 )
 def test_one_prediction_and_tests_of_significance_are_no_runs(scan, path, content):
     assert scan({path: content, "results/a.json": RESNET}).runs()["name"].tolist() == ["results/a"]
+
+
+@pytest.mark.parametrize("names", [{"focal", "mse", "dice"}, {"baseline", "final"}])
+def test_keys_that_look_just_like_a_method_are_arms(scan, names):
+    document = {
+        name: {"acc": len(name) / 97 + place / 7} for place, name in enumerate(sorted(names))
+    }
+    assert set(scan({"results/r.json": document}).runs()["arm"]) == names
+
+
+def test_scores_by_class_join_their_run(scores):
+    files = {"r/ox.json": RESNET, "r/ox_per_class.csv": "class,f1\ncat,0.812\ndog,0.734\n"}
+    assert scores(files) == {("ox", "acc"): 0.912, ("ox", "cat.f1"): 0.812, ("ox", "dog.f1"): 0.734}

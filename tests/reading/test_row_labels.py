@@ -59,3 +59,29 @@ def test_metrics(scan, table, metrics):
 def test_scores_that_are_all_unreadable_are_reported(scan):
     ledger = scan({"results/t.csv": "model,acc\nox,91/100\nelk,83/100\n"})
     assert "'83/100', '91/100', which is not a number" in ledger.problems()["reason"].item()
+
+
+@pytest.mark.parametrize(
+    ("table", "arms"),
+    [
+        ("prompt,f1\nshort,0.912\nlong,0.834\nnone,0.712\n", {"short", "long", "none"}),
+        (
+            "file,acc\na.jsonl,0.912\nb.jsonl,0.834\nc.jsonl,0.712\n",
+            {f"file={n}.jsonl" for n in "abc"},
+        ),
+        ("id,description,acc\nE1,wider,0.912\nE2,deeper,0.834\n", {"wider", "deeper"}),
+        ("Rank,Team,Score\n1,ox,0.912\n2,elk,0.834\n", {"Team=ox", "Team=elk"}),
+        ("steps,fid\n10,20.12\n50,12.34\n100,9.87\n", {"steps=10", "steps=50", "steps=100"}),
+        ("steps,fid\n10,20.12\n20,12.34\n30,9.87\n", {"t"}),
+        ("depth,acc\nNone,0.912\n4,0.834\n8,0.851\n", {"None", "depth=4", "depth=8"}),
+    ],
+)
+def test_a_few_rows_are_arms_whatever_their_column_is_called(scan, table, arms):
+    assert set(scan({"results/t.csv": table}).runs()["arm"]) == arms
+
+
+def test_a_time_only_tells_reruns_apart(scan):
+    rows = [f"2026-01-0{n} 10:00:00,{arm},0.{n}12" for n, arm in enumerate(["ox", "elk", "ox"], 1)]
+    arms = scan({"results/t.csv": "\n".join(["timestamp,model,acc", *rows])}).runs()["arm"]
+    assert sorted(arm.partition(",")[0] for arm in arms) == ["elk", "ox", "ox"]
+    assert arms.nunique() == 3

@@ -24,6 +24,8 @@ def identifying_columns(rows: Rows) -> list[str]:
     chosen = [name for name in texts if label_kind(name) in ("families", "conditions", "arms")]
     chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
     chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
+    if not any(label_kind(name) == "arms" for name in chosen):
+        chosen += _ids_and_descriptions(rows)
     chosen += [name for name in rows.scores if _numbers_data(rows, name)]
     if rows.named("swept") and any(map(built_in_name, rows.scores)):  # `parameter,value,acc`
         chosen += [n for n in varying if n in rows.named("swept") or joined(n) == UNNAMED_SCORE]
@@ -86,6 +88,17 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     yield from (name for name in rows.with_role("setting") if name in varying)
 
 
+def _ids_and_descriptions(rows: Rows) -> list[str]:
+    """Words that say what each row is, in a table of a few that has no column for the arm."""
+    return [
+        name
+        for name in rows.texts
+        if joined(name) in ("id", "description", "desc")
+        and rows.distinct(name) == rows.size > 1
+        and _is_short(rows, name)
+    ]
+
+
 def _numbers_data(rows: Rows, name: str) -> bool:
     """`Map` with 1, 2 and 3 is no mean average precision."""
     if label_kind(name) != "conditions" or not rows.repeats(name):
@@ -111,8 +124,9 @@ def _opens_rows(rows: Rows, name: str) -> bool:
     if name != next(iter(rows.columns)) or is_incidental(name):
         return False
     counted = (list(range(start, start + rows.size)) for start in (0, 1))
+    is_tuned = label_kind(name) == "tuned" and joined(name) != "rank"
     is_chosen = role_of(name) == "setting" or rows.is_level(name)
-    return is_chosen and (label_kind(name) == "tuned" or rows.columns[name] not in counted)
+    return is_chosen and (is_tuned or rows.columns[name] not in counted)
 
 
 def _is_swept(rows: Rows, name: str) -> bool:

@@ -29,6 +29,8 @@ def are_items(rows: Rows) -> bool:
         return False
     if _are_test_episodes(rows):
         return True
+    if rows.size < _MANY and _have_own_averages(rows):
+        return False
     ids = _ids(rows)
     evidence = [name for name in _contents(rows) if rows.distinct(name) > 1]
     if any(label_kind(name) == "arms" and rows.distinct(name) == rows.size for name in rows.texts):
@@ -39,6 +41,19 @@ def are_items(rows: Rows) -> bool:
     if rows.outcomes and all(_AGGREGATES.isdisjoint(words(name)) for name in rows.scores):
         return per_run >= 5 or bool(ids)
     return per_run >= 3 and _ids_alone_say_items(rows, ids)
+
+
+def _have_own_averages(rows: Rows) -> bool:
+    """No single item has an accuracy of 0.91, or a `prompt` that is only `short`."""
+    averages = (n for n in rows.scores if built_in_name(n) in WORDS["role"]["averages"])
+    if any(not set(rows.columns[name]) <= {0, 1, 100, None} for name in averages):
+        return True
+    named = {*rows.named("samples"), *rows.named("sample_evidence")}
+    return len(named) == 1 and all(
+        joined(name) in ("prompt", "input")
+        and max(len(words(str(c))) for c in rows.columns[name]) < 4
+        for name in named
+    )
 
 
 def _are_test_episodes(rows: Rows) -> bool:

@@ -155,19 +155,10 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     counts = Counter(name for found in names.values() for name in found)
     shared = {name for name, count in counts.items() if count > 1}
     members = {key: nested[key] for key, found in names.items() if not shared.isdisjoint(found)}
-    shapes = [child.keys() for child in list(members.values())[:1] if isinstance(child, dict)]
-    for key, child in nested.items():  # `low_diversity` is an arm when it looks just like them
-        if isinstance(child, dict) and child.keys() in shapes and _is_vague_score(key):
-            members[key] = child
-    if shapes and not has_spread:
-        members |= {
-            key: child
-            for key, child in nested.items()
-            if joined(key) in _KNOWN["plain_arms"]
-            and isinstance(child, dict)
-            and child.keys() in shapes
-            and not _sums_up(child, list(members.values()))
-        }
+    # One well-known method is enough to show what its look-alikes are.
+    models = members or {key: nested[key] for key in names if names[key] and is_method(key)}
+    if alike := _look_alikes(nested, models, has_spread):
+        members = models | alike
     if members:  # an arm that only says that it failed is still an arm
         members |= {
             key: nested[key]
@@ -175,6 +166,32 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
             if isinstance(nested[key], dict) and {"error", "status"} & set(nested[key])
         }
     return members
+
+
+def _look_alikes(
+    nested: Mapping[str, Any], members: Mapping[str, Any], has_spread: bool
+) -> dict[str, Any]:
+    """`dice` or `mean` is an arm when it has just the keys of one."""
+    first = next(iter(members.values()), None)
+    if not isinstance(first, dict):
+        return {}
+    has_scores = any(built_in_name(str(name)) for name in first)
+    if not has_scores and len(members) < 2:
+        return {}
+    return {
+        key: child
+        for key, child in nested.items()
+        if key not in members and isinstance(child, dict) and child.keys() == first.keys()
+        if (
+            role_of(key) == "score"
+            and not is_generic(key)
+            and (has_scores or not built_in_name(key))
+        )
+        or (
+            joined(key) in _KNOWN["plain_arms"]
+            and not (has_spread or _sums_up(child, list(members.values())))
+        )
+    }
 
 
 def _lists_arms(parent: str) -> bool:
@@ -190,10 +207,6 @@ def _sums_up(child: Mapping[Any, Any], members: list[Any]) -> bool:
         and (others := [as_number(m.get(key)) for m in members if isinstance(m, dict)])
     ]
     return 2 * sum(matches) >= len(matches)
-
-
-def _is_vague_score(key: str) -> bool:
-    return role_of(key) == "score" and not built_in_name(key) and not is_generic(key)
 
 
 def member_kind(parent: str, members: Mapping[str, Any]) -> str:

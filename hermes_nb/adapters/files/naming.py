@@ -15,6 +15,7 @@ _KNOWN = WORDS["known"]
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
 _RESULT_STEMS = tuple(_KNOWN["result_stems"])
 _QUALIFIERS = {"best", "final", "mean", "avg", "macro", "micro"}
+_BREAKDOWN = re.compile(r"(?<![a-z])per[_-]?(?:class|label|category)(?![a-z])", re.IGNORECASE)
 _CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
 _ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
 # At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
@@ -51,6 +52,7 @@ def place_of(path: str) -> Place:
         step = step if found is None else found
         segments.append(rest)
     *folders, stem = segments
+    stem = _BREAKDOWN.sub("metrics", stem)
     folders = [folder for folder in folders if folder]
     if not is_generic(stem):
         bare = _CLOSING.sub("", _OPENING.sub("", stem)) or stem

@@ -10,7 +10,7 @@ from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.repeats import rises
+from hermes_nb.adapters.files.repeats import names_history, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
@@ -22,6 +22,7 @@ from hermes_nb.model import Curve
 _RATES = ("lr", "learningrate")
 _WRITTEN_STEP = re.compile(r"\[?(\d{1,12})(?: ?/ ?\d+)?\]?")
 _ITERATIONS = ("iteration", "iter", "itr")
+_FEW_BUDGETS = 8
 _ENOUGH_PAIRS = 200
 _FEW = 30  # rows that a sweep could have been written in
 
@@ -109,8 +110,16 @@ def _is_budget(rows: Rows, step: str) -> bool:
         return True
     if not joined(step).endswith("s") or "total" in joined(step) or rows.size >= _FEW:
         return False
+    if rows.size <= _FEW_BUDGETS and _are_uneven(rows.columns[step]) and not rows.run_columns():
+        return not any(map(names_history, rows.scores))
     others = set(rows.columns) - {step, *rows.scores, *rows.run_columns()}
     return any(label_kind(name) and rows.distinct(name) > 1 for name in others)
+
+
+def _are_uneven(cells: list[Any]) -> bool:
+    """10, 50 and 100 are budgets that someone tried. A log would count evenly."""
+    steps = [step for step in map(number, cells) if step is not None]
+    return len({later - earlier for earlier, later in pairwise(steps)}) > 1
 
 
 def _agent_frames(rows: Rows) -> list[str]:

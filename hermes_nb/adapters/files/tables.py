@@ -31,6 +31,9 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
     if columns is None:
         fault = "its columns have no names, so they were not read; add a header row"
         return [], [fault] if naming.looks_like_results(path) else []
+    for name, places in table.nones.items():  # `max_depth` of None was chosen, and is not missing
+        for place in places if name in columns and role_of(name) == "setting" else ():
+            columns[name][place] = "None"
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
     rows = Rows.from_columns(columns)
     entries = read_table(with_arms_as_rows(rows, naming.metric_in(path)))
