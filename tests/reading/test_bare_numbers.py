@@ -134,3 +134,11 @@ def test_a_few_level_episodes_are_an_evaluation(scan, header, rewards, expected)
 def test_a_long_rising_column_is_one_run(scan):
     ledger = scan({"r/a.csv": lines(["val_acc", *(step / 97 for step in range(60))])})
     assert ledger.metrics()[["value", "points"]].values.tolist() == [[59 / 97, 60]]
+
+
+def test_a_table_of_one_cost_has_a_column_for_each_arm(scan):
+    rows = scan(
+        {"r/train_time.csv": "dataset,ox,elk\nadiac,0.274,6.008\nbeef,0.035,0.891\n"}
+    ).metrics()
+    assert set(rows["metric"]) == {"train_time"}
+    assert {(r.condition, r.arm): r.value for r in rows.itertuples()}["beef", "elk"] == 0.891

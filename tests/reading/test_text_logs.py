@@ -239,3 +239,17 @@ def test_headings_of_two_styles_nest(scan):
         ("svhn", "ox"): 0.812,
         ("svhn", "elk"): 0.834,
     }
+
+
+def test_recalling_the_best_epoch_does_not_end_the_curve(scan):
+    steps = "".join(f"Epoch {n} - val_f1={v}\n" for n, v in enumerate((0.412, 0.523, 0.521), 1))
+    ledger = scan({"logs/a.log": f"{steps}Loading best model from epoch 2 (val_f1=0.523)\n"})
+    assert numbers(ledger) == {"val_f1": 0.521, "best.val_f1": 0.523}
+
+
+@pytest.mark.parametrize(
+    "opening", ["I0411 08:54:34.428942 10647 solver.cpp:237]", "[train.py:88]"]
+)
+def test_a_source_line_before_the_message_is_no_number(scan, opening):
+    text = "".join(f"{opening} Iteration {n}, loss = 0.{9 - n}12\n" for n in range(3))
+    assert numbers(scan({"logs/a.log": text})) == {"loss": 0.712}

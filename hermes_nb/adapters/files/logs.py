@@ -26,6 +26,7 @@ from hermes_nb.model import Config, Curve, replace
 _CODE = re.compile(
     r"\s*(def \w+\(|class \w+[(:]|import [\w.]+$|import \w+ as |from [\w.]+ import )"
 )
+_RECALLS_BEST = re.compile(r"\D*\bbest\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
 _HEADINGS = ("section", "subsection", "line")
@@ -51,6 +52,9 @@ class _Stretch:
     @property
     def has_results(self) -> bool:
         return bool(self.now or self.tables) or any(role_of(n) == "score" for n in self.values)
+
+    def is_past(self, steps: dict[str, float]) -> bool:
+        return len(steps) == 1 and any(1 < at < self.now.get(kind, 0) for kind, at in steps.items())
 
     def advance(self, steps: dict[str, float]) -> None:
         self.inner_loops += "epoch" in steps and steps["epoch"] < self.now.get("epoch", 0)
@@ -124,6 +128,9 @@ class _Log:
         if self.in_code and not line.measures:
             return
         self.in_code = False
+        if self.current.is_past(line.steps) and _RECALLS_BEST.match(text):
+            # `Loading the best model, of epoch 19 (acc=0.9)` is not how the curve ends.
+            line = Line(measures={_as_best(name): found for name, found in line.measures.items()})
         if self.names and line.measures and not line.steps and not self.current.now:
             line.labels["section"] = " ".join(self.names)
         self.names = [*self.names[-2:], line.name] if line.name else []
@@ -255,6 +262,10 @@ def _with_its_notes(stretches: list[_Stretch]) -> Entry:
             entry.rename(f"{headings[-1]}.")
         whole.take(entry)
     return whole
+
+
+def _as_best(name: str) -> str:
+    return name if "best" in words(name) else f"best.{name}"
 
 
 def _is_metric(name: str) -> bool:

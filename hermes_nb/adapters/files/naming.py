@@ -105,7 +105,8 @@ def metric_in(path: str) -> str | None:
     """The one well-known score that a file's name spells, such as the `val_acc` of `a_val_acc`."""
     stem = stem_of(path)
     pieces = list(re.finditer(r"[^_\-. ]+", stem))
-    scores = [place for place, piece in enumerate(pieces) if _is_plain_score(piece[0])]
+    known = [place for place, piece in enumerate(pieces) if _is_plain_metric(piece[0])]
+    scores = [place for place in known if role_of(pieces[place][0]) == "score"] or known
     if len(scores) != 1:
         return None
     first = last = scores[0]
@@ -114,13 +115,13 @@ def metric_in(path: str) -> str | None:
     while last + 1 < len(pieces) and split_in(pieces[last + 1][0]):
         last += 1
     after = pieces[last + 1][0].lower() if last + 1 < len(pieces) else ""
-    if after in WORDS["name"]["changers"]:
+    if after in WORDS["name"]["changers"] or after == "series":
         return None
     return stem[pieces[first].start() : pieces[last].end()]
 
 
-def _is_plain_score(word: str) -> bool:
-    return built_in_name(word) not in (None, *WORDS["role"]["weak"]) and role_of(word) == "score"
+def _is_plain_metric(word: str) -> bool:
+    return built_in_name(word) not in (None, *WORDS["role"]["weak"])
 
 
 def _qualifies(word: str) -> bool:

@@ -18,6 +18,10 @@ def with_one_score_a_row(rows: Rows) -> Rows:
         return rows
     if mostly(is_dataset, free) and not mostly(is_method, free):
         return _melted(rows, free, "dataset")
+    # `InceptionTime` is no time.
+    free += [
+        name for name in rows.with_role("cost") if is_method(name) and len(free) > _MANY_METHODS
+    ]
     free = [name for name in free if not names_statistic(name)]
     are_methods = mostly(is_method, free) or _are_scores_by_dataset(rows, free)
     methods = free if are_methods else _leaderboard_columns(rows, free)
@@ -25,10 +29,12 @@ def with_one_score_a_row(rows: Rows) -> Rows:
 
 
 def with_arms_as_rows(rows: Rows, metric: str | None) -> Rows:
-    """In `val_acc.csv`, the columns beside `epoch` or `seed` are arms."""
+    """In `val_acc.csv`, the columns beside `dataset`, `epoch` or `seed` are arms."""
     free = rows.with_role("unknown") if metric else []
     if not metric or len(free) < 2 or len(rows.columns) != len(free) + 1:
         return rows
+    if rows.named("conditions") and not mostly(is_dataset, free):
+        return _melted(rows, free, "method")
     is_counted = bool(rows.with_role("step", "seed", "fold"))
     return _melted(rows, free, "method") if is_counted and could_be_arms(free, [metric]) else rows
 
