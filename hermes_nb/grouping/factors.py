@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from hermes_nb.formats.numbers import typed
 from hermes_nb.grouping import tokens
-from hermes_nb.grouping.members import STATED, UNNAMED, Member
+from hermes_nb.grouping.members import UNNAMED, Member
 from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.words import WORDS, joined, leaf
+from hermes_nb.metrics.words import leaf
 from hermes_nb.model import setting_text
 
 _SLIGHT = 0.02  # of the mean: levels that differ by less are not easier and harder data
 _SELF_NAMING = re.compile(r"key\d|desc(ription)?", re.IGNORECASE)
-_SOURCES = {
+SOURCES = {
     "name": "name",
     "stated": "recorded label",
     "folder": "folder",
@@ -88,7 +88,7 @@ def slot_factors(members: Sequence[Member]) -> list[Factor]:
         Factor(
             [member.slots.get(slot, "") for member in members],
             key="" if slot.startswith(UNNAMED) else slot,
-            source=_SOURCES.get(slot.strip(UNNAMED + "0123456789"), ""),
+            source=SOURCES.get(slot.strip(UNNAMED + "0123456789"), ""),
         )
         for slot in slots
     ]
@@ -119,63 +119,6 @@ def only_where_blank(factor: Factor, others: Sequence[Factor]) -> Factor:
     return Factor(["" if any(rest) else value for value, *rest in rows], factor.key, factor.source)
 
 
-def parts_of(factor: Factor) -> Iterator[Factor]:
-    """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
-    is_name = joined(factor.key) in WORDS["label"]["free_names"]
-    is_whole = (factor.key and not is_name) or factor.source == _SOURCES[STATED[1:]]
-    if is_whole or len(factor.levels) < 2 or all(map(tokens.is_opaque, factor.levels)):
-        yield factor
-        return
-    # A column's names were written to be read whole, so only what must be held is cut out.
-    cutters = (
-        _stamp_cuts,
-        _repeat_cuts,
-        *(() if is_name else (tokens.crossing,)),
-        _dataset_cuts,
-        _counter_cuts,
-    )
-    if not (cuts := next(filter(None, (cut(factor.levels) for cut in cutters)), None)):
-        yield factor
-        return
-    for side in (0, 1):
-        values = [cuts[text][side] for text in factor.values]
-        yield from parts_of(Factor(values, source=factor.source or _SOURCES["name"]))
-
-
-def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
-    cuts = {text: tokens.stamp_in(text) for text in names}
-    return cuts if 2 * sum(map(all, cuts.values())) > len(cuts) else None
-
-
-def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
-    """Each name as the rest and its `run2`, when some rests have several."""
-    cuts = {text: tokens.repeat_in(text) for text in names}
-    sizes = Counter(rest for rest, repeat in cuts.values() if rest and repeat)
-    return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
-
-
-def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
-    """Each name as the rest and a closing number, when those count repeats of every rest."""
-    parts = {text: re.fullmatch(r"(.+)[_\- ](\d+)", text) for text in names}
-    cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
-    rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
-    is_full = len(names) == len(cuts) == len(rests) * len(numbers)
-    is_seeds = (
-        is_full and tokens.are_counters(numbers) and not any(map(tokens.names_setting, rests))
-    )
-    return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
-
-
-def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
-    """Each name as a dataset and the rest, when most name one and some rest recurs across them."""
-    cuts = {text: tokens.without_dataset(text) for text in names}
-    datasets, rests = map(set, zip(*cuts.values(), strict=True))
-    if len(datasets - {""}) < 2 or 2 * sum(bool(found) for found, _ in cuts.values()) < len(names):
-        return None
-    homes = Counter(rest for found, rest in set(cuts.values()) if found and rest)
-    return cuts if len(rests) > 1 and max(homes.values(), default=0) > 1 else None
-
-
 def spread_explained(members: Sequence[Member], factor: Factor) -> float:
     """The share of the variation in a score that lies between the factor's levels."""
     name = min(next((member.scores for member in members if member.scores), {""}))
@@ -190,3 +133,19 @@ def spread_explained(members: Sequence[Member], factor: Factor) -> float:
     between = sum(len(g) * (sum(g) / len(g) - mean) ** 2 for g in by_level.values() if g)
     is_slight = between < len(values) * (_SLIGHT * mean) ** 2
     return between / total if total and not is_slight else 0.0
+
+
+def recurs(arms: Sequence[Factor], *others: Factor) -> bool:
+    """Whether there are several arms, and some arm appears under more than one level."""
+    return (
+        bool(others)
+        and 1 < partition(arms) < partition([*arms, *others])
+        and partition([*arms, *others]) > partition(others)
+    )
+
+
+def crosses(arms: Sequence[Factor], factor: Factor) -> bool:
+    """Whether most arms appear under most of the factor's levels."""
+    return recurs(arms, factor) and partition([*arms, factor]) >= 0.6 * partition(arms) * len(
+        factor.levels
+    )

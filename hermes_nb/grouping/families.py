@@ -8,10 +8,11 @@ from itertools import chain, count
 
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.folders import merged_across_folders
+from hermes_nb.grouping.marks import is_opaque, is_tuned
 from hermes_nb.grouping.members import UNNAMED, Member
 from hermes_nb.grouping.prefixes import is_study, split_by_prefix
 from hermes_nb.grouping.references import with_references
-from hermes_nb.grouping.tokens import between, is_opaque, is_tuned, shared_start
+from hermes_nb.grouping.tokens import between, shared_start
 from hermes_nb.metrics.labels import (
     is_dataset,
     is_generic,

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hermes_nb.grouping.factors import varying_settings
+from hermes_nb.grouping.marks import is_opaque
 from hermes_nb.grouping.members import Member, are_disjoint
-from hermes_nb.grouping.tokens import is_opaque, without_value
+from hermes_nb.grouping.tokens import without_value
 from hermes_nb.metrics.roles import is_incidental
 
 

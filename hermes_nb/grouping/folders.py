@@ -6,15 +6,10 @@ import re
 from collections import defaultdict
 
 from hermes_nb.grouping.family import Family
+from hermes_nb.grouping.marks import are_counters, are_usual_seeds, is_opaque, is_tuned
 from hermes_nb.grouping.members import NAME, UNNAMED
 from hermes_nb.grouping.prefixes import is_study
-from hermes_nb.grouping.tokens import (
-    are_counters,
-    are_usual_seeds,
-    is_opaque,
-    is_tuned,
-    without_value,
-)
+from hermes_nb.grouping.tokens import without_value
 from hermes_nb.metrics.labels import (
     are_data,
     are_slices,

@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 from typing import Literal, TypeAlias
 
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.grouping import tokens
+from hermes_nb.grouping import marks, tokens
 from hermes_nb.grouping.factors import (
     Factor,
     partition,
@@ -52,13 +52,13 @@ class Leanings:
         # An `experiment` number that several rows share is a study, and no repeat.
         is_numbered &= key.startswith(("run", "trial")) or len(levels) == len(factor.values)
         if key and key not in _NAME_KEYS and not is_numbered:
-            is_stamp = all(tokens.is_hash(v) or not tokens.stamp_in(v)[0] for v in levels)
+            is_stamp = all(marks.is_hash(v) or not marks.stamp_in(v)[0] for v in levels)
             return "opaque" if levels and is_stamp else None
-        if all(map(tokens.is_random_name, levels)) and not mostly(is_method, levels):
+        if all(map(marks.is_random_name, levels)) and not mostly(is_method, levels):
             return "opaque"
-        if not all(map(tokens.is_opaque, levels)):
+        if not all(map(marks.is_opaque, levels)):
             return None
-        if tokens.are_counters(levels):
+        if marks.are_counters(levels):
             return "counter"
         if factor.key or not any(_AMOUNT.fullmatch(level) for level in levels):
             return "opaque"
@@ -71,7 +71,7 @@ class Leanings:
         """What a factor's key says, else that of a setting that mirrors it, else its values."""
         levels = factor.levels - {""}
         keys = [factor.key] if factor.key else [setting.key for setting in self.mirrors(factor)]
-        spelled = {tokens.key_of(level) or "" for level in tokens.without_shared(levels).values()}
+        spelled = {marks.key_of(level) or "" for level in tokens.without_shared(levels).values()}
         if len(spelled) == 1 and not factor.key:
             keys += spelled
         kinds = {label_kind(key) for key in keys}
@@ -84,7 +84,7 @@ class Leanings:
             return "conditions"
         if "arms" in kinds or joined(factor.key) == "description" or mostly(is_method, levels):
             return "arms"
-        if "tuned" in kinds or mostly(tokens.is_tuned, levels) or mostly(tokens.is_size, levels):
+        if "tuned" in kinds or mostly(marks.is_tuned, levels) or mostly(marks.is_size, levels):
             return "tuned"
         return _by_a_few(levels)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from hermes_nb.formats.numbers import typed
-from hermes_nb.grouping import tokens
+from hermes_nb.grouping import marks, tokens
 from hermes_nb.grouping.design import Design
 from hermes_nb.grouping.factors import Factor
 from hermes_nb.grouping.members import Member, lone_arm
@@ -108,7 +108,7 @@ def _rule(design: Design, basis: str, has_seeds: bool) -> str:
         parts.append(f"condition: {sources(design.conditions)}")
     if design.seeds:
         guessed = design.seeds[0]
-        kind = "bare number" if tokens.are_counters(guessed.levels - {""}) else "time or hash"
+        kind = "bare number" if marks.are_counters(guessed.levels - {""}) else "time or hash"
         parts.append(f"seed: {guessed.key or f'the {kind} in the {guessed.source}'} (assumed)")
     elif has_seeds:
         parts.append("seeds averaged")

@@ -6,8 +6,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from hermes_nb.grouping.cuts import crossing
+from hermes_nb.grouping.marks import is_opaque, is_tuned
 from hermes_nb.grouping.members import NAME, Member, are_disjoint
-from hermes_nb.grouping.tokens import between, crossing, is_opaque, is_tuned, shared_start, tokens
+from hermes_nb.grouping.tokens import between, shared_start, tokens
 from hermes_nb.metrics.labels import is_method, is_reference, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
 

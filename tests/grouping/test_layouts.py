@@ -18,12 +18,11 @@ def table(header, rows):
         "r/{arm}/9f3a{n}c1e7b.json",
         "r/{arm}_2026010{n}_101500/metrics.json",
         "r/{arm}/2026-01-0{n}_10-15-00/metrics.json",
-        "r/{arm}_{n}{n}.json",
-        "r/{arm}_run{n}_short.json",
+        "r/{arm}_123{n}.json",
     ],
 )
 def test_as_many_times_hashes_or_runs_for_each_arm_are_repeats(scan, layout):
-    ledger = scan(results(layout.format(arm=a, n=n) for a, n in product(["ox", "elk"], (1, 2, 3))))
+    ledger = scan(results(layout.format(arm=a, n=n) for a, n in product(["ox", "elk"], (4, 5, 6))))
     assert cells(ledger) == THREE_EACH
     assert "(assumed)" in str(ledger.compare(*arms(ledger)))
 
@@ -159,3 +158,13 @@ def test_tables_with_and_without_a_change_are_one_family(scan):
     assert {arm for _, arm in cells(scan(files))} == {
         ",".join(pair) for pair in product(["with_aug", "no_aug"], ["ox", "elk"])
     }
+
+
+def test_a_run_number_inside_a_name_counts_repeats(scan):
+    paths = (f"r/{arm}_run{n}_short.json" for arm, n in product(["ox", "elk"], range(3)))
+    assert cells(scan(results(paths))) == THREE_EACH
+
+
+def test_reruns_of_one_seed_are_not_taken_for_seeds(scan):
+    paths = (f"r/{arm}_2026010{n}_101500.json" for arm, n in product(["ox", "elk"], (1, 2, 3)))
+    assert set(cells(scan(results(paths, seed=42))).values()) == {1}

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from hermes_nb.adapters.files.phrases import announced, read_phrase
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
-from hermes_nb.formats.numbers import NUMBER, Measure, typed
+from hermes_nb.formats.numbers import Measure, typed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
@@ -18,25 +19,6 @@ _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?:
 _RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:[_\-+.]+[^\W_]+)*")
 _VAGUE_LABELS = ("name", "data", "config")
 _OPENING = re.compile(r".*\b[Rr]esults?\b(?: \([^)]*\))? ")  # `Test result (greedy) bleu: 18`
-_ANNOUNCEMENT = re.compile(
-    r"(?:(?P<sure>(?:\w+ )?(?:results?|metrics|performance|scores|report) (?:for|of)"
-    r"|(?:running|starting) experiment:?)|training|evaluating|testing|running|fitting)"
-    r" (?:(?:the|model:?) )?(?!(?:on|in|with|for|from|a|an) )['\"]?"
-    r"(?P<subject>[^\W\d][\w+/.=-]*?(?: [\w+/.=()-]+?){0,3}?)['\"]?(?: model)? ?(?::|\.{0,3})",
-    re.IGNORECASE,
-)
-# The lines that pycocotools prints.
-_COCO = re.compile(
-    r"\s*Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
-    r"(-?\d+\.\d+)"
-)
-# `Mean reward over 100 episodes: 9.5` and `The test accuracy is 0.91`.
-_SENTENCE = re.compile(
-    r"\s*(?:((?:[A-Za-z]+ ){1,7}\d+ [a-z]+(?: [a-z]+){0,2}):"
-    r"|(?:[Tt]he )?([A-Za-z][\w-]*(?: [A-Za-z][\w-]*){0,4}?) (?:is|was|of):?)"
-    r" *(-?\d+\.\d+|\d+(?= ?%)) ?(%?)\.?"
-)
-_WANDB_SUMMARY = re.compile(rf"wandb: +([^\s:]+(?: [^\s:]+)?) ({NUMBER})")
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
@@ -59,16 +41,9 @@ _BLANK = Line()
 
 
 def read_line(text: str) -> Line:
+    if (measures := read_phrase(text)) is not None:
+        return Line(measures=measures)
     line = Line()
-    if coco := _COCO.fullmatch(text):
-        kind, overlap, area, most, value = coco.groups()
-        name = f"{area}.{kind}@{overlap if kind == 'AP' else most}".removeprefix("all.")
-        return Line(measures={name: Measure(float(value))})
-    if summary := _WANDB_SUMMARY.fullmatch(text):
-        is_setting = role_of(summary[1]) not in (*METRIC_ROLES, "spread", "unknown")
-        return Line(measures={} if is_setting else {summary[1]: Measure(float(summary[2]))})
-    if sentence := _as_sentence(text):
-        return sentence
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
@@ -93,24 +68,17 @@ def read_line(text: str) -> Line:
         if line.steps and (between := _between_step_and_scores(line, text, pairs)):
             _name_split(line, between)
     elif not line.steps and not line.labels and (heading := banner(text)):
-        if subject := _announced(heading):
+        if subject := announced(heading):
             line.labels["section"], line.rule = subject, _rule_of(text)
         elif is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
             line.labels["section"], line.rule = heading, _rule_of(text)
-    elif not line.steps and not line.labels and (subject := _announced(text)):
+    elif not line.steps and not line.labels and (subject := announced(text)):
         line.labels["section"] = subject
     elif _is_bare_name(text.strip()):
         line.name = text.strip()
     return line
-
-
-def _as_sentence(text: str) -> Line | None:
-    found = _SENTENCE.fullmatch(text)
-    if not found or role_of(name := found[1] or found[2]) not in ("score", "cost"):
-        return None
-    return Line(measures={name: Measure(float(found[3]), None, found[4])})
 
 
 def _is_lone_measure(text: str, pair: Pair) -> bool:
@@ -124,16 +92,6 @@ def _is_lone_measure(text: str, pair: Pair) -> bool:
 def _rule_of(heading: str) -> str:
     first = heading.lstrip()[0]
     return heading.split()[0] if first == "#" else first
-
-
-def _announced(text: str) -> str | None:
-    """The `X` of `Results for X`, or of `Training X...` where that is a known method."""
-    if len(text) > 100 or not (found := _ANNOUNCEMENT.fullmatch(text.strip())):
-        return None
-    subject = found["subject"]
-    if is_generic(subject) or any(role_of(word) in ("step", "count") for word in words(subject)):
-        return None
-    return subject if not split_in(subject) and (found["sure"] or is_method(subject)) else None
 
 
 def _is_bare_name(text: str) -> bool:

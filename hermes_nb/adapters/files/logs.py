@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import re
-from array import array
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import islice
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.adapters.files.objects import read_table
 from hermes_nb.adapters.files.step_lines import StepLines
+from hermes_nb.adapters.files.stretches import HEADINGS, Stretch, are_one_training, with_its_notes
 from hermes_nb.formats.logs import clean_line, printed_table
-from hermes_nb.formats.numbers import Measure
-from hermes_nb.limits import METRICS, ROWS
+from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_dataset, is_method, label_kind
-from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.summary import from_curve
-from hermes_nb.metrics.words import WORDS, joined, words
-from hermes_nb.model import Config, Curve, replace
+from hermes_nb.metrics.labels import label_kind
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of
+from hermes_nb.metrics.words import joined, words
+from hermes_nb.model import Config
 
 _CODE = re.compile(
     r"\s*(def \w+\(|class \w+[(:]|import [\w.]+$|import \w+ as |from [\w.]+ import )"
@@ -29,85 +27,15 @@ _CODE = re.compile(
 _RECALLS_BEST = re.compile(r"\D*\bbest\b", re.IGNORECASE)
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
-_HEADINGS = ("section", "subsection", "line")
 _RESETS = 3
 _TITLE_WORDS = 5
 _LONGEST_TABLE = 400
 
 
-class _Stretch:
-    """The lines that belong to one run."""
-
-    def __init__(self, labels: dict[str, str], settings: Config) -> None:
-        self.labels, self.settings = labels, dict(settings)
-        self.values: dict[str, array[float]] = {}
-        self.steps: dict[str, dict[str, array[float]]] = {}  # by metric, then by kind of step
-        self.last: dict[str, Measure] = {}
-        self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
-        self.now: dict[str, float] = {}
-        self.tables: list[Entry] = []
-        self.changes: Counter[str] = Counter()  # of settings, while it trained
-        self.inner_loops = 0  # how often its epochs began again
-
-    @property
-    def has_results(self) -> bool:
-        return bool(self.now or self.tables) or any(role_of(n) == "score" for n in self.values)
-
-    def is_past(self, steps: dict[str, float]) -> bool:
-        return len(steps) == 1 and any(1 < at < self.now.get(kind, 0) for kind, at in steps.items())
-
-    def advance(self, steps: dict[str, float]) -> None:
-        self.inner_loops += "epoch" in steps and steps["epoch"] < self.now.get("epoch", 0)
-        self.now |= steps
-
-    def add(self, line: Line, split: str) -> None:
-        for name, measure in line.measures.items():
-            name = f"{split}.{name}" if split and not split_in(name) and not line.steps else name
-            if name not in self.values:
-                METRICS.check(len(self.values))
-                self.values[name] = array("d")
-                self.steps[name] = {kind: array("d") for kind in self.now}
-            self.values[name].append(measure.value)
-            for kind, steps in self.steps[name].items():
-                steps.append(self.now[kind])
-            self.last[name] = measure
-            if not self.now and (line.count or line.is_summary):
-                self.summaries[name] = line.count
-
-    def entry(self, labels: Labels) -> Entry:
-        entry = Entry(labels, config=dict(self.settings))
-        for key, value in self.labels.items():
-            if key not in (*_HEADINGS, "part"):
-                entry.add(key, value)
-        for name, values in self.values.items():
-            steps = self._axis(name)
-            is_curve = len(values) > 1 and name not in self.summaries and role_of(name) != "spread"
-            entry.add(name, self.last[name], among_results=bool(self.now))
-            if (stated := entry.metrics.get((name, None))) is None:
-                continue
-            if is_curve:
-                curve = Curve(steps or range(len(values)), values)
-                entry.metrics[name, None] = from_curve(name, curve)
-            else:
-                step = steps[-1] if steps else None
-                entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
-        for table in self.tables:
-            entry.metrics |= table.metrics
-        entry.settle()
-        return entry
-
-    def _axis(self, name: str) -> array[float] | None:
-        """The kind of step that never goes back: the epoch, when batches restart in each."""
-        kinds = sorted(self.steps[name], key=lambda kind: WORDS["role"]["steps"].get(kind, 0))
-        rising = (k for k in kinds if all(a <= b for a, b in pairwise(self.steps[name][k])))
-        kind = next(rising, kinds[0] if kinds else None)
-        return self.steps[name][kind] if kind else None
-
-
 class _Log:
     def __init__(self) -> None:
-        self.current = _Stretch({}, {})
-        self.stretches: dict[frozenset[tuple[str, str]], _Stretch] = {frozenset(): self.current}
+        self.current = Stretch({}, {})
+        self.stretches: dict[frozenset[tuple[str, str]], Stretch] = {frozenset(): self.current}
         self.labels: dict[str, str] = {}
         self.settings: Config = {}
         self.split = self.last_words = self.outer_rule = ""
@@ -176,7 +104,7 @@ class _Log:
         if not self.current.values:
             self.current.settings = dict(self.settings)
 
-    def _stretch(self, labels: dict[str, str]) -> _Stretch:
+    def _stretch(self, labels: dict[str, str]) -> Stretch:
         key, last = frozenset(labels.items()), self.current
         if key not in self.stretches:
             ROWS.check(len(self.stretches))
@@ -186,7 +114,7 @@ class _Log:
                 self.stretches[key] = self.stretches.pop(frozenset(last.labels.items()))
                 last.labels = labels
             else:
-                self.stretches[key] = _Stretch(labels, self.settings)
+                self.stretches[key] = Stretch(labels, self.settings)
         return self.stretches[key]
 
     def _restarts(self, line: Line) -> bool:
@@ -225,8 +153,8 @@ class _Log:
             for stretch in stretches:
                 whole.take(stretch.entry(()))
             own = [whole]
-        elif _are_one_training(stretches):
-            own = [_with_its_notes(stretches)]
+        elif are_one_training(stretches):
+            own = [with_its_notes(stretches)]
         else:
             labels = _without_constants([tuple(s.labels.items()) for s in stretches])
             own = [stretch.entry(label) for stretch, label in zip(stretches, labels, strict=True)]
@@ -238,30 +166,6 @@ class _Log:
             entry.labels = label
         # A table that is printed again and again ends with its last rows.
         return own + list({entry.labels: entry for entry in self.tabled}.values())
-
-
-def _are_one_training(stretches: list[_Stretch]) -> bool:
-    """Whether one stretch has steps, and nothing says that the others are another run's."""
-    if len(stretches) < 2 or sum(bool(stretch.now) for stretch in stretches) != 1:
-        return False
-    pairs = {pair for stretch in stretches for pair in stretch.labels.items()}
-    keyed = [key for key, _ in pairs if key not in _HEADINGS]
-    headings = [text for key, text in pairs if key in _HEADINGS]
-    named = sum(is_method(text) or is_dataset(text) for text in headings)
-    return len(keyed) == len(set(keyed)) and named < 2
-
-
-def _with_its_notes(stretches: list[_Stretch]) -> Entry:
-    """The training, and what was printed around it. A score given twice gets its heading's name."""
-    training, *notes = sorted(stretches, key=lambda stretch: not stretch.now)
-    whole, entries = training.entry(()), [note.entry(()) for note in notes]
-    uses = Counter(key for entry in (whole, *entries) for key in entry.metrics)
-    for note, entry in zip(notes, entries, strict=True):
-        headings = [text for key, text in note.labels.items() if key in _HEADINGS]
-        if headings and any(uses[key] > 1 for key in entry.metrics):
-            entry.rename(f"{headings[-1]}.")
-        whole.take(entry)
-    return whole
 
 
 def _as_best(name: str) -> str:
@@ -277,7 +181,7 @@ def _without_constants(all_labels: list[Labels]) -> list[Labels]:
     if any(key == "part" for labels in all_labels for key, _ in labels):
         all_labels = [_with_part_last(labels) for labels in all_labels]
     return [
-        tuple(("" if k in _HEADINGS else k, v) for k, v in labels if (k, v) not in constant)
+        tuple(("" if k in HEADINGS else k, v) for k, v in labels if (k, v) not in constant)
         for labels in all_labels
     ]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hermes_nb.adapters.files import keys, nested_tables
+from hermes_nb.adapters.files import alike, keys, nested_tables
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry
 from hermes_nb.adapters.files.number_lists import read_number_lists
@@ -92,18 +92,18 @@ class _ObjectReader:
 
     def _members(self, nested: dict[str, Any], parent: str) -> dict[str, Any]:
         """The children that are alike, each one arm, task, seed or step."""
-        members = keys.alike_children(nested, parent)
+        members = alike.alike_children(nested, parent)
         if not members or keys.is_breakdown(parent, members):
             return {}
         # Beside a total of the same name, they are its parts, unless their key says otherwise.
         totals = {leaf(name) for name, _ in self.own.metrics if role_of(name) == "score"}
-        is_part = not totals.isdisjoint(keys.number_names(next(iter(members.values()))))
-        if is_part and keys.member_kind(parent, members) == "" and not mostly(is_method, members):
+        is_part = not totals.isdisjoint(alike.number_names(next(iter(members.values()))))
+        if is_part and alike.member_kind(parent, members) == "" and not mostly(is_method, members):
             return {}
         return members
 
     def _read_members(self, members: dict[str, Any], prefix: str, parent: str) -> None:
-        kind = keys.member_kind(parent, members)
+        kind = alike.member_kind(parent, members)
         if kind == "step" and all(isinstance(child, dict) for child in members.values()):
             records = [{"step": keys.number_in(key), **child} for key, child in members.items()]
             self._take(read_table(Rows(sorted(records, key=lambda r: r["step"]))), prefix)

@@ -13,6 +13,7 @@ from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.evidence import has_measured_score, holds_results, lists_models
 from hermes_nb.adapters.files.logs import read_log
 from hermes_nb.adapters.files.nested_tables import keyed_items
 from hermes_nb.adapters.files.objects import read_document, read_table
@@ -27,10 +28,6 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import parse_table, table_from_cells
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_method, label_kind, mostly
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import is_round
-from hermes_nb.metrics.words import WORDS, leaf, words
 from hermes_nb.model import Reading, Remark
 from hermes_nb.text import read_text, stream_lines
 
@@ -40,7 +37,6 @@ _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 _PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
-_ANSWERS = (("predicted",), ("pred",), ("prediction",), ("instruction",), ("question",))
 _LFS_POINTER = "version https://git-lfs"
 
 
@@ -196,22 +192,13 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
         return Reading([config_run(path, documents.flatten(document), header)])
     entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
     is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
-    if is_config or (is_settings and not _lists_models(entries)):
+    if is_config or (is_settings and not lists_models(entries)):
         # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
-        entries = entries if any(map(_has_measured_score, entries)) else []
+        entries = entries if any(map(has_measured_score, entries)) else []
     reading = _reading(path, entries, [], header)
     if reading.runs or not isinstance(document, dict) or any(r.is_problem for r in reading.remarks):
         return reading
     return Reading([config_run(path, documents.flatten(document), header)])
-
-
-def _has_measured_score(entry: Entry) -> bool:
-    return any(
-        built_in_name(metric.name)
-        and role_of(metric.name) == "score"
-        and (metric.basis == "samples" or not is_round(metric.value))
-        for metric in entry.metrics.values()
-    )
 
 
 def _reading(
@@ -219,10 +206,7 @@ def _reading(
 ) -> Reading:
     unnamed = list(dict.fromkeys(key or "the top level" for e in entries for key in e.unnamed))
     is_dump = naming.is_named_as_predictions(path)
-    if is_dump:
-        holds_results = any(map(_has_measured_score, entries))
-    else:
-        holds_results = _holds_results(path, entries)
+    is_result = any(map(has_measured_score, entries)) if is_dump else holds_results(path, entries)
     if unnamed and naming.looks_like_results(path) and not is_dump:
         faults = [
             *faults,
@@ -232,38 +216,10 @@ def _reading(
             ),
         ]
     remarks = [Remark(path, fault) for fault in faults]
-    if holds_results:
+    if is_result:
         average_repeats(entries)
         return Reading(result_runs(path, entries, notes), remarks)
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"
     )
     return Reading(remarks=remarks or [Remark(path, reason, is_problem=False)])
-
-
-def _holds_results(path: str, entries: list[Entry]) -> bool:
-    """A known score is enough. Any other number needs a path or a shape that says "results"."""
-    names = {name for entry in entries for name, _ in entry.metrics}
-    known = {built_in_name(name) for name in names if role_of(name) == "score"}
-    if known - {None, *WORDS["role"]["ordinary"]}:
-        return True
-    if any(map(_is_one_item, entries)):
-        return False
-    measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
-    if naming.looks_like_results(path) or _lists_models(entries):
-        return bool(names or measured)
-    if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
-        return False
-    is_small = len(entries) <= 500
-    return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))
-
-
-def _is_one_item(entry: Entry) -> bool:
-    """What a model answered to one input, with its confidence."""
-    said = (words(leaf(key)) for key, value in entry.config.items() if isinstance(value, str))
-    return not entry.labels and any(parts[:1] in _ANSWERS and len(parts) < 3 for parts in said)
-
-
-def _lists_models(entries: list[Entry]) -> bool:
-    arms = [text for entry in entries for key, text in entry.labels if label_kind(key) == "arms"]
-    return mostly(lambda text: is_method(text) or "/" in text, arms)

@@ -1,0 +1,50 @@
+"""Whether a file's entries are results, or only numbers."""
+
+from __future__ import annotations
+
+from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.labels import is_method, label_kind, mostly
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, leaf, words
+
+_ANSWERS = (("predicted",), ("pred",), ("prediction",), ("instruction",), ("question",))
+
+
+def has_measured_score(entry: Entry) -> bool:
+    return any(
+        built_in_name(metric.name)
+        and role_of(metric.name) == "score"
+        and (metric.basis == "samples" or not is_round(metric.value))
+        for metric in entry.metrics.values()
+    )
+
+
+def holds_results(path: str, entries: list[Entry]) -> bool:
+    """A known score is enough. Any other number needs a path or a shape that says "results"."""
+    names = {name for entry in entries for name, _ in entry.metrics}
+    known = {built_in_name(name) for name in names if role_of(name) == "score"}
+    if known - {None, *WORDS["role"]["ordinary"]}:
+        return True
+    if any(map(_is_one_item, entries)):
+        return False
+    measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
+    if naming.looks_like_results(path) or lists_models(entries):
+        return bool(names or measured)
+    if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
+        return False
+    is_small = len(entries) <= 500
+    return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))
+
+
+def _is_one_item(entry: Entry) -> bool:
+    """What a model answered to one input, with its confidence."""
+    said = (words(leaf(key)) for key, value in entry.config.items() if isinstance(value, str))
+    return not entry.labels and any(parts[:1] in _ANSWERS and len(parts) < 3 for parts in said)
+
+
+def lists_models(entries: list[Entry]) -> bool:
+    arms = [text for entry in entries for key, text in entry.labels if label_kind(key) == "arms"]
+    return mostly(lambda text: is_method(text) or "/" in text, arms)

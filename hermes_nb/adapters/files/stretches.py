@@ -1,0 +1,112 @@
+"""The lines of a log that belong to one run, and how they become entries."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from itertools import pairwise
+
+from hermes_nb.adapters.files.entries import Entry, Labels
+from hermes_nb.adapters.files.log_lines import Line
+from hermes_nb.formats.numbers import Measure
+from hermes_nb.limits import METRICS
+from hermes_nb.metrics.labels import is_dataset, is_method
+from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.words import WORDS
+from hermes_nb.model import Config, Curve, replace
+
+HEADINGS = ("section", "subsection", "line")
+
+
+class Stretch:
+    """The lines that belong to one run."""
+
+    def __init__(self, labels: dict[str, str], settings: Config) -> None:
+        self.labels, self.settings = labels, dict(settings)
+        self.values: dict[str, array[float]] = {}
+        self.steps: dict[str, dict[str, array[float]]] = {}  # by metric, then by kind of step
+        self.last: dict[str, Measure] = {}
+        self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
+        self.now: dict[str, float] = {}
+        self.tables: list[Entry] = []
+        self.changes: Counter[str] = Counter()  # of settings, while it trained
+        self.inner_loops = 0  # how often its epochs began again
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.now or self.tables) or any(role_of(n) == "score" for n in self.values)
+
+    def is_past(self, steps: dict[str, float]) -> bool:
+        return len(steps) == 1 and any(1 < at < self.now.get(kind, 0) for kind, at in steps.items())
+
+    def advance(self, steps: dict[str, float]) -> None:
+        self.inner_loops += "epoch" in steps and steps["epoch"] < self.now.get("epoch", 0)
+        self.now |= steps
+
+    def add(self, line: Line, split: str) -> None:
+        for name, measure in line.measures.items():
+            name = f"{split}.{name}" if split and not split_in(name) and not line.steps else name
+            if name not in self.values:
+                METRICS.check(len(self.values))
+                self.values[name] = array("d")
+                self.steps[name] = {kind: array("d") for kind in self.now}
+            self.values[name].append(measure.value)
+            for kind, steps in self.steps[name].items():
+                steps.append(self.now[kind])
+            self.last[name] = measure
+            if not self.now and (line.count or line.is_summary):
+                self.summaries[name] = line.count
+
+    def entry(self, labels: Labels) -> Entry:
+        entry = Entry(labels, config=dict(self.settings))
+        for key, value in self.labels.items():
+            if key not in (*HEADINGS, "part"):
+                entry.add(key, value)
+        for name, values in self.values.items():
+            steps = self._axis(name)
+            is_curve = len(values) > 1 and name not in self.summaries and role_of(name) != "spread"
+            entry.add(name, self.last[name], among_results=bool(self.now))
+            if (stated := entry.metrics.get((name, None))) is None:
+                continue
+            if is_curve:
+                curve = Curve(steps or range(len(values)), values)
+                entry.metrics[name, None] = from_curve(name, curve)
+            else:
+                step = steps[-1] if steps else None
+                entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
+        for table in self.tables:
+            entry.metrics |= table.metrics
+        entry.settle()
+        return entry
+
+    def _axis(self, name: str) -> array[float] | None:
+        """The kind of step that never goes back: the epoch, when batches restart in each."""
+        kinds = sorted(self.steps[name], key=lambda kind: WORDS["role"]["steps"].get(kind, 0))
+        rising = (k for k in kinds if all(a <= b for a, b in pairwise(self.steps[name][k])))
+        kind = next(rising, kinds[0] if kinds else None)
+        return self.steps[name][kind] if kind else None
+
+
+def are_one_training(stretches: list[Stretch]) -> bool:
+    """Whether one stretch has steps, and nothing says that the others are another run's."""
+    if len(stretches) < 2 or sum(bool(stretch.now) for stretch in stretches) != 1:
+        return False
+    pairs = {pair for stretch in stretches for pair in stretch.labels.items()}
+    keyed = [key for key, _ in pairs if key not in HEADINGS]
+    headings = [text for key, text in pairs if key in HEADINGS]
+    named = sum(is_method(text) or is_dataset(text) for text in headings)
+    return len(keyed) == len(set(keyed)) and named < 2
+
+
+def with_its_notes(stretches: list[Stretch]) -> Entry:
+    """The training, and what was printed around it. A score given twice gets its heading's name."""
+    training, *notes = sorted(stretches, key=lambda stretch: not stretch.now)
+    whole, entries = training.entry(()), [note.entry(()) for note in notes]
+    uses = Counter(key for entry in (whole, *entries) for key in entry.metrics)
+    for note, entry in zip(notes, entries, strict=True):
+        headings = [text for key, text in note.labels.items() if key in HEADINGS]
+        if headings and any(uses[key] > 1 for key in entry.metrics):
+            entry.rename(f"{headings[-1]}.")
+        whole.take(entry)
+    return whole

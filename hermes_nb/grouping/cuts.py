@@ -1,0 +1,144 @@
+"""Names cut into the factors that they are made of."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from hermes_nb.grouping import marks
+from hermes_nb.grouping.factors import SOURCES, Factor
+from hermes_nb.grouping.marks import are_counters
+from hermes_nb.grouping.members import STATED
+from hermes_nb.grouping.tokens import MODIFIERS, between, tokens, without_dataset
+from hermes_nb.metrics.labels import SEPARATORS, label_kind
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import WORDS, joined
+
+
+def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as a head and a tail, when heads and tails recur in all their combinations."""
+    if len(texts) < 4:
+        return None
+    cuts = {
+        text: [(between(text, 0, at), between(text, at)) for at in range(1, len(tokens(text)))]
+        for text in texts
+    }
+    tails: dict[str, int] = defaultdict(int)
+    heads: dict[str, int] = defaultdict(int)
+    for options in cuts.values():
+        for head, tail in options:
+            tails[head] += 1
+            heads[tail] += 1
+    chosen = {}
+    for text, options in cuts.items():
+        usable = [(head, tail) for head, tail in options if tails[head] > 1 and heads[tail] > 1]
+        if usable:
+            chosen[text] = max(
+                usable,
+                key=lambda cut: (tails[cut[0]] * heads[cut[1]], len(cut[0]) * _is_numeric(cut[1])),
+            )
+    known_heads = {head for head, _ in chosen.values()}
+    known_tails = {tail for _, tail in chosen.values()}
+    if len(chosen) < 0.6 * len(texts) or len(chosen) < 0.4 * len(known_heads) * len(known_tails):
+        return None
+    if len(known_heads) < 2 or len(known_tails) < 2 or _splits_a_pair(known_heads, known_tails):
+        return None
+    if _part_keys_from_values(known_heads, known_tails):
+        chosen = {text: _moved_left(text, head) for text, (head, _) in chosen.items()}
+        known_heads, known_tails = map(set, zip(*chosen.values(), strict=True))
+    for text in texts:
+        known = (cut for cut in cuts[text] if cut[0] in known_heads or cut[1] in known_tails)
+        alone = ("", text) if text in known_tails else (text, "")
+        chosen.setdefault(text, alone if text in known_heads | known_tails else next(known, alone))
+    return chosen
+
+
+def _part_keys_from_values(heads: set[str], tails: set[str]) -> bool:
+    """Whether the cut falls inside the `width_64` of every name."""
+    last = {tokens(head)[-1] for head in heads}
+    if len(last) > 1 or not min(last).isalpha() or not all(tail[0].isdigit() for tail in tails):
+        return False
+    return _names_setting(min(last)) or not are_counters(tails)
+
+
+def _moved_left(text: str, head: str) -> tuple[str, str]:
+    at = len(tokens(head)) - 1
+    return between(text, 0, at), between(text, at)
+
+
+def _is_numeric(text: str) -> bool:
+    return text.strip(SEPARATORS).isdecimal()
+
+
+def _splits_a_pair(heads: set[str], tails: set[str]) -> bool:
+    """`no_norm` against `more_norm`, or `lr_0.1` against `wd_0.1`, is one factor and not two."""
+    last = [tokens(head)[-1].lower() for head in heads]
+    if all(word in MODIFIERS for word in last):
+        return True
+    return (
+        all(label_kind(word) == "tuned" for word in last)
+        and all(t[0].isdigit() for t in tails)
+        and len(set(last)) > 1
+    )
+
+
+def _names_setting(name: str) -> bool:
+    """Whether a name ends in a word such as `layers`, so that a number after it is no repeat."""
+    last = "".join(tokens(name)[-1:])
+    return label_kind(last) == "tuned" or (role_of(last) == "setting" and not label_kind(last))
+
+
+def parts_of(factor: Factor) -> Iterator[Factor]:
+    """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
+    is_name = joined(factor.key) in WORDS["label"]["free_names"]
+    is_whole = (factor.key and not is_name) or factor.source == SOURCES[STATED[1:]]
+    if is_whole or len(factor.levels) < 2 or all(map(marks.is_opaque, factor.levels)):
+        yield factor
+        return
+    # A column's names were written to be read whole, so only what must be held is cut out.
+    cutters = (
+        _stamp_cuts,
+        _repeat_cuts,
+        *(() if is_name else (crossing,)),
+        _dataset_cuts,
+        _counter_cuts,
+    )
+    if not (cuts := next(filter(None, (cut(factor.levels) for cut in cutters)), None)):
+        yield factor
+        return
+    for side in (0, 1):
+        values = [cuts[text][side] for text in factor.values]
+        yield from parts_of(Factor(values, source=factor.source or SOURCES["name"]))
+
+
+def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    cuts = {text: marks.stamp_in(text) for text in names}
+    return cuts if 2 * sum(map(all, cuts.values())) > len(cuts) else None
+
+
+def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as the rest and its `run2`, when some rests have several."""
+    cuts = {text: marks.repeat_in(text) for text in names}
+    sizes = Counter(rest for rest, repeat in cuts.values() if rest and repeat)
+    return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
+
+
+def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as the rest and a closing number, when those count repeats of every rest."""
+    parts = {text: re.fullmatch(r"(.+)[_\- ](\d+)", text) for text in names}
+    cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
+    rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
+    is_full = len(names) == len(cuts) == len(rests) * len(numbers)
+    is_seeds = is_full and marks.are_counters(numbers) and not any(map(_names_setting, rests))
+    return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
+
+
+def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as a dataset and the rest, when most name one and some rest recurs across them."""
+    cuts = {text: without_dataset(text) for text in names}
+    datasets, rests = map(set, zip(*cuts.values(), strict=True))
+    if len(datasets - {""}) < 2 or 2 * sum(bool(found) for found, _ in cuts.values()) < len(names):
+        return None
+    homes = Counter(rest for found, rest in set(cuts.values()) if found and rest)
+    return cuts if len(rests) > 1 and max(homes.values(), default=0) > 1 else None
