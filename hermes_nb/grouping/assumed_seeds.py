@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from hermes_nb.grouping.factors import Factor, determines, recurs
 from hermes_nb.grouping.leanings import Leanings
-from hermes_nb.grouping.marks import stamp_in
+from hermes_nb.grouping.marks import day_in, stamp_in
 from hermes_nb.grouping.members import Member
 
 _FEWEST_REPEATS = 3
@@ -54,10 +54,12 @@ def _counts_repeats(counter: Factor, named: list[Factor], leanings: Leanings) ->
 
 
 def _stamps_repeats(factor: Factor, others: list[Factor], leanings: Leanings) -> bool:
-    """Reruns come in any number. As many times or hashes for every arm are meant as repeats."""
+    """Reruns come in any number, on any day. As many for every arm, in one go, are repeats."""
     if factor.key or any(stamp_in(text)[0] for text in factor.levels):
         return False
     if all(leanings.of(other) == "conditions" for other in others):
         return False
-    sizes = set(Counter(zip(*(other.values for other in others), strict=True)).values())
-    return len(sizes) == 1 and min(sizes) >= _FEWEST_REPEATS
+    cells = list(zip(*(other.values for other in others), strict=True))
+    sizes = set(Counter(cells).values())
+    days = set(zip(cells, map(day_in, factor.values), strict=True))
+    return len(sizes) == 1 and min(sizes) >= _FEWEST_REPEATS and len(days) == len(set(cells))

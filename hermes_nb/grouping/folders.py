@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import chain
 
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.marks import are_counters, are_usual_seeds, is_opaque, is_tuned
@@ -14,6 +15,7 @@ from hermes_nb.metrics.labels import (
     are_data,
     are_slices,
     is_baseline,
+    is_dataset,
     is_generic,
     is_method,
     label_kind,
@@ -61,7 +63,7 @@ def _with_neighbours(families: list[Family], depth: int) -> list[Family]:
         is_plain = not (family.is_gathered or family.is_table or family.is_split or family.name)
         hosts = gathered.get(family.home, ()) if is_plain else ()
         host = next((other for other in hosts if _mostly_same(other.scores, family.scores)), None)
-        if host is None or len(family.leaves) < 2:
+        if host is None or len(family.leaves) < 2 or any(map(is_dataset, chain(*family.leaves))):
             kept.append(family)
             continue
         for member in family.members:

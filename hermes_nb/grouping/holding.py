@@ -50,8 +50,9 @@ def _held_among_unknown(
     texts = [factor for factor in unknown if not _is_numeric(factor)]
     if len(texts) == 1 and len(unknown) > 1:
         return [f for f in unknown if f not in texts]  # `pws_gain=0.1`: methods at each gain
-    is_dominant = all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top)
-    return [top] if texts and is_dominant else []
+    if texts and all(shares[top] > _DOMINANT * shares[f] for f in free if f is not top):
+        return [top]
+    return [first for first in texts[:1] if shares[first] and len(texts) == len(free)]
 
 
 def pooled_datasets(arms: list[Factor], conditions: list[Factor]) -> Factor | None:

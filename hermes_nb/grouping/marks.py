@@ -45,6 +45,16 @@ def stamp_in(text: str) -> tuple[str, str]:
     return (cut_out(text, *found.span()), found[0]) if found else (text, "")
 
 
+def day_in(stamp: str) -> str:
+    """The day of a time, as digits. A hash has none."""
+    digits = re.sub(r"[-_:T .]", "", stamp)
+    if not digits.isdecimal():
+        return ""
+    if digits.startswith("1"):
+        return str(int(digits[:10]) // 86400)
+    return digits[:8] if digits.startswith("20") else digits[:6]
+
+
 def repeat_in(text: str) -> tuple[str, str]:
     """A name without its `run2` or `trial_2`, and that."""
     found = re.search(r"(?<![^_\- /])(?:run|trial)[_\- ]?\d{1,3}(?![^_\- /])", text, re.IGNORECASE)

@@ -10,7 +10,7 @@ from hermes_nb.grouping.cuts import crossing
 from hermes_nb.grouping.marks import is_opaque, is_tuned
 from hermes_nb.grouping.members import NAME, Member, are_disjoint
 from hermes_nb.grouping.tokens import between, shared_start, tokens
-from hermes_nb.metrics.labels import is_method, is_reference, label_kind, mostly
+from hermes_nb.metrics.labels import is_dataset, is_method, is_reference, label_kind, mostly
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _FEWEST_UNMARKED = 3  # arms in a study that only its shared opening marks as one
@@ -49,7 +49,8 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
         return [list(members)]  # `safety_x` and `quality_x`: two evaluations of the same arms
     if 2 * len(studies) < len(several):
         is_doubtful = is_crossed or len(alone) * 3 > len(several) or mostly(is_method, several)
-        is_doubtful |= all(len(_names(group)) < _FEWEST_UNMARKED for group in several.values())
+        are_few = all(len(_names(group)) < _FEWEST_UNMARKED for group in several.values())
+        is_doubtful |= are_few and not any(map(is_dataset, several))
         if is_doubtful or start or mostly(is_opaque, several):
             return [list(members)]
     chosen = [w for w in several if w in studies or not (start or is_method(w))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hermes_nb.grouping.family import Family
 from hermes_nb.grouping.members import NAME, Member
-from hermes_nb.metrics.labels import is_generic, is_reference
+from hermes_nb.metrics.labels import is_dataset, is_generic, is_reference
 
 
 def with_references(families: list[Family]) -> list[Family]:
@@ -28,6 +28,8 @@ def with_references(families: list[Family]) -> list[Family]:
 
 def _could_host(host: Family, lone: Family, folder: tuple[str, ...]) -> bool:
     if host.is_table or host.home[: len(folder)] != folder or len(host.home) > len(folder) + 1:
+        return False
+    if any(map(is_dataset, host.home[len(folder) :])):
         return False
     if len(host.members[0].slots) > 1 + host.is_gathered or host.scores != lone.scores:
         return False

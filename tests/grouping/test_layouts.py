@@ -16,8 +16,8 @@ def table(header, rows):
     "layout",
     [
         "r/{arm}/9f3a{n}c1e7b.json",
-        "r/{arm}_2026010{n}_101500/metrics.json",
-        "r/{arm}/2026-01-0{n}_10-15-00/metrics.json",
+        "r/{arm}_20260101_1{n}1500/metrics.json",
+        "r/{arm}/2026-01-01_1{n}-15-00/metrics.json",
         "r/{arm}_123{n}.json",
     ],
 )
@@ -165,6 +165,45 @@ def test_a_run_number_inside_a_name_counts_repeats(scan):
     assert cells(scan(results(paths))) == THREE_EACH
 
 
-def test_reruns_of_one_seed_are_not_taken_for_seeds(scan):
-    paths = (f"r/{arm}_2026010{n}_101500.json" for arm, n in product(["ox", "elk"], (1, 2, 3)))
-    assert set(cells(scan(results(paths, seed=42))).values()) == {1}
+@pytest.mark.parametrize(
+    ("stamp", "config"), [("20260101_1{}1500", {"seed": 42}), ("2026010{}_101500", {})]
+)
+def test_reruns_of_one_seed_or_on_other_days_are_not_taken_for_seeds(scan, stamp, config):
+    paths = (f"r/{arm}_{stamp.format(n)}.json" for arm, n in product(["ox", "elk"], (1, 2, 3)))
+    assert set(cells(scan(results(paths, **config))).values()) == {1}
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "r/mnist_baseline r/mnist_wide r/svhn_ours r/svhn_deep",
+        "r/ox/ox_v2 r/elk/elk_big r/mnist r/svhn",
+        "r/baseline r/svhn/wide r/svhn/deep",
+    ],
+)
+def test_other_datasets_are_no_neighbours(scan, paths):
+    assert len(arms(scan(results(f"{path}.json" for path in paths.split())))) == 2
+
+
+def test_an_unknown_factor_that_moves_the_score_is_held(scan):
+    scores = {"north_ox": 0.61, "north_elk": 0.71, "south_ox": 0.72, "south_elk": 0.83}
+    found = cells(scan({f"r/{name}.json": {"acc": acc} for name, acc in scores.items()}))
+    assert set(found) == set(product(["north", "south"], ["ox", "elk"]))
+
+
+def test_versions_of_a_model_are_no_seeds(scan):
+    rows = [f"{model} {n}" for model, n in product(["Llama", "Gemma"], (1, 2, 3))]
+    assert len(cells(scan({"r.csv": table("name,acc", rows)}))) == 6
+
+
+def test_an_id_for_each_row_does_not_part_seeds(scan):
+    rows = [f"r{n}x,{n % 3},{0.1 if n < 3 else 0.2}" for n in range(6)]
+    assert list(cells(scan({"r.csv": table("id,seed,lr,acc", rows)})).values()) == [3, 3]
+
+
+def test_test_episodes_are_averaged_within_each_seed(scan):
+    rows = [
+        f"{agent},{seed},{episode},{len(agent) + seed + episode % 2}"
+        for agent, seed, episode in product(["ox", "elk"], range(3), range(10))
+    ]
+    assert cells(scan({"r.csv": "\n".join(["agent,seed,episode,reward", *rows])})) == THREE_EACH

@@ -110,3 +110,11 @@ def test_keys_that_look_just_like_a_method_are_arms(scan, names):
 def test_scores_by_class_join_their_run(scores):
     files = {"r/ox.json": RESNET, "r/ox_per_class.csv": "class,f1\ncat,0.812\ndog,0.734\n"}
     assert scores(files) == {("ox", "acc"): 0.912, ("ox", "cat.f1"): 0.812, ("ox", "dog.f1"): 0.734}
+
+
+@pytest.mark.parametrize("key", ["scenarios", "conditions"])
+def test_keys_that_every_arm_repeats_are_held_whatever_they_are_called(scan, key):
+    rows = scan(
+        {f"r/{arm}.json": {key: {"fog": RESNET, "rain": VIT}} for arm in ("resnet", "vit")}
+    ).metrics()
+    assert set(rows["condition"]) == {"fog", "rain"}

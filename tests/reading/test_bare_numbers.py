@@ -1,6 +1,7 @@
 """Numbers that only a file's name explains, and series that have no steps."""
 
 import json
+import random
 from statistics import fmean
 
 import pytest
@@ -24,6 +25,8 @@ def lines(values):
         ("test_rmse_100_epochs", "test_rmse"),
         ("loss_vs_acc", None),
         ("accuracy_drop", None),
+        ("wide_std_acc", None),
+        ("loss_ablation", None),
         ("results_per_class", None),
     ],
 )
@@ -82,9 +85,50 @@ def test_short_lists_are_judged_over_all_arms(scores):
     assert found == {(arm, "test_acc"): pytest.approx(fmean(v)) for arm, v in lists.items()}
 
 
-def test_a_pair_is_a_mean_and_its_spread_unless_it_is_a_loss(scores):
-    found = scores({"r/a.json": {"acc": [0.912, 0.004], "loss": [2.31, 0.41]}})
-    assert found == {("a", "acc"): 0.912, ("a", "loss"): 0.41}
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        ({"acc": [0.912, 0.004], "reward": [180.5, 60.2]}, {"acc": 0.912, "reward": 180.5}),
+        (
+            {"val_mse": [0.52, 0.08], "train_loss": [2.31, 0.41]},
+            {"val_mse": 0.08, "train_loss": 0.41},
+        ),
+        ({"val_mse": [0.52, 0.08]}, {}),
+    ],
+)
+def test_a_pair_is_a_mean_and_its_spread_or_two_epochs_or_reported(scan, document, expected):
+    ledger = scan({"results/a.json": document})
+    rows = ledger.metrics()
+    assert dict(zip(rows["metric"], rows["value"], strict=True)) == expected
+    assert len(ledger.problems()) == (not expected)
+
+
+def test_a_curve_that_rises_and_falls_is_no_set_of_repeats(scores):
+    curve = [0.52, 0.55, 0.70, 0.80, 0.85, 0.86, 0.84, 0.80, 0.74, 0.69, 0.66, 0.62]
+    assert scores({"r/a.json": {"val_acc": curve}}) == {("a", "val_acc"): 0.62}
+
+
+def test_many_unordered_values_are_items(scores):
+    generator = random.Random(0)
+    values = [round(generator.gauss(30, 3), 3) for _ in range(200)]
+    assert scores({"r/a_psnr.txt": lines(values)}) == {("a", "psnr"): pytest.approx(fmean(values))}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "episode,reward\n1000,20\n2000,150\n3000,400\n4000,480\n5000,470\n6000,460\n",
+        "steps,reward_mean\n1000,20\n2000,150\n3000,400\n3500,460\n",
+        "steps,acc\n1000,20\n2000,150\n3000,400\n3500,460\n",
+    ],
+)
+def test_short_curves_stay_curves(scan, table):
+    assert scan({"r/a.csv": table}).metrics()["value"].item() == 460
+
+
+def test_a_long_sweep_is_no_curve(scan):
+    table = lines(["C,acc", *(f"{1.13**n:.5f},{0.5 + n / 197}" for n in range(40))])
+    assert scan({"r/a.csv": table}).runs()["arm"].nunique() == 40
 
 
 @pytest.mark.parametrize(

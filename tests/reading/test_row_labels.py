@@ -85,3 +85,16 @@ def test_a_time_only_tells_reruns_apart(scan):
     arms = scan({"results/t.csv": "\n".join(["timestamp,model,acc", *rows])}).runs()["arm"]
     assert sorted(arm.partition(",")[0] for arm in arms) == ["elk", "ox", "ox"]
     assert arms.nunique() == 3
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"t.csv": "method,accuracy,p_value\nox,81.2 ± 0.4,\nelk,85.3 ± 0.3,0.003\n"},
+        {"t.csv": "method,mean,std,p_value\nox,81.23,0.41,\nelk,85.37,0.32,0.003\n"},
+        {"t.csv": "model,mAP\nox,45\nelk,45\nemu,31\nyak,31\n"},
+        {"t.json": {"prediction_file": "preds.json", "mean_score": 0.8123}},
+    ],
+)
+def test_results_that_only_resemble_diagnostics_are_read(scan, files):
+    assert len(scan({f"results/{name}": content for name, content in files.items()}).metrics())

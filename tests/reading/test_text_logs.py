@@ -253,3 +253,33 @@ def test_recalling_the_best_epoch_does_not_end_the_curve(scan):
 def test_a_source_line_before_the_message_is_no_number(scan, opening):
     text = "".join(f"{opening} Iteration {n}, loss = 0.{9 - n}12\n" for n in range(3))
     assert numbers(scan({"logs/a.log": text})) == {"loss": 0.712}
+
+
+@pytest.mark.parametrize("word", ["Epoch", "step"])
+def test_a_step_before_a_name_is_not_part_of_it(scan, word):
+    text = "".join(f"{word} {n} loss: 0.{9 - n}12\n" for n in range(1, 4))
+    assert numbers(scan({"logs/a.log": text})) == {"loss": 0.612}
+
+
+def test_an_unknown_name_among_known_ones_starts_a_run(scores):
+    found = {"ResNet": 0.912, "Ox": 0.551, "ViT": 0.853}
+    text = "".join(
+        f"Evaluating {name}...\nacc: {acc}\nTesting done\n" for name, acc in found.items()
+    )
+    assert scores({"logs/all.log": text}) == {(name, "acc"): acc for name, acc in found.items()}
+
+
+def test_another_model_after_a_training_is_another_run(scan):
+    steps = "".join(f"epoch {n} loss {1 / n:.3f}\n" for n in range(1, 6))
+    rows = scan({"logs/a.log": f"{steps}acc: 0.812\nmodel: svm\nacc: 0.612\n"}).metrics()
+    assert rows.loc[rows["arm"] == "svm", "value"].tolist() == [0.612]
+    assert set(rows["metric"]) == {"loss", "acc"}
+
+
+def test_boxes_and_masks_are_two_scores_and_no_objects_is_none(scan):
+    row = " Average Precision  (AP) @[ IoU=0.50 | area={} | maxDets=100 ] = {}\n"
+    text = "".join(
+        f"Evaluate annotation type *{task}*\n{row.format('all', ap)}{row.format('small', '-1.000')}"
+        for task, ap in (("bbox", 0.374), ("segm", 0.341))
+    )
+    assert numbers(scan({"logs/a.log": text})) == {"AP@0.50": 0.374, "segm.AP@0.50": 0.341}

@@ -35,7 +35,6 @@ _STATISTICS = {
     "last",
     "first",
 }
-_VAGUE_CONDITIONS = ("condition", "scenario")
 _AVERAGES = {"macro", "micro", "weighted"}
 
 
@@ -150,7 +149,8 @@ def member_kind(parent: str, members: Mapping[str, Any]) -> str:
         return "step"
     if role_of(noun) in ("seed", "fold", "step"):
         return role_of(noun) if all(key.isdecimal() for key in members) else ""
-    is_vague = noun in _VAGUE_CONDITIONS or mostly(is_ablation, members)
+    # The conditions of an experiment are as often its arms.
+    is_vague = noun == "condition" or mostly(is_ablation, members)
     if label_kind(noun) == "conditions" and is_vague and not any(map(is_dataset, members)):
         return ""  # grouping holds them if other arms recur across them
     if label_kind(noun):

@@ -8,9 +8,7 @@ from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_round
-from hermes_nb.metrics.words import WORDS, leaf, words
-
-_ANSWERS = (("predicted",), ("pred",), ("prediction",), ("instruction",), ("question",))
+from hermes_nb.metrics.words import WORDS, joined, leaf, words
 
 
 def has_measured_score(entry: Entry) -> bool:
@@ -41,8 +39,8 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
 
 def _is_one_item(entry: Entry) -> bool:
     """What a model answered to one input, with its confidence."""
-    said = (words(leaf(key)) for key, value in entry.config.items() if isinstance(value, str))
-    return not entry.labels and any(parts[:1] in _ANSWERS and len(parts) < 3 for parts in said)
+    said = (joined(leaf(key)) for key, value in entry.config.items() if isinstance(value, str))
+    return not entry.labels and any(key in WORDS["label"]["one_item"] for key in said)
 
 
 def lists_models(entries: list[Entry]) -> bool:

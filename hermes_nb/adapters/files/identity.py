@@ -24,7 +24,7 @@ def identifying_columns(rows: Rows) -> list[str]:
     chosen = [name for name in texts if label_kind(name) in ("families", "conditions", "arms")]
     chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
     chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
-    if not any(label_kind(name) == "arms" for name in chosen):
+    if not any(label_kind(name) == "arms" or role_of(name) in ("seed", "fold") for name in chosen):
         chosen += _ids_and_descriptions(rows)
     chosen += [name for name in rows.scores if _numbers_data(rows, name)]
     if rows.named("swept") and any(map(built_in_name, rows.scores)):  # `parameter,value,acc`
@@ -101,7 +101,9 @@ def _ids_and_descriptions(rows: Rows) -> list[str]:
 
 def _numbers_data(rows: Rows, name: str) -> bool:
     """`Map` with 1, 2 and 3 is no mean average precision."""
-    if label_kind(name) != "conditions" or not rows.repeats(name):
+    if label_kind(name) != "conditions" or "AP" in name or len(rows.scores) < 2:
+        return False
+    if not rows.repeats(name):
         return False
     return all(isinstance(cell, int | float) and cell % 1 == 0 for cell in rows.columns[name])
 

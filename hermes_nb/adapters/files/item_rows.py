@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from statistics import fmean
 
 from hermes_nb.adapters.files.columns import Rows, number
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.repeats import rises
+from hermes_nb.adapters.files.repeats import are_smooth, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
@@ -67,8 +68,16 @@ def _are_test_episodes(rows: Rows) -> bool:
     groups = rows.groups(rows.run_columns()).values()
     if not all(_FEW_EPISODES <= len(places) <= _MOST_EPISODES for places in groups):
         return False
-    cells = rows.columns[rewards[0]]
-    found = rises([v for p in places if (v := number(cells[p])) is not None] for places in groups)
+    episodes, series = (
+        [
+            [v for p in places if (v := number(rows.columns[name][p])) is not None]
+            for places in groups
+        ]
+        for name in (*rows.with_role("step"), rewards[0])
+    )
+    if are_smooth(series) or any(b - a != 1 for run in episodes for a, b in pairwise(run)):
+        return False
+    found = rises(series)
     # By chance alone, the share of rises has a spread of about 1 / (3 * sqrt(n)).
     return not found or abs(fmean(found) - 0.5) < 1 / math.sqrt(rows.size)
 
@@ -115,7 +124,7 @@ def read_items(rows: Rows) -> list[Entry]:
         return []
     scores += [n for n in rows.with_role("unknown") if n not in content and not rows.is_level(n)]
     # With no id of their own, episodes are known by their seed.
-    names = rows.run_columns(with_seeds=bool(ids))
+    names = rows.run_columns(with_seeds=bool(ids) or _are_test_episodes(rows))
     names = [name for name in names if name not in content and joined(name) not in _TOPICS]
     ids += rows.with_role("seed", "step")
     entries = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from hermes_nb.adapters.files.phrases import announced, read_phrase
+from hermes_nb.adapters.files.phrases import announced, coco_task, read_phrase
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
 from hermes_nb.formats.numbers import Measure, typed
 from hermes_nb.metrics.directions import built_in_name
@@ -33,6 +33,7 @@ class Line:
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     is_summary: bool = False
+    subject: str | None = None  # of `Training X...`, which may or may not name a run
     rule: str = ""  # the mark that a heading is drawn with
     name: str | None = None  # all that the line holds: a heading, if scores come right after it
 
@@ -43,6 +44,8 @@ _BLANK = Line()
 def read_line(text: str) -> Line:
     if (measures := read_phrase(text)) is not None:
         return Line(measures=measures)
+    if (task := coco_task(text)) is not None:
+        return Line(split=task)
     line = Line()
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
@@ -68,14 +71,16 @@ def read_line(text: str) -> Line:
         if line.steps and (between := _between_step_and_scores(line, text, pairs)):
             _name_split(line, between)
     elif not line.steps and not line.labels and (heading := banner(text)):
-        if subject := announced(heading):
-            line.labels["section"], line.rule = subject, _rule_of(text)
+        if (subject := announced(heading)) and (subject[1] or not text.endswith(":")):
+            line.labels["section"], line.rule = subject[0], _rule_of(text)
         elif is_generic(heading.replace(" set", "")) or split_in(heading):
             line.split = split_in(heading) or ""
         elif not text.endswith(":") or is_method(heading) or is_dataset(heading):
             line.labels["section"], line.rule = heading, _rule_of(text)
     elif not line.steps and not line.labels and (subject := announced(text)):
-        line.labels["section"] = subject
+        line.subject = subject[0]
+        if subject[1]:
+            line.labels["section"] = line.subject
     elif _is_bare_name(text.strip()):
         line.name = text.strip()
     return line

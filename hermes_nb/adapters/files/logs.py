@@ -42,7 +42,7 @@ class _Log:
         self.names: list[str] = []  # on the lines just before
         self.tabled: list[Entry] = []
         self.lines = StepLines()
-        self.in_code = self.crashed = False
+        self.in_code = self.crashed = self.announces = False
 
     def read(self, text: str) -> None:
         if any(map(str.isalpha, text)):
@@ -62,6 +62,9 @@ class _Log:
         if self.names and line.measures and not line.steps and not self.current.now:
             line.labels["section"] = " ".join(self.names)
         self.names = [*self.names[-2:], line.name] if line.name else []
+        if line.subject:  # after `Training resnet`, `Training ox` names a run too
+            self.announces = self.announces or "section" in line.labels
+            line.labels |= {"section": line.subject} if self.announces else {}
         if "section" in line.labels:
             self._place_heading(line)
         if line.split is not None or line.steps:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_generic, take_step
-from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.metrics.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
@@ -116,6 +116,12 @@ def metric_in(path: str) -> str | None:
         last += 1
     after = pieces[last + 1][0].lower() if last + 1 < len(pieces) else ""
     if after in WORDS["name"]["changers"] or after == "series":
+        return None
+    if not SPREAD_WORDS.isdisjoint(words(stem)):
+        return None
+    # `loss_ablation.csv` tries several losses, and reports something else.
+    is_tried = built_in_name(pieces[scores[0]][0]) in WORDS["role"]["tried"]
+    if is_tried and any(word in _KNOWN["studies"] for word in words(stem)):
         return None
     return stem[pieces[first].start() : pieces[last].end()]
 

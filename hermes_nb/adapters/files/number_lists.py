@@ -14,12 +14,12 @@ from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, as_number
-from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.directions import built_in_name, direction_of
 from hermes_nb.metrics.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.metrics.values import agree
-from hermes_nb.metrics.words import joined, words
+from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Curve, Samples
 
 _REPLICATES = re.compile(r"seed|fold|(?<![a-z])(cv|runs|trials|repeats)(?![a-z])", re.IGNORECASE)
@@ -34,6 +34,9 @@ def read_number_lists(
     """Add the lists to the entry. Those that are the columns of a table of runs are returned."""
     series = {key: v for key, v in lists.items() if _is_series(prefix + key, v, parent)}
     series |= _unknown_series(lists, series, parent)
+    if "xs" in lists and _is_series("value", lists.get("ys", []), ""):
+        series["ys"] = lists["ys"]
+    is_history = names_history(parent) or any(_is_of_training(key) for key in series)
     classes = _class_names(lists)
     axis = None if classes else _axis_of_runs(lists, series)
     table = {k: v for k, v in lists.items() if axis and len(v) == len(lists[axis])}
@@ -45,13 +48,13 @@ def read_number_lists(
             for label, value in zip(classes, values, strict=True):
                 entry.add(f"{prefix}{label}.{key}", value, among_results=True)
         elif key in series:
-            _read_series(entry, name, values, _steps_for(key, lists), parent)
+            _read_series(entry, name, values, _steps_for(key, lists), parent, is_history)
         elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
             entry.add(f"{name}_low", values[0])
             entry.add(f"{name}_high", values[1])
         elif _holds_measurements(name, values):
             entry.unnamed.append(name)
-        elif len(values) < _SHORTEST_DATA and role_of(name) != "step":
+        elif len(values) < _SHORTEST_DATA and role_of(name) != "step" and key != "xs":
             entry.config[name] = as_setting(values)
     return {_singular(key) if key == axis else key: table[key] for key in table} or None
 
@@ -75,6 +78,10 @@ def _unknown_series(
         and all(as_number(value) is not None for value in values)
         and len(set(values)) > 1
     }
+
+
+def _is_of_training(key: str) -> bool:
+    return names_history(key) and built_in_name(key) not in WORDS["role"]["rewards"]
 
 
 def _names_steps(key: str) -> bool:
@@ -157,7 +164,12 @@ def _steps_for(key: str, lists: Mapping[str, list[Any]]) -> list[float] | None:
 
 
 def _read_series(
-    entry: Entry, name: str, values: list[Any], steps: list[float] | None, parent: str
+    entry: Entry,
+    name: str,
+    values: list[Any],
+    steps: list[float] | None,
+    parent: str,
+    is_history: bool,
 ) -> None:
     points = [
         (float(value[-2]), value[-1]) if isinstance(value, list) else (step, as_number(value))
@@ -173,19 +185,26 @@ def _read_series(
         entry.reasons[name] = "the mean of a list by seed, fold or item"
     elif len(values) == 1:
         entry.add(name, curve.values[0], among_results=True)
-    elif _is_mean_and_spread(name, curve.values) and not names_history(parent):
-        entry.add(name, Measure(curve.values[0], curve.values[1]), among_results=True)
-        entry.reasons[name] = "a pair whose second number is small is a mean and its spread"
+    elif not is_history and _could_be_mean_and_spread(name, curve.values):
+        _read_pair(entry, name, *curve.values)
     else:
-        is_open = len(curve.values) == len(values) and not names_history(parent)
+        is_open = len(curve.values) == len(values) and not is_history
         counted = Curve(range(len(values)), curve.values) if is_open else curve
         entry.add_metric(from_curve(name, counted))
 
 
-def _is_mean_and_spread(name: str, values: Sequence[float]) -> bool:
-    """No accuracy falls from 0.91 to 0.01 in two epochs. A loss can."""
+def _could_be_mean_and_spread(name: str, values: Sequence[float]) -> bool:
     is_score = role_of(name) == "score" and built_in_name(name) != "loss"
-    return len(values) == 2 and is_score and 0 <= 5 * values[1] < values[0]
+    return len(values) == 2 and is_score and 0 <= 2 * values[1] < values[0]
+
+
+def _read_pair(entry: Entry, name: str, first: float, second: float) -> None:
+    """No accuracy halves in two epochs. An error can, and then nothing tells which this is."""
+    if direction_of(name, {}) == "higher":
+        entry.add(name, Measure(first, second), among_results=True)
+        entry.reasons[name] = "a pair whose second number is small is a mean and its spread"
+    else:
+        entry.unnamed.append(name)
 
 
 def _is_summarised(entry: Entry, name: str, curve: Curve) -> bool:

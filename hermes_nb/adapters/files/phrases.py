@@ -23,7 +23,7 @@ _COCO = re.compile(
 )
 # `Mean reward over 100 episodes: 9.5` and `The test accuracy is 0.91`.
 _SENTENCE = re.compile(
-    r"\s*(?:((?:[A-Za-z]+ ){1,7}\d+ [a-z]+(?: [a-z]+){0,2}):"
+    r"\s*(?:((?:[A-Za-z]+ ){0,6}(?i:the|over|last|on|for) \d+ [a-z]+(?: [a-z]+){0,2}):"
     r"|(?:[Tt]he )?([A-Za-z][\w-]*(?: [A-Za-z][\w-]*){0,4}?) (?:is|was|of):?)"
     r" *(-?\d+\.\d+|\d+(?= ?%)) ?(%?)\.?"
 )
@@ -35,7 +35,7 @@ def read_phrase(text: str) -> dict[str, Measure] | None:
     if coco := _COCO.fullmatch(text):
         kind, overlap, area, most, value = coco.groups()
         name = f"{area}.{kind}@{overlap if kind == 'AP' else most}".removeprefix("all.")
-        return {name: Measure(float(value))}
+        return {} if value.startswith("-") else {name: Measure(float(value))}  # -1: no objects
     if summary := _WANDB_SUMMARY.fullmatch(text):
         is_result = role_of(summary[1]) in (*METRIC_ROLES, "spread", "unknown")
         return {summary[1]: Measure(float(summary[2]))} if is_result else {}
@@ -45,11 +45,19 @@ def read_phrase(text: str) -> dict[str, Measure] | None:
     return None
 
 
-def announced(text: str) -> str | None:
-    """The `X` of `Results for X`, or of `Training X...` where that is a known method."""
+def announced(text: str) -> tuple[str, bool] | None:
+    """The `X` of `Results for X` or `Training X...`, and whether that is surely a run's name."""
     if len(text) > 100 or not (found := _ANNOUNCEMENT.fullmatch(text.strip())):
         return None
     subject = found["subject"]
     if is_generic(subject) or any(role_of(word) in ("step", "count") for word in words(subject)):
         return None
-    return subject if not split_in(subject) and (found["sure"] or is_method(subject)) else None
+    is_sure = bool(found["sure"]) or is_method(subject)
+    is_progress = re.search(r"(?i:ed|ing|complete|done|start|end|model)\b", subject)
+    return None if split_in(subject) or (is_progress and not is_sure) else (subject, is_sure)
+
+
+def coco_task(text: str) -> str | None:
+    """What the next COCO summary is of. Boxes need no word, being the usual."""
+    found = re.fullmatch(r"(?:Evaluate annotation type|IoU metric:) \*?(\w+)\*?", text.strip())
+    return found[1].replace("bbox", "") if found else None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import combinations
-from statistics import fmean, pstdev
+from itertools import combinations, pairwise
+from statistics import fmean
+
+import numpy as np
 
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.metrics.directions import built_in_name
@@ -14,7 +16,8 @@ from hermes_nb.metrics.summary import from_samples
 from hermes_nb.metrics.words import WORDS, words
 from hermes_nb.model import Samples, replace
 
-_MOST_REPEATS = 100
+_ENOUGH_VALUES = 50
+_SMOOTH = 1.1
 _ENOUGH_PAIRS = 30
 
 
@@ -59,15 +62,25 @@ def average_repeats(entries: Sequence[Entry]) -> None:
 
 
 def _may_trend(series: list[Sequence[float]]) -> bool:
-    if any(len(values) > _MOST_REPEATS or not abs(sum(values)) < 1e100 for values in series):
+    if any(not abs(sum(values)) < 1e100 for values in series):
         return True
-    if 2 * sum(map(_starts_apart, series)) > len(series):
+    if 2 * sum(map(_starts_apart, series)) > len(series) or are_smooth(series):
         return True
-    found = rises(series)
+    found = rises(values[:: len(values) // _ENOUGH_VALUES or 1] for values in series)
     return len(found) < _ENOUGH_PAIRS or abs(fmean(found) - 0.5) > 0.2
+
+
+def are_smooth(series: Iterable[Sequence[float]]) -> bool:
+    """Whether neighbours are closer than independent draws, for which von Neumann's ratio is 2."""
+    ratios = [
+        fmean((b - a) ** 2 for a, b in pairwise(values)) / np.var(values, ddof=1)
+        for values in series
+        if len(set(values)) > 1 and max(map(abs, values)) < 1e100 and np.var(values) > 0
+    ]
+    return bool(ratios) and fmean(ratios) < _SMOOTH
 
 
 def _starts_apart(values: Sequence[float]) -> bool:
     """A curve that levels off at once has no trend but its first point."""
     first, *rest = values
-    return len(rest) > 3 and max(min(rest) - first, first - max(rest)) > pstdev(rest)
+    return len(rest) > 3 and max(min(rest) - first, first - max(rest)) > float(np.std(rest))

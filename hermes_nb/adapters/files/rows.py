@@ -110,6 +110,6 @@ def _is_diagnostic(rows: Rows) -> bool:
     if len(names) > 1 and names <= _CURVE_COLUMNS and rows.size > _FEW_THRESHOLDS:
         return True
     if not names.isdisjoint(WORDS["label"]["p_values"]):
-        stated = (name for name in rows.with_role("score") if built_in_name(name))
-        return not any(isinstance(cell, float) for name in stated for cell in rows.columns[name])
+        stated = {built_in_name(name) for name in rows.with_role("score")} - {None, "loss"}
+        return not stated and not rows.named("arms")
     return "feature" in names and not rows.with_role("score")

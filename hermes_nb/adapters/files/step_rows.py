@@ -117,9 +117,10 @@ def _is_budget(rows: Rows, step: str) -> bool:
 
 
 def _are_uneven(cells: list[Any]) -> bool:
-    """10, 50 and 100 are budgets that someone tried. A log would count evenly."""
+    """10, 50 and 100 are budgets that someone tried. A log counts evenly, but may stop short."""
     steps = [step for step in map(number, cells) if step is not None]
-    return len({later - earlier for earlier, later in pairwise(steps)}) > 1
+    gaps = [later - earlier for earlier, later in pairwise(steps) if earlier > 1]
+    return any(later > earlier for earlier, later in pairwise(gaps))
 
 
 def _agent_frames(rows: Rows) -> list[str]:
@@ -130,7 +131,9 @@ def _agent_frames(rows: Rows) -> list[str]:
 
 def _is_bare_history(rows: Rows) -> bool:
     """Rows of scores with nothing that could tell one run from another: a loss, or a long trend."""
-    measured = {*rows.scores, *(rows.with_role("unknown") if rows.size >= _FEW else ())}
+    unknown = rows.with_role("unknown") if rows.size >= _FEW else ()
+    first = next(iter(rows.columns), None)  # where a swept setting would stand
+    measured = {*rows.scores, *(n for n in unknown if n != first and not label_kind(n))}
     others = [n for n in rows.columns if n not in measured and rows.distinct(n) > 1]
     allowed = ("timestamp", *(_RATES if rows.size >= _FEW else ()))
     if not all(joined(n) in allowed or (is_unnamed(n) and n in rows.numeric) for n in others):

@@ -90,13 +90,16 @@ class Stretch:
 
 def are_one_training(stretches: list[Stretch]) -> bool:
     """Whether one stretch has steps, and nothing says that the others are another run's."""
-    if len(stretches) < 2 or sum(bool(stretch.now) for stretch in stretches) != 1:
+    trainings = [stretch for stretch in stretches if stretch.now]
+    if len(stretches) < 2 or len(trainings) != 1:
         return False
     pairs = {pair for stretch in stretches for pair in stretch.labels.items()}
-    keyed = [key for key, _ in pairs if key not in HEADINGS]
-    headings = [text for key, text in pairs if key in HEADINGS]
-    named = sum(is_method(text) or is_dataset(text) for text in headings)
-    return len(keyed) == len(set(keyed)) and named < 2
+    others = pairs - trainings[0].labels.items()
+    seeds = [key for key, _ in pairs if role_of(key) == "seed"]
+    return len(seeds) < 2 and all(
+        not (is_method(text) or is_dataset(text)) if key in HEADINGS else key in seeds
+        for key, text in others
+    )
 
 
 def with_its_notes(stretches: list[Stretch]) -> Entry:
