@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from hermes_nb.compare.kinds import WORDS
 from hermes_nb.compare.wording import names
-from hermes_nb.metrics.roles import is_incidental
+from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Config, Run, Setting, setting_text
 
@@ -25,7 +25,8 @@ def is_a(key: str, kind: str) -> bool:
 def takes_effect(key: str) -> bool:
     """Whether a setting could change a result, unlike a path, a tag or a tally."""
     is_tally = not {"stats", "statistics"}.isdisjoint(words(key.rpartition(".")[0]))
-    return not (is_tally or is_incidental(key) or is_a(key, "labels"))
+    is_found = words(key)[:1] == ("final",) and role_of(key) == "unknown"
+    return not (is_tally or is_found or is_incidental(key) or is_a(key, "labels"))
 
 
 def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:

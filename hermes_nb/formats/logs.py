@@ -15,7 +15,7 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NOISES = (
     r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
     r"^[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # as glog and absl open a line
-    r"\[?(?<![\w/])\w+\.py(?::\d+|\[line:\d+\])\]?:?",
+    r"\[?(?<![\w/.-])[\w/.-]+\.py(?::\d+|\[line:\d+\])\]?:?",
     r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
     r"(?: -(?= ))?",
     r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?: -(?= ))?",

@@ -15,6 +15,8 @@ from hermes_nb.metrics.labels import SEPARATORS, label_kind
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, joined
 
+_MANY_NAMES = 8
+
 
 def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
     """Each name as a head and a tail, when heads and tails recur in all their combinations."""
@@ -100,7 +102,7 @@ def parts_of(factor: Factor) -> Iterator[Factor]:
     cutters = (
         _stamp_cuts,
         _repeat_cuts,
-        *(() if is_name else (crossing,)),
+        *(() if is_name else (crossing, _slot_cuts)),
         _dataset_cuts,
         _counter_cuts,
     )
@@ -132,6 +134,17 @@ def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     is_full = len(names) == len(cuts) == len(rests) * len(numbers)
     is_seeds = is_full and marks.are_counters(numbers) and not any(map(_names_setting, rests))
     return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
+
+
+def _slot_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Names of equally many words, after the first, when half of all combinations were run."""
+    lengths = {len(tokens(text)) for text in names}
+    if len(lengths) > 1 or min(lengths) < 3 or len(names) < _MANY_NAMES:
+        return None
+    cuts = {text: (between(text, 0, 1), between(text, 1)) for text in names}
+    heads, tails = map(set, zip(*cuts.values(), strict=True))
+    is_grid = 2 * len(names) >= len(heads) * len(tails) and min(len(heads), len(tails)) > 2
+    return cuts if is_grid and not _splits_a_pair(heads, tails) else None
 
 
 def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

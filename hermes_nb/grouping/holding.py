@@ -16,7 +16,7 @@ from hermes_nb.grouping.factors import (
 )
 from hermes_nb.grouping.leanings import Leanings
 from hermes_nb.grouping.members import Member, lone_arm
-from hermes_nb.metrics.labels import is_baseline, is_method, is_model, mostly
+from hermes_nb.metrics.labels import is_ablation, is_baseline, is_method, is_model, mostly
 
 _DOMINANT = 3  # times the variation that any other factor explains
 
@@ -76,7 +76,9 @@ def _backbones(arms: list[Factor]) -> list[Factor]:
     variants = [f for f in arms if f not in models and not any(map(is_model, f.levels))]
     if len(models) != 1 or len(variants) != len(arms) - 1 or partition(variants) < 3:
         return []
-    has_baseline = any(is_baseline(level) for factor in variants for level in factor.levels)
+    has_baseline = any(
+        is_baseline(v) or is_ablation(v) for factor in variants for v in factor.levels
+    )
     return models if has_baseline and crosses(variants, models[0]) else []
 
 

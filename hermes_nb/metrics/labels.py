@@ -164,6 +164,8 @@ def are_data(texts: Collection[str]) -> bool:
 
 def is_amount(key: str) -> bool:
     """Whether a name such as `response_length` suits an outcome as well as a setting."""
+    if key in ("p", "r"):  # a share or a correlation, as well as a probability or a rank
+        return True
     return (words(key) or ("",))[-1] in WORDS["role"]["amounts"] and label_kind(key) is None
 
 

@@ -382,3 +382,8 @@ def test_an_acknowledged_code_neither_shows_nor_blocks():
     assert (found.kind, found.shown, found.caveats[0].severity) == ("clear", (), "note")
     with pytest.raises(LedgerError, match="Nearest: confounded"):
         verdict(pair(), acknowledge=frozenset({"confunded"}))
+
+
+def test_what_a_run_ended_with_splits_no_arm():
+    runs = [replace(r, config={"final K": 9 if i == 0 else 7}) for i, r in enumerate(pair())]
+    assert list(rows(runs)) == ["A", "B"]

@@ -207,3 +207,17 @@ def test_test_episodes_are_averaged_within_each_seed(scan):
         for agent, seed, episode in product(["ox", "elk"], range(3), range(10))
     ]
     assert cells(scan({"r.csv": "\n".join(["agent,seed,episode,reward", *rows])})) == THREE_EACH
+
+
+def test_names_of_three_words_are_cut_though_the_grid_has_holes(scan):
+    tails = [f"{data}_{task}" for data in ("cmv", "rr", "both") for task in ("binary", "multi")]
+    names = [f"{arm}_{tail}" for arm in ("bert", "pet", "ipet") for tail in tails]
+    names += [
+        "gpt_cmv_binary",
+        "gpt_rr_binary",
+        "manual_cmv_binary",
+        "manual_rr_multi",
+        "auto_rr_binary",
+    ]
+    conditions = {condition for condition, _ in cells(scan(results(f"r/{n}.json" for n in names)))}
+    assert all(("binary" in condition) != ("multi" in condition) for condition in conditions)

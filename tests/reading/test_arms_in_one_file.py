@@ -1,6 +1,8 @@
 """The many ways to write the same two arms into one file."""
 
 import json
+import random
+from statistics import fmean
 
 import pytest
 
@@ -118,3 +120,30 @@ def test_keys_that_every_arm_repeats_are_held_whatever_they_are_called(scan, key
         {f"r/{arm}.json": {key: {"fog": RESNET, "rain": VIT}} for arm in ("resnet", "vit")}
     ).metrics()
     assert set(rows["condition"]) == {"fog", "rain"}
+
+
+def test_scores_keyed_by_item_number_are_averaged(scores):
+    generator = random.Random(0)
+    items = {name: [generator.random() for _ in range(60)] for name in ("gt_loss", "rouge_recall")}
+    found = scores({"r/a.json": {name: dict(enumerate(values)) for name, values in items.items()}})
+    assert found == {("a", name): pytest.approx(fmean(values)) for name, values in items.items()}
+
+
+def test_named_episodes_with_only_an_outcome_are_items(scores):
+    items = [{"name": f"env_{n}", "is_success": n % 4 > 0} for n in range(40)]
+    assert scores({"r/a.json": items}) == {("a", "is_success"): 0.75}
+
+
+def test_a_column_that_describes_items_does_not_part_a_model(scores):
+    items = [
+        {"item": n, "modality": ("photo", "diagram")[n % 2], "model": model, "correct": n < right}
+        for n in range(20)
+        for model, right in (("ox", 15), ("elk", 10))
+    ]
+    assert scores({"r/all.json": items}) == {("ox", "correct"): 0.75, ("elk", "correct"): 0.5}
+
+
+def test_a_row_with_error_bars_is_no_item(scan):
+    table = "task_id,k16\n" + "".join(f"T{n},0.{n}38+/-0.031\n" for n in range(1, 7))
+    rows = scan({f"results/{arm}.csv": table for arm in ("knn", "svm")}).metrics()
+    assert rows.loc[rows["condition"] == "T5", "value"].tolist() == [0.538, 0.538]

@@ -9,6 +9,7 @@ from typing import Any
 
 from hermes_nb.adapters.files import keys
 from hermes_nb.adapters.files.entries import Entry, Labels, as_measure, setting_of
+from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import DEPTH, ROWS
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
@@ -116,6 +117,12 @@ class Rows:
     def scores(self) -> list[str]:
         """Columns that are named as metrics."""
         return [n for n in self.with_role(*METRIC_ROLES) if n not in self.settings]
+
+    @cached_property
+    def have_error_bars(self) -> bool:
+        """Whether some cell is a mean with its `± 0.02`, which no single item has."""
+        samples = (cell for name in self.numeric for cell in _present(self.columns[name]))
+        return any(type(cell) is Measure and cell.spread is not None for cell in samples)
 
     @cached_property
     def outcomes(self) -> list[str]:

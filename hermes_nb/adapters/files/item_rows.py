@@ -28,6 +28,8 @@ _TOPICS = ("category", "subject", "label", "name", "target")
 def are_items(rows: Rows) -> bool:
     if rows.size < 2 or any(joined(name) != "total" for name in rows.with_role("count")):
         return False
+    if rows.have_error_bars:
+        return False
     if _are_test_episodes(rows):
         return True
     if rows.size < _MANY and _have_own_averages(rows):
@@ -35,7 +37,7 @@ def are_items(rows: Rows) -> bool:
     ids = _ids(rows)
     evidence = [name for name in _contents(rows) if rows.distinct(name) > 1]
     if any(label_kind(name) == "arms" and rows.distinct(name) == rows.size for name in rows.texts):
-        return bool(evidence) and rows.size >= _MANY
+        return bool(evidence or (rows.outcomes and not rows.numeric)) and rows.size >= _MANY
     per_run = rows.size / len(rows.groups(rows.run_columns(with_seeds=False)))
     if evidence and (len(evidence) > 1 or ids or rows.outcomes):
         return per_run >= 2
@@ -126,6 +128,7 @@ def read_items(rows: Rows) -> list[Entry]:
     # With no id of their own, episodes are known by their seed.
     names = rows.run_columns(with_seeds=bool(ids) or _are_test_episodes(rows))
     names = [name for name in names if name not in content and joined(name) not in _TOPICS]
+    names = [name for name in names if not _describes_items(rows, name, ids)]
     ids += rows.with_role("seed", "step")
     entries = []
     for key, places in rows.groups(names).items():
@@ -135,6 +138,13 @@ def read_items(rows: Rows) -> list[Entry]:
                 entry.add_metric(from_samples(name, _samples(rows, name, ids, scored)))
         entries.append(entry)
     return entries
+
+
+def _describes_items(rows: Rows, name: str, ids: list[str]) -> bool:
+    """A `modality` that each item has under every model is the item's, and no choice."""
+    if label_kind(name) != "tuned" or not ids or not rows.repeats(ids[0]):
+        return False
+    return len(rows.groups([ids[0], name])) == rows.distinct(ids[0])
 
 
 def _samples(rows: Rows, name: str, ids: list[str], places: list[int]) -> Samples:

@@ -10,12 +10,14 @@ from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import as_measure
 from hermes_nb.adapters.files.item_rows import are_items
 from hermes_nb.adapters.files.keys import could_be_arms, is_breakdown
+from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.words import WORDS, joined
 
 _MANY_ITEMS = 20
+_MANY_VALUES = 50
 
 
 def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
@@ -113,3 +115,13 @@ def keyed_items(items: Sequence[Any]) -> dict[str, Any] | None:
             return None
         found[pair[0]] = pair[1]
     return found
+
+
+def numbered_values(key: str, child: Mapping[Any, Any]) -> list[Any] | None:
+    """A score's `{"0": 0.4, "1": 0.7, ...}` as a list, when it is too long to be by class."""
+    if len(child) < _MANY_VALUES or role_of(key) not in METRIC_ROLES or is_breakdown(key, {}):
+        return None
+    if built_in_name(key) in WORDS["role"]["in_parts"] and not names_history(key):
+        return None
+    is_counted = all(str(name) == str(place) for place, name in enumerate(child))
+    return list(child.values()) if is_counted and all(map(as_measure, child.values())) else None

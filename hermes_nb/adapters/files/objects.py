@@ -79,7 +79,9 @@ class _ObjectReader:
         for key, value in nested.items():
             if key in members:
                 continue
-            if isinstance(value, dict):
+            if isinstance(value, dict) and (listed := nested_tables.numbered_values(key, value)):
+                lists[key] = listed
+            elif isinstance(value, dict):
                 self._visit_child(key, value, prefix, depth)
             elif value and all(isinstance(item, dict) for item in value):
                 self._visit_records(key, value, prefix, depth)

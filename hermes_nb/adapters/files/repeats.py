@@ -10,7 +10,6 @@ from statistics import fmean
 import numpy as np
 
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.summary import from_samples
 from hermes_nb.metrics.words import WORDS, words
@@ -51,14 +50,20 @@ def average_repeats(entries: Sequence[Entry]) -> None:
     for _, metric, values in found:
         if role_of(metric.name) == "score":
             scores[metric.name].append(values)
-    if not scores or any(map(names_history, scores)) or any(map(_may_trend, scores.values())):
+    if not scores or any(_is_history(name, series) for name, series in scores.items()):
         return
-    if all(built_in_name(name) == "loss" for name in scores):
-        return  # a held-out loss can fall and rise again
+    if all("loss" in words(name) for name in scores):
+        return  # a loss alone is nearly always a history, however flat
     for entry, metric, values in found:
         mean = from_samples(metric.name, Samples(None, values))
         entry.metrics[metric.name, metric.condition] = replace(mean, condition=metric.condition)
         entry.reasons[metric.name] = "its values neither rise nor fall, so they are repeats"
+
+
+def _is_history(name: str, series: list[Sequence[float]]) -> bool:
+    """Many values show well enough whether a loss goes anywhere."""
+    is_long = min(map(len, series)) >= _ENOUGH_VALUES
+    return names_history(name.replace("loss", "") if is_long else name) or _may_trend(series)
 
 
 def _may_trend(series: list[Sequence[float]]) -> bool:

@@ -97,7 +97,7 @@ def _outcome_columns(rows: Rows, names: list[str]) -> list[str]:
 
 def _is_data(rows: Rows) -> bool:
     """Many rows that name no arm and no well-known metric: with no score at all, or by date."""
-    if rows.size <= _MANY_ROWS or any(map(built_in_name, rows.scores)):
+    if rows.size <= _MANY_ROWS or rows.have_error_bars or any(map(built_in_name, rows.scores)):
         return False
     if any(name in rows.texts for name in rows.named("arms")):
         return False
