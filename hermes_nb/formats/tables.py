@@ -20,7 +20,7 @@ _COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
 _COMMA_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?![\deE])")
 _POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?![\d.])")
 _TICKS, _CROSSES = set("✓✔√✅"), {*"✗✘×❌xX-–—", ""}
-_BOLD = re.compile(r"\*\*(.+)\*\*")
+_HIGHLIGHTED = re.compile(r"(?:\*\*|\x1b\[[\d;]+m)(.+)(?:\*\*|\x1b\[0m)")  # bold, or in colour
 _RULE = re.compile(r"[\s\-=+:|]*")
 
 
@@ -177,8 +177,8 @@ def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
 def typed_cell(cell: str, decimal_comma: bool = False) -> Any:
     if is_blank(cell):
         return None
-    if bold := _BOLD.fullmatch(cell.strip()):
-        cell = bold[1]
+    if marked := _HIGHLIGHTED.fullmatch(cell.strip()):
+        cell = marked[1]
     value = typed(cell)
     if isinstance(value, str) or (decimal_comma and isinstance(value, float)):
         measure = parse_measure(cell, decimal_comma)

@@ -102,7 +102,7 @@ def parts_of(factor: Factor) -> Iterator[Factor]:
     cutters = (
         _stamp_cuts,
         _repeat_cuts,
-        *(() if is_name else (crossing, _slot_cuts)),
+        *(() if is_name else (_slot_cuts, crossing)),
         _dataset_cuts,
         _counter_cuts,
     )

@@ -168,7 +168,7 @@ class Designer:
                 f for f in kept if f is not factor and (factor in numbers or f not in numbers)
             ]
             if ranks[factor] == order.index("arms"):  # a name, whatever the settings happen to tell
-                others = [f for f in others if f not in self.settings or ranks[f] == ranks[factor]]
+                others = [f for f in others if not f.key or ranks[f] == ranks[factor]]
             if others and determines(others, factor):
                 rest = only_where_blank(factor, others)
                 if any(rest.values) and factor not in numbers and factor not in self.settings:

@@ -28,6 +28,7 @@ ROWS = [{"model": "resnet", **RESNET}, {"model": "vit", **VIT}]
         ("csv", "model,acc\n**resnet**,**0.912**\nvit,0.834\n"),
         ("csv", 'model,acc\nresnet,"0.912 [0.9, 0.93]"\nvit,0.834 (0.81-0.85)\n'),
         ("csv", "model,bleu,acc\nresnet,\r,0.912\nvit,\r,0.834\n"),
+        ("csv", "model,acc\n\x1b[32mresnet\x1b[0m,0.912\nvit,0.834\n"),
         ("csv", "模型,acc\nresnet,0.912\nvit,0.834\n"),
         (
             "csv",

@@ -17,6 +17,10 @@ import pytest
             {"run_id=0", "run_id=1"},
         ),
         ("run_id,reward,lr\n0,24.7,0.1\n1,18.5,0.2\n", {"lr=0.1", "lr=0.2"}),
+        (
+            "model,depth,acc\nox,2,0.912\nox,4,0.834\nelk,8,0.851\n",
+            {"ox,depth=2", "ox,depth=4", "elk,depth=8"},
+        ),
         ("env,agent,reward\nhop,ox,24.7\nwalk,ox,18.5\n", {"ox"}),
     ],
 )

@@ -188,7 +188,7 @@ def _read_series(
     elif not is_history and _could_be_mean_and_spread(name, curve.values):
         _read_pair(entry, name, *curve.values)
     else:
-        is_open = len(curve.values) == len(values) and not is_history
+        is_open = len(curve.values) == len(values) and not names_history(parent)
         counted = Curve(range(len(values)), curve.values) if is_open else curve
         entry.add_metric(from_curve(name, counted))
 

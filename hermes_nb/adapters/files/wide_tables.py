@@ -31,7 +31,7 @@ def with_one_score_a_row(rows: Rows) -> Rows:
 def with_arms_as_rows(rows: Rows, metric: str | None) -> Rows:
     """In `val_acc.csv`, the columns beside `dataset`, `epoch` or `seed` are arms."""
     free = rows.with_role("unknown") if metric else []
-    if not metric or len(free) < 2 or len(rows.columns) != len(free) + 1:
+    if not metric or len(free) < 2 or rows.scores or rows.named("arms"):
         return rows
     if rows.named("conditions") and not mostly(is_dataset, free):
         return _melted(rows, free, "method")
