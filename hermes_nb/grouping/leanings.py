@@ -105,6 +105,6 @@ def _by_a_few(levels: set[str]) -> Leaning:
 
 def are_ablations(factor: Factor) -> bool:
     """A column such as `subset` or `condition` can hold what was left out, and not the data."""
-    if joined(factor.key) == "condition" and not any(map(is_dataset, factor.levels)):
+    if joined(factor.key) in ("condition", "function") and not any(map(is_dataset, factor.levels)):
         return mostly(is_method, factor.levels)
     return len(factor.levels) > 2 and mostly(is_ablation, factor.levels)

@@ -100,9 +100,13 @@ def member_of(run: Run, trusts_bare_seeds: bool = True) -> Member:
 
 
 def _add_labels(member: Member) -> None:
+    has_column = False
     for place, (key, value) in enumerate(member.run.labels):
         if role_of(key) == "seed":
-            member.seed = f"{member.seed}/{value}" if member.seed else value
+            # A name may spell the same seed. Two columns are two seeds, even when equal.
+            is_same = not has_column and member.seed == value
+            member.seed = f"{member.seed}/{value}" if member.seed and not is_same else value
+            has_column = True
         elif role_of(key) == "fold":
             member.fold = value
         else:

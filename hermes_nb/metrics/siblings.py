@@ -43,7 +43,7 @@ def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
         # `num_epochs` is an outcome where early stopping makes it differ from seed to seed.
         is_outcome = len(set(values.values())) > 2 and _varies_by_seed(values)
         if is_outcome or (is_amount(key) and _look_measured(set(values.values()))):
-            runs = [_undecided(run, key) if run.name in values else run for run in runs]
+            runs = [_undecided(run, key) for run in runs]
     return runs
 
 
@@ -53,13 +53,10 @@ def _look_measured(values: Collection[Setting]) -> bool:
 
 
 def _undecided(run: Run, key: str) -> Run:
-    config = dict(run.config)
-    value = as_number(config.pop(key))
-    return (
-        run
-        if value is None
-        else replace(run, config=config, undecided=run.undecided | {key: value})
-    )
+    if (value := as_number(run.config.get(key))) is None:
+        return run
+    config = {name: setting for name, setting in run.config.items() if name != key}
+    return replace(run, config=config, undecided=run.undecided | {key: value})
 
 
 def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) -> tuple[bool, str]:

@@ -9,7 +9,9 @@ from functools import lru_cache
 from importlib.resources import files
 
 _WORD = re.compile(r"[^\W_]+")
-_RATE = re.compile(r"(?<![a-z])(m?s|secs?|min)/(step|epoch|iter|it|batch)$", re.IGNORECASE)
+_RATE = re.compile(
+    r"(?<![a-z])(m?s|secs?|min)/(step|epoch|iter|it|batch)$|^\w+/[a-z]$", re.IGNORECASE
+)
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})")
 
 

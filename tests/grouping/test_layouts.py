@@ -221,3 +221,33 @@ def test_names_of_three_words_are_cut_though_the_grid_has_holes(scan):
     ]
     conditions = {condition for condition, _ in cells(scan(results(f"r/{n}.json" for n in names)))}
     assert all(("binary" in condition) != ("multi" in condition) for condition in conditions)
+
+
+def test_levels_that_are_not_round_are_not_averaged(scan):
+    rows = [f"{arm},{n / 12}" for arm, n in product(["ox", "elk", "emu", "yak"], (1, 2, 5))]
+    assert list(cells(scan({"r.csv": table("model,missing,mse", rows)})).values()) == [1] * 12
+
+
+def test_a_seed_in_a_name_and_in_a_column_is_one_seed(scan):
+    rows = [f"{arm}_s{n},{n}" for arm, n in product(["ox", "elk"], range(3))]
+    assert set(scan({"r.csv": table("name,seed,acc", rows)}).runs()["seed"]) == {0, 1, 2}
+
+
+def test_the_function_that_trained_a_model_is_no_dataset(scan):
+    functions = {
+        "mlp": "bin.nn",
+        "resnet": "bin.nn",
+        "xgboost": "bin.xgboost",
+        "catboost": "bin.catboost",
+    }
+    files = {
+        f"r/{arm}.json": {"function": function, "lr": lr, "acc": len(arm) / 97}
+        for (arm, function), lr in zip(functions.items(), (0.1, 0.2, 0.1, 0.2), strict=True)
+    }
+    assert set(cells(scan(files))) == {(None, arm) for arm in functions}
+
+
+def test_methods_beside_an_unnamed_index_are_ranked_on_each_row(scan):
+    text = ",resnet,nne\nadiac,85.16,83.37\nbeef,76.61,80.12\nyoga,88.16,89.33\n"
+    rows = scan({"results/all.csv": text}).metrics()
+    assert {(r.condition, r.arm): r.value for r in rows.itertuples()}["beef", "nne"] == 80.12

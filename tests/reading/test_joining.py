@@ -129,3 +129,11 @@ def test_a_seed_that_lost_its_score_still_counts_against_its_arm(scan, lost):
 def test_scores_of_the_best_and_the_last_weights_are_one_run(scores):
     files = {"runs/wide/best_metrics.json": {"acc": 0.91}, "runs/wide/metrics.json": {"acc": 0.87}}
     assert scores(files) == {("wide", "best.acc"): 0.91, ("wide", "acc"): 0.87}
+
+
+def test_a_measured_number_that_one_file_of_a_run_lacks(scores):
+    files = {
+        f"r/{arm}.json": {"acc": 0.912, "p": p} for arm, p in (("ox", 0.0312), ("elk", 0.4127))
+    }
+    found = scores(files | {"r/ox.csv": "epoch,loss\n1,0.712\n2,0.634\n"})
+    assert (found["ox", "p"], found["ox", "loss"]) == (0.0312, 0.634)

@@ -243,3 +243,9 @@ def test_an_average_is_a_metric_even_when_it_is_round(scores):
 def test_a_yaml_list_of_models_with_scores_is_results(scores):
     board = "- model: qwen-q4\n  pass_rate_1: 54.1\n- model: qwen-q2\n  pass_rate_1: 48.9\n"
     assert scores({"site/quant.yml": board})["qwen-q2", "pass_rate_1"] == 48.9
+
+
+def test_statistics_of_unknown_names_beside_a_score_are_scores(scores):
+    names = {"reward": 3.26, "ticks": 8.61, "invalid_moves": 1.65}
+    document = {name: {"mean": mean, "std": 0.4} for name, mean in names.items()}
+    assert scores({"r/a.json": document}) == {("a", name): mean for name, mean in names.items()}

@@ -75,6 +75,10 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     has_spread = any(role_of(key) == "spread" for key in nested)
     if any(joined(key) in CENTRES for key in nested):  # elsewhere `std` can be short for standard
         nested = {key: child for key, child in nested.items() if role_of(key) != "spread"}
+    summaries = {k for k, child in nested.items() if isinstance(child, dict) and centre_of(child)}
+    if any(map(built_in_name, summaries)) and not any(map(is_method, summaries)):
+        # Beside the mean and spread of `reward`, those of `collisions` are another score's.
+        nested = {key: child for key, child in nested.items() if key not in summaries}
     names = {
         key: {name for name in number_names(child) if role_of(name) != "setting"}
         for key, child in nested.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
@@ -12,6 +13,7 @@ from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import WORDS, joined
 
 _LONGEST_LABEL = 120
+_REPEATS = 4
 _FEW_SETTINGS = 3
 
 
@@ -78,6 +80,9 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     yield from (name for name in numbers if name in settings and rows.is_round(name))
     yield from filter(rows.is_level, numbers)
     yield from (name for name in numbers if name in settings)
+    # No measurement comes out the same again and again, so thirds and twelfths were chosen too.
+    before = list(takewhile(lambda name: name not in rows.scores, rows.columns))
+    yield from (n for n in numbers if n in before and _REPEATS * rows.distinct(n) <= rows.size)
     # Or rows that differ in `noise_energy` alone would pass for replicates.
     vague = [name for name in rows.scores if name in varying and not built_in_name(name)]
     yield from (name for name in vague if _is_swept(rows, name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import median
 
-from hermes_nb.adapters.files.columns import Rows, number
+from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.adapters.files.keys import could_be_arms
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
@@ -41,7 +41,8 @@ def with_arms_as_rows(rows: Rows, metric: str | None) -> Rows:
 
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
     """Beside a row for each dataset, measured columns of one scale can only be the rivals."""
-    if len(free) < 2 or not rows.named("conditions") or rows.named("arms"):
+    has_index = any(map(is_unnamed, rows.texts)) and any(map(is_method, free))
+    if len(free) < 2 or not (rows.named("conditions") or has_index) or rows.named("arms"):
         return False
     middles = [median(_values(rows, name) or [0]) for name in free]
     return 0 < max(middles) <= 2 * min(middles) and not any(map(rows.is_round, free))
