@@ -27,10 +27,14 @@ def with_names(document: Any, metric: str | None) -> Any:
 
 
 def _with_named_values(document: dict[Any, Any], metric: str | None) -> Any:
-    if len(document) < 2 or not all(map(_is_bare, document.values())):
-        return document
     keys = [str(key) for key in document]
-    if any(role_of(key) not in ("unknown", "setting") or names_statistic(key) for key in keys):
+    if any(role_of(key) not in ("unknown", "setting") for key in keys):
+        return document
+    if (
+        len(keys) < 2
+        or any(map(names_statistic, keys))
+        or not all(map(_is_bare, document.values()))
+    ):
         return document
     named = {key: {metric or UNNAMED_SCORE: value} for key, value in document.items()}
     if mostly(is_dataset, keys) and not mostly(is_method, keys):

@@ -56,7 +56,7 @@ class _Log:
         if self.in_code and not line.measures:
             return
         self.in_code = False
-        if self.current.is_past(line.steps) and _RECALLS_BEST.match(text):
+        if _RECALLS_BEST.match(text) and self.current.is_past(line.steps):
             # `Loading the best model, of epoch 19 (acc=0.9)` is not how the curve ends.
             line = Line(measures={_as_best(name): found for name, found in line.measures.items()})
         if self.names and line.measures and not line.steps and not self.current.now:
