@@ -46,6 +46,7 @@ def test_the_same_word_in_two_columns_is_two_runs(scan):
         ("name,acc,reply_length\nox,0.912,51.37\nelk,0.834,77.02\n", {"acc", "reply_length"}),
         ("name,acc,p\nox,0.912,0.9657\nelk,0.834,0.9591\n", {"acc", "p"}),
         ("name,acc,p\nox,0.912,0.1\nelk,0.834,0.5\n", {"acc"}),
+        ("name,acc,data_fraction\nox,0.912,0.5\nelk,0.834,1\n", {"acc"}),
         ("name,acc,max_length\nox,0.912,128\nelk,0.834,512\n", {"acc"}),
         ("name,acc,Cost ($/step)\nox,0.912,51.3\nelk,0.834,77.1\n", {"acc", "Cost ($/step)"}),
         ("name,acc\nox,91/100 (91.0%)\nelk,83 / 100 = 83.0%\n", {"acc"}),

@@ -81,7 +81,7 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     yield from filter(rows.is_level, numbers)
     yield from (name for name in numbers if name in settings)
     # No measurement comes out the same again and again, so thirds and twelfths were chosen too.
-    before = list(takewhile(lambda name: name not in rows.scores, rows.columns))
+    before = set(takewhile(lambda name: name not in rows.scores, rows.columns))
     yield from (n for n in numbers if n in before and _REPEATS * rows.distinct(n) <= rows.size)
     # Or rows that differ in `noise_energy` alone would pass for replicates.
     vague = [name for name in rows.scores if name in varying and not built_in_name(name)]

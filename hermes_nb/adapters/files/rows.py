@@ -20,9 +20,9 @@ from hermes_nb.adapters.files.summary_rows import summary_rows
 from hermes_nb.adapters.files.wide_tables import with_one_score_a_row
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import names_method
+from hermes_nb.metrics.labels import label_kind, names_method
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
-from hermes_nb.metrics.words import WORDS, joined
+from hermes_nb.metrics.words import WORDS, joined, words
 
 RowReader = Callable[[Mapping[str, Any]], list[Entry]]
 
@@ -81,8 +81,12 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
 def _outcome_columns(rows: Rows, names: list[str]) -> list[str]:
     """Columns whose names say nothing, round as they may be: after a score, or all there is."""
     if not rows.scores and len(names) == 1 and names_method(names[0]):
-        return [name for name in rows.with_role("unknown") if rows.distinct(name) > 1]
-    after = list(dropwhile(lambda name: name not in rows.scores, rows.columns))
+        return [
+            name
+            for name in rows.with_role("unknown")
+            if rows.distinct(name) > 1 and not _hints_at_setting(name)
+        ]
+    after = set(dropwhile(lambda name: name not in rows.scores, rows.columns))
     if any(role_of(name) == "setting" and rows.distinct(name) > 1 for name in after):
         return []
     return [
@@ -90,9 +94,15 @@ def _outcome_columns(rows: Rows, names: list[str]) -> list[str]:
         for name in rows.with_role("unknown")
         if name in after
         and name not in rows.settings
+        and not _hints_at_setting(name)
         and 2 * rows.distinct(name) > rows.size > 1
         and any(isinstance(cell, float) and not cell.is_integer() for cell in rows.columns[name])
     ]
+
+
+def _hints_at_setting(name: str) -> bool:
+    """`data_fraction` was chosen, wherever its column stands."""
+    return any(word in WORDS["role"]["settings"] or label_kind(word) for word in words(name))
 
 
 def _is_data(rows: Rows) -> bool:
