@@ -348,3 +348,8 @@ def test_columns_beside_a_row_for_each_dataset_are_the_arms(scan):
     table = "dataset,Hydra,Hydra+Rocket\nAdiac,0.8157,0.8077\nYoga,0.9211,0.9348\n"
     verdicts = scan({"results/accuracy.csv": table}).compare("accuracy").ledger.verdicts
     assert {v.condition: v.leader for v in verdicts} == {"Adiac": "Hydra", "Yoga": "Hydra+Rocket"}
+
+
+def test_a_count_of_updates_is_a_step(scan):
+    table = "nupdates,eprewmean\n" + "".join(f"{n},{n / 7}\n" for n in range(1, 41))
+    assert scan({"results/a.csv": table}).metrics()["points"].tolist() == [40]
