@@ -23,6 +23,7 @@ _COST_WORDS = (_COSTS - {*_ROLE["weak"]}) | {*_ROLE["costs"]}
 SPREAD_WORDS = {*_ROLE["stderr"], *_ROLE["sd"], *_ROLE["interval"]}
 _SPLIT_OF_WORD = {word: split for split, names in WORDS["split"].items() for word in names}
 _NAMED_THINGS = WORDS["label"]["named_things"]
+_NESTED_STEPS = ("step", "epoch", "iteration", "globalstep", "totaltimesteps")
 _MACHINERY = ("wandb", "hardware", "slurm")
 _UNDER_SPREAD = re.compile(r"(^|[./])(stds?|stdd?ev|stderr)[./]", re.IGNORECASE)
 _COUNTER = re.compile(
@@ -52,7 +53,7 @@ def explain_role(name: str) -> tuple[Role, str]:
         return "seed", "it names a seed or a repeat"
     if last in _ROLE["folds"]:
         return "fold", "it names a fold"
-    if whole in _ROLE["steps"] or last in ("step", "epoch", "iteration", "globalstep"):
+    if whole in _ROLE["steps"] or last in _NESTED_STEPS:
         return "step", "it names a step"
     if _COUNTER.fullmatch(last):
         return "step", "it counts steps"

@@ -350,6 +350,6 @@ def test_columns_beside_a_row_for_each_dataset_are_the_arms(scan):
     assert {v.condition: v.leader for v in verdicts} == {"Adiac": "Hydra", "Yoga": "Hydra+Rocket"}
 
 
-def test_a_count_of_updates_is_a_step(scan):
-    table = "nupdates,eprewmean\n" + "".join(f"{n},{n / 7}\n" for n in range(1, 41))
+def test_timesteps_under_any_heading_are_the_step(scan):
+    table = "misc/total_timesteps,eprewmean\n" + "".join(f"{n},{n / 7}\n" for n in range(1, 41))
     assert scan({"results/a.csv": table}).metrics()["points"].tolist() == [40]
