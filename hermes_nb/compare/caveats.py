@@ -36,7 +36,7 @@ def find(contest: Contest, from_guard: Iterable[Caveat]) -> tuple[Caveat, ...]:
 
 
 def worth_a_banner(caveats: Sequence[Caveat], contest: Contest) -> tuple[Caveat, ...]:
-    """Every blocker, and the first warnings about arms that could change the answer."""
+    """Every blocker, the first warnings about arms in play, and all that changed what is shown."""
     in_play = [*contest.ruling.contenders, *contest.ranked[:2], *contest.unranked]
     names = {arm.name for arm in in_play} | {contest.baseline.name if contest.baseline else ""}
     warnings = [
@@ -44,5 +44,11 @@ def worth_a_banner(caveats: Sequence[Caveat], contest: Contest) -> tuple[Caveat,
         for caveat in caveats
         if caveat.severity == "warning" and (not caveat.arms or not names.isdisjoint(caveat.arms))
     ]
-    blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
-    return (*blockers, *warnings[:_MOST_WARNINGS])
+    return tuple(
+        caveat
+        for caveat in caveats
+        if caveat.severity == "blocker"
+        or caveat in warnings[:_MOST_WARNINGS]
+        or caveat.changes_numbers
+        or (caveat.severity == "warning" and caveat.doubt in contest.ruling.doubts)
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from hermes_nb.compare import captions, caveats
@@ -13,7 +14,7 @@ from hermes_nb.compare.entries import Entry, by_condition, natural_order
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.report import Comparison, Request, Row, Verdict
-from hermes_nb.compare.ruling import rule
+from hermes_nb.compare.ruling import rule, with_doubts
 from hermes_nb.compare.sentences import verdict_text
 from hermes_nb.compare.sources import Details, Sources
 from hermes_nb.compare.table import table_rows
@@ -137,7 +138,7 @@ def _contest(
 
 
 def _judge(contest: Contest, guard: Guard) -> tuple[Verdict, list[Row]]:
-    request, ruling = contest.request, contest.ruling
+    request = contest.request
     guarded = guard.check(
         {arm.name: arm.runs for arm in contest.ranked or contest.unranked if arm.runs},
         contest.target.metric,
@@ -145,6 +146,8 @@ def _judge(contest: Contest, guard: Guard) -> tuple[Verdict, list[Row]]:
         (*request.varies, *request.by),
     )
     found = caveats.find(contest, guarded.caveats)
+    ruling = with_doubts(contest.ruling, found)
+    contest = replace(contest, ruling=ruling)
     blockers = [caveat for caveat in found if caveat.severity == "blocker"]
     blocked = bool(blockers) and len(contest.ranked) > 1
     lead = ruling.lead

@@ -47,6 +47,9 @@ class Caveat:
     severity: Severity
     arms: tuple[str, ...]
     message: str
+    # A sentence that a warning adds to the verdict of a win, which is then at most `likely`.
+    doubt: str = ""
+    changes_numbers: bool = False  # so it is never folded away, whatever its severity
 
 
 @dataclass(frozen=True)

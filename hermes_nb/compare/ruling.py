@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.evidence import Evidence, Lead
-from hermes_nb.compare.report import VerdictKind
+from hermes_nb.compare.report import Caveat, VerdictKind
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, seeds_to_show
 
 MOST_SEEDS_ADVISED = 20
@@ -23,6 +23,8 @@ class Ruling:
     lead: Lead | None = None  # over the runner-up
     unbeaten: Sequence[Arm] = ()
     more_seeds: int | None = None  # None when it would take more than MOST_SEEDS_ADVISED
+    doubts: Sequence[str] = ()  # what the checks hold against a win, a sentence each
+    is_capped: bool = False  # but for those, it would be clear
 
 
 def rule(ranked: Sequence[Arm], evidence: Evidence) -> Ruling:
@@ -46,6 +48,16 @@ def rule(ranked: Sequence[Arm], evidence: Evidence) -> Ruling:
         needed = max(now + 1, *wanted)
     more_seeds = int(needed) if needed <= MOST_SEEDS_ADVISED else None
     return Ruling("too_close", contenders, margin, unbeaten, more_seeds)
+
+
+def with_doubts(ruling: Ruling, caveats: Sequence[Caveat]) -> Ruling:
+    """A win is no surer than the runs under it. An acknowledged caveat no longer counts."""
+    doubts = tuple(dict.fromkeys(c.doubt for c in caveats if c.doubt and c.severity == "warning"))
+    if not doubts or ruling.kind not in ("clear", "likely", "ahead_on_test_set"):
+        return ruling
+    if ruling.kind == "clear":
+        return replace(ruling, kind="likely", doubts=doubts, is_capped=True)
+    return replace(ruling, doubts=doubts)
 
 
 def _kind_of_win(ranked: Sequence[Arm], leads: Sequence[Lead], evidence: Evidence) -> VerdictKind:

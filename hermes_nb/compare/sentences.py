@@ -137,7 +137,8 @@ def _win(contest: Contest, lead: Lead) -> str:
     else:
         where = " on this test set" if lead.kind in _ON_A_TEST_SET else ""
         text = f"{leader.name} is ahead of {second.name}{where} by {_by(lead, grounds)}."
-    return text if kind == "clear" else f"{text} {_why_not_clear(contest, lead)}"
+    limits = [] if kind == "clear" or contest.ruling.is_capped else [_why_not_clear(contest, lead)]
+    return " ".join([text, *contest.ruling.doubts, *limits])
 
 
 def _why_not_clear(contest: Contest, lead: Lead) -> str:
