@@ -6,18 +6,21 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from hermes_nb.metrics.words import WORDS, leaf, words
+from hermes_nb.metrics.words import WORDS, leaf, load_words, words
 from hermes_nb.model import Direction
 
+_TABLE = load_words("hermes_nb.metrics", "directions.toml")
 _DIRECTIONS: tuple[Direction, ...] = ("lower", "higher")
 BUILT_IN: dict[str, Direction] = {
     name: direction
     for direction in _DIRECTIONS
-    for names in WORDS[direction].values()
+    for names in _TABLE[direction].values()
     for name in names
 }
+COSTS = {*_TABLE["lower"]["costs"], *_TABLE["higher"]["costs"]}
+CHANGERS = _TABLE["name"]["changers"]
 _SPLITS = {word for names in WORDS["split"].values() for word in names}
-_QUALIFIERS = _SPLITS | set(WORDS["name"]["qualifiers"])
+_QUALIFIERS = _SPLITS | set(_TABLE["name"]["qualifiers"])
 # `@10`, `_at_5`, a unit or box kind in brackets, and lm-evaluation-harness's `,filter`.
 _DECORATION = re.compile(r"(?:@|[_ ]at[_ ]?)(?:\d[\d.:\-]*|k\b)|[(\[]\s*(?:\w{1,3}|%)\s*[)\]]|,.*$")
 
@@ -26,7 +29,7 @@ def _cores(name: str) -> Iterator[str]:
     """The name, joined, with more and more of its qualifiers removed."""
     parts = [word for word in words(_DECORATION.sub(" ", name)) if word not in _QUALIFIERS]
     yield (core := "".join(parts))
-    if len(parts) > 1 and parts[-1] in WORDS["name"]["units"]:
+    if len(parts) > 1 and parts[-1] in _TABLE["name"]["units"]:
         yield "".join(parts[:-1])
     if core.endswith("s"):
         yield from (core[:-1], core.removesuffix("es"), core.removesuffix("ies") + "y")
@@ -38,7 +41,7 @@ def built_in_name(name: str) -> str | None:
     if found := next((core for core in _cores(name) if core in BUILT_IN), None):
         return found
     last = leaf(name)
-    if last == name or any(w in WORDS["name"]["changers"] for w in words(name[: -len(last)])):
+    if last == name or any(w in CHANGERS for w in words(name[: -len(last)])):
         return None
     return built_in_name(last)
 
@@ -62,7 +65,7 @@ def declared_entry(name: str, declared: Mapping[str, object]) -> str | None:
 def suggested_direction(name: str) -> Direction | None:
     """What the words of an undeclared name hint at. For a refusal to offer, never to apply."""
     parts = words(name)
-    if any(word in WORDS["name"]["changers"] for word in parts):
+    if any(word in CHANGERS for word in parts):
         return None
     hints = {BUILT_IN[w] for w in parts if w in BUILT_IN and w not in WORDS["role"]["weak"]}
     return hints.pop() if len(hints) == 1 else None

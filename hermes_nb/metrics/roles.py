@@ -7,7 +7,7 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from hermes_nb.metrics.directions import BUILT_IN, built_in_name
+from hermes_nb.metrics.directions import BUILT_IN, COSTS, built_in_name
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Metric
 
@@ -17,9 +17,8 @@ Role: TypeAlias = Literal[
 METRIC_ROLES: frozenset[Role] = frozenset({"score", "cost", "position"})
 
 _ROLE = WORDS["role"]
-_COSTS = {*WORDS["lower"]["costs"], *WORDS["higher"]["costs"]}
-_SCORE_WORDS = ({*BUILT_IN} - _COSTS - {*_ROLE["weak"]}) | {*_ROLE["scores"]}
-_COST_WORDS = (_COSTS - {*_ROLE["weak"]}) | {*_ROLE["costs"]}
+_SCORE_WORDS = ({*BUILT_IN} - COSTS - {*_ROLE["weak"]}) | {*_ROLE["scores"]}
+_COST_WORDS = (COSTS - {*_ROLE["weak"]}) | {*_ROLE["costs"]}
 SPREAD_WORDS = {*_ROLE["stderr"], *_ROLE["sd"], *_ROLE["interval"]}
 _SPLIT_OF_WORD = {word: split for split, names in WORDS["split"].items() for word in names}
 _NAMED_THINGS = WORDS["label"]["named_things"]
@@ -62,7 +61,7 @@ def explain_role(name: str) -> tuple[Role, str]:
     if last in _ROLE["counts"]:
         return "count", "it counts the items scored"
     if entry := built_in_name(name):
-        kind: Role = "cost" if entry in _COSTS else "score"
+        kind: Role = "cost" if entry in COSTS else "score"
         return kind, f"it is the common {kind} {entry}"
     if whole == "value":
         return "score", "it is the value of its row"

@@ -15,9 +15,9 @@ _RATE = re.compile(
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})")
 
 
-def load_words(package: str) -> dict[str, dict[str, Mapping[str, int]]]:
-    """A package's `words.toml`: each list as a mapping from word to its place in the list."""
-    tables = tomllib.loads(files(package).joinpath("words.toml").read_text(encoding="utf-8"))
+def load_words(package: str, file: str = "words.toml") -> dict[str, dict[str, Mapping[str, int]]]:
+    """A package's word lists: each as a mapping from word to its place in the list."""
+    tables = tomllib.loads(files(package).joinpath(file).read_text(encoding="utf-8"))
     return {
         section: {name: {w: i for i, w in enumerate(text.split())} for name, text in lists.items()}
         for section, lists in tables.items()

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.directions import CHANGERS, built_in_name
 from hermes_nb.metrics.labels import is_generic, take_step
 from hermes_nb.metrics.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.metrics.words import WORDS, joined, words
@@ -115,7 +115,7 @@ def metric_in(path: str) -> str | None:
     while last + 1 < len(pieces) and split_in(pieces[last + 1][0]):
         last += 1
     after = pieces[last + 1][0].lower() if last + 1 < len(pieces) else ""
-    if after in WORDS["name"]["changers"] or after == "series":
+    if after in CHANGERS or after == "series":
         return None
     if not SPREAD_WORDS.isdisjoint(words(stem)):
         return None
