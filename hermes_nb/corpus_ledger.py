@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import os
-import shlex
 from collections.abc import Sequence
 from difflib import get_close_matches
 from glob import glob
@@ -23,6 +22,7 @@ from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Measurement, Progress, Run, replace
 from hermes_nb.queries import catalog as queries
 from hermes_nb.queries.corpora import catalog_of, measurements
+from hermes_nb.quoting import command_line
 from hermes_nb.store import corpora as stored
 from hermes_nb.views import corpora as views
 from hermes_nb.views.progress import progress_bar
@@ -141,7 +141,7 @@ class CorpusLedger:
             return found.popitem()[1]
         paths = {corpus.path for corpus in corpora if corpus.path}
         if len(paths) != 1:
-            advice = f"%corpus scan --data DIR --name {corpora[0].name}"
+            advice = command_line("%corpus scan", data="DIR", name=corpora[0].name)
             raise LedgerError(f"{corpora[0].name} has not been measured. First type {advice}")
         path = _existing(paths.pop(), "data folder or file")
         return self._measure(path, False, None, progress)[0]
@@ -198,7 +198,7 @@ def _refuse_if_changed(measurement: Measurement, progress: Progress) -> None:
     if (check := verifying.verify(measurement, progress)).result != "verified":
         raise LedgerError(
             f"{measurement.name} is not as it was measured ({check.note}). "
-            f"First type %corpus scan --data {shlex.quote(measurement.path)}"
+            f"First type {command_line('%corpus scan', data=measurement.path)}"
         )
 
 

@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from hermes_nb.quoting import printable
+
 
 class LedgerError(Exception):
     """A user's mistake, in one line: what was wrong, what exists, what to type."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__(), keep="\n")
 
 
 class UndeclaredDirection(LedgerError):

@@ -38,11 +38,12 @@ class _Parser(argparse.ArgumentParser):
         raise LedgerError(f"{self.title} {message} See {self.title} --help")
 
     def keywords(self, words: list[str]) -> dict[str, Any]:
-        words = self._with_dashed_values_joined(words)
+        end = words.index("--") if "--" in words else len(words)
+        words, names = self._with_dashed_values_joined(words[:end]), words[end + 1 :]
         self._refuse_unknown_flags(words)
         self._refuse_second_value(words)
         given = vars(self.parse_intermixed_args(words))
-        rest = given.pop("words")
+        rest = given.pop("words") + names
         for positional in self.positionals:
             count = len(rest) if positional.many else 1
             given[positional.word], rest = rest[:count], rest[count:]
@@ -62,14 +63,15 @@ class _Parser(argparse.ArgumentParser):
         joined: list[str] = []
         for word in words:
             flag = self.flags.get(joined[-1]) if joined else None
-            if flag and flag.value and word.startswith("-") and not word.startswith("--"):
+            is_flag = word.partition("=")[0] in self.flags
+            if flag and flag.value and word.startswith(("-", "–", "—")) and not is_flag:
                 joined[-1] += f"={word}"
             else:
                 joined.append(word)
         return joined
 
     def _refuse_unknown_flags(self, words: list[str]) -> None:
-        for word in words[: words.index("--")] if "--" in words else words:
+        for word in words:
             flag = word.partition("=")[0]
             # Editors and slides turn -- into a dash.
             name = flag.lstrip("-–—")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from hermes_nb.commands.arguments import PROJECT
@@ -47,7 +47,7 @@ def parse(group: Group, words: Sequence[str], extra: Sequence[Argument] = ()) ->
     if command is None:
         raise _unknown_command(group, name)
     command = replace(command, arguments=(*command.arguments, *extra))
-    if any(word in HELP_FLAGS for word in words):
+    if any(word in HELP_FLAGS for word in takewhile("--".__ne__, words)):
         return command_help(group, command)
     title = f"%{group.name} {command.name}"
     example = next(iter(command.examples))

@@ -11,11 +11,12 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.report import Request, Verdict, VerdictKind
 from hermes_nb.compare.target import Target
-from hermes_nb.compare.wording import agreeing, argument, names, step_text
+from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.errors import listing
 from hermes_nb.metrics.choice import default_metric
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run
+from hermes_nb.quoting import option
 
 _LED: Mapping[VerdictKind, str] = {
     "clear": "Clear winner",
@@ -119,7 +120,7 @@ def not_shown(
     return (
         f"{names(conditions)} {agreeing(conditions, 'has', 'have')} no {target.metric} and "
         f"{agreeing(conditions, 'is', 'are')} not shown"
-        + (f"; try --metric {argument(other)}." if other else ".")
+        + (f"; try {option('--metric', other)}." if other else ".")
     )
 
 

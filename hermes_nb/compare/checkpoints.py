@@ -11,12 +11,13 @@ from hermes_nb.compare.kinds import names_a_best, quantity, stem
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, undeclared
-from hermes_nb.compare.wording import argument, names, step_text
+from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Curve, Metric, replace
+from hermes_nb.quoting import option
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,6 @@ def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target
         where = f"step {step_text(checkpoint.step)}"
     else:
         selected = checkpoint.select.metric if checkpoint.select else target.metric
-        other = f", or rank --metric {argument(selected)}" if selected != target.metric else ""
+        other = f", or rank {option('--metric', selected)}" if selected != target.metric else ""
         where, advice = "a best step", f"Leave out --at{other}."
     return LedgerError(f"No run has {target.metric} at {where} ({reasons}). {advice}")

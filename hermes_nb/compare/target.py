@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.wording import argument
 from hermes_nb.errors import LedgerError, UndeclaredDirection, listing
 from hermes_nb.metrics.choice import default_metric, find_metric
 from hermes_nb.metrics.directions import direction_of, suggested_direction
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import RANKED_STATUSES, Direction, Metric, Run
+from hermes_nb.quoting import command_line, option
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def undeclared(name: str, runs: Iterable[Run], otherwise: str) -> UndeclaredDire
     return UndeclaredDirection(
         f"Is lower or higher better for {name}? Nothing declares it. "
         + (f"{source} suggests {hint}. " if hint else "")
-        + f"Type `%runs direction {argument(name)} {word}`{'' if hint else ' (or higher)'}, "
+        + f"Type `{command_line('%runs direction', name, word)}`"
+        + f"{'' if hint else ' (or higher)'}, "
         + f"or {otherwise.format(word)}.",
         name,
         hint,
@@ -115,5 +116,5 @@ def _default(runs: Sequence[Run], request: Request, only: str | None = None) -> 
         return costs[0]
     raise LedgerError(
         f"{request.title or 'The table'} has no score to rank by default, only {listing(costs)}. "
-        f"Name one: --metric {argument(costs[0])}."
+        f"Name one: {option('--metric', costs[0])}."
     )

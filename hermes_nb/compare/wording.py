@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
+
+from hermes_nb.quoting import argument as argument
 
 _MOST_EXTRA_DIGITS = 3
 
@@ -100,8 +101,3 @@ def in_runs(count: int, total: int) -> str:
 
 def agreeing(subjects: Sequence[object], one: str, several: str) -> str:
     return one if len(subjects) == 1 else several
-
-
-def argument(name: str) -> str:
-    """A name as it is typed after a flag."""
-    return shlex.quote(name)

@@ -15,6 +15,7 @@ from IPython.core.completer import (
 )
 from IPython.core.interactiveshell import InteractiveShell
 
+from hermes_nb import quoting
 from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
@@ -72,6 +73,8 @@ def _bare(word: str) -> str:
 
 
 def _quoted(offer: str, fragment: str) -> str:
+    if re.search(r"""[{}"]|'.*\$|\$.*'|;$""", offer) or quoting.printable(offer) != offer:
+        return quoting.argument(offer)  # one pair of quotes would not keep it whole
     if fragment.startswith(("'", '"')) or re.search(r"""[\s'"$]|^#""", offer):
         quote = '"' if "'" in offer or fragment.startswith('"') else "'"
         # A folder's quote stays open, for the rest of the path.

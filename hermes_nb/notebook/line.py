@@ -24,7 +24,8 @@ _BRACES = rf"""\{{(?:[^{{}}'"]|{_INNER_STRING})*\}}"""
 _DOUBLE_QUOTED = rf'"(?:{_BRACES}|[^"])*+"'
 _SINGLE_QUOTED = rf"'(?:{_BRACES}|[^'])*+'"
 _UNQUOTED = rf"""(?:{_BRACES}|(?<!;)#|[^\s"'#])++"""
-_PIECE = re.compile(f"{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_UNQUOTED}")
+_BYTES = r"\$'(?:\\x[0-9a-f]{2})+'"  # a control character, as a shell spells it
+_PIECE = re.compile(f"{_BYTES}|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_UNQUOTED}")
 _WORD = re.compile(f"(?:{_PIECE.pattern})++")
 # What is filled in: a doubled brace, `{expression}` or `$name.attribute`.
 _DOLLAR_NAME = r"\$(?P<name>[^\W\d]\w*)(?P<dotted>(?:\.\w+)*)"
@@ -108,4 +109,7 @@ def _fill(piece: str, variables: dict[str, object]) -> str:
                 return str(eval(f"f{template!r}", variables))
         return field[0]
 
+    if re.fullmatch(_BYTES, piece):
+        with suppress(UnicodeError):
+            return bytes.fromhex(piece[2:-1].replace("\\x", "")).decode(errors="surrogatepass")
     return _FIELD.sub(filled, piece[1:-1] if piece[0] in "'\"" else piece)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Run, fold_name, replace
+from hermes_nb.quoting import option
 from hermes_nb.scan.pipeline import Pipeline
 from hermes_nb.scan.projects import absolute, holder
 from hermes_nb.scan.scanner import is_current, scan_projects
@@ -103,7 +104,7 @@ class Catalog:
         if elsewhere := [name for name, _ in self.store.families(everywhere, family)]:
             return UnknownFamily(
                 f"No family {family!r} in {project or 'what this kernel has scanned'}, but "
-                f"{listing(elsewhere)} has one. Add --project {elsewhere[0]}"
+                f"{listing(elsewhere)} has one. Add {option('--project', elsewhere[0])}"
             )
         advice = "%runs families lists them." if everywhere else NOTHING_SCANNED
         return UnknownFamily(unknown_name("family", family, self.names("family", project), advice))
@@ -114,7 +115,7 @@ class Catalog:
         if len(found) > 1:
             raise LedgerError(
                 f"{len(found)} projects have a family {family!r}: "
-                f"{listing(p.name for p in found)}. Add --project {found[0].name}"
+                f"{listing(p.name for p in found)}. Add {option('--project', found[0].name)}"
             )
         return found[0], self._load(found, family)
 

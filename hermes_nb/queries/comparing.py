@@ -19,6 +19,7 @@ from hermes_nb.model import Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
+from hermes_nb.quoting import option
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import with_details
 from hermes_nb.store import Store
@@ -148,7 +149,8 @@ def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, l
     if not owners:
         raise LedgerError(f"No run's path matches the pattern {question.pattern!r}.")
     if len(owners) > 1:
-        raise LedgerError(f"The pattern matches in {listing(owners)}. Add --project {owners[0]}")
+        advice = option("--project", owners[0])
+        raise LedgerError(f"The pattern matches in {listing(owners)}. Add {advice}")
     return catalog.project(owners[0]), [replace(run, family=family) for run in runs]
 
 

@@ -11,6 +11,7 @@ from hermes_nb.adapters.files import explain, passed_over
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Run, setting_text
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
+from hermes_nb.quoting import command_line
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.projects import absolute, holder
 from hermes_nb.scan.units import claim_units, paths_of
@@ -77,7 +78,8 @@ def _locate(catalog: Catalog, path: str) -> tuple[Project, str]:
         raise LedgerError(f"{owners} each have {path}. Give its whole path.")
     if existing:
         folder = existing[0] if os.path.isdir(existing[0]) else os.path.dirname(existing[0])
-        raise LedgerError(f"{path} is in no scanned project. Type %runs scan {folder}")
+        scan = command_line("%runs scan", folder)
+        raise LedgerError(f"{path} is in no scanned project. Type {scan}")
     sources = {run.source_path for p in projects for run in catalog.store.runs(p)}
     raise unknown_name("file", path, sources)
 

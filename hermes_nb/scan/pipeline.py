@@ -13,6 +13,7 @@ from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import Progress, Reading, Remark, replace
+from hermes_nb.quoting import command_line
 from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
 from hermes_nb.scan.corpora import corpus_rows
@@ -59,7 +60,8 @@ class Pipeline:
         seen = partial(self._report, total=None, what=f"files in {os.path.basename(root)}")
         listing = walk(root, project.shallow, str(self.store.path), seen)
         if project.runs and (reason := _absence(project, listing)):
-            return self._keep(project, reason, f"; to drop them, %runs forget {project.name}")
+            forget = command_line("%runs forget", project.name)
+            return self._keep(project, reason, f"; to drop them, {forget}")
         readings = self._discover(project, listing)
         signature = digest(project.shallow, listing.signature(), *readings.changed)
         if (context, signature) == (project.context, project.signature) and not self.is_refresh:

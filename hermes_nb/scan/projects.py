@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import fold_name, replace
+from hermes_nb.quoting import command_line
 from hermes_nb.scan.walk import is_entered
 from hermes_nb.store.records import Project
 
@@ -82,7 +83,8 @@ def _no_folder(path: str | os.PathLike[str], root: str, known: Sequence[Project]
     if kept := [p.name for p in known if root in (p.root, p.workspace)]:
         return LedgerError(
             f"No folder {root}: it is missing or not mounted. The ledger keeps the rows of "
-            f"{listing(kept)}; scan the folder's new place, or type %runs forget {kept[0]}"
+            f"{listing(kept)}; scan the folder's new place, or type "
+            + command_line("%runs forget", kept[0])
         )
     parent = os.path.dirname(root)
     siblings = [os.path.basename(folder) for folder in _subfolders(parent)]

@@ -1,4 +1,4 @@
-"""Users' text as text: in LaTeX, in Markdown and in a spreadsheet."""
+"""Users' text as text: in LaTeX, Markdown and HTML, and in a spreadsheet."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import html
 import re
 import unicodedata
 
-from hermes_nb.views.plain import printable
+from hermes_nb.quoting import printable
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -74,6 +74,11 @@ def for_markdown(text: str) -> str:
     return html.escape(re.sub(signs, r"\\\g<0>", printable(text)), quote=False)
 
 
+def for_html(text: str, keep: str = "") -> str:
+    return html.escape(printable(text, keep))
+
+
 def for_spreadsheet(text: str) -> str:
     """Text that a spreadsheet would evaluate gets a leading apostrophe."""
+    text = printable(text, keep="\t\r\n")
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

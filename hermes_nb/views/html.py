@@ -6,9 +6,9 @@ No text is given a colour. Tints are translucent, so the same markup suits any t
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from html import escape
 from itertools import groupby
 
+from hermes_nb.views.escaping import for_html
 from hermes_nb.views.page import (
     Banner,
     Bar,
@@ -32,6 +32,9 @@ _RGB: dict[Tone, str] = {
 }
 _TRACK_PX, _TRACK_HEIGHT_PX = 88, 15
 _QUIET = "opacity:0.68"
+_LAYOUT = "\t\n"
+# Spaces are kept, since a quoted name in a line to paste may hold two in a row.
+_PROSE = "white-space:pre-wrap;overflow-wrap:anywhere"
 _PAGE = "font-size:13px;line-height:1.45;text-align:left;padding:2px 0;max-width:1080px"
 
 
@@ -53,7 +56,7 @@ def _blocks(blocks: Iterable[Block]) -> str:
 
 
 def _tag(name: str, style: str, markup: str, hint: str = "") -> str:
-    title = f' title="{escape(hint)}"' if hint else ""
+    title = f' title="{for_html(hint, _LAYOUT)}"' if hint else ""
     return f'<{name} style="{style}"{title}>{markup}</{name}>'
 
 
@@ -66,26 +69,28 @@ def _block(block: Block) -> str:
         case Grid():
             return _grid(block)
         case Quiet(text):
-            style = f"{_QUIET};font-size:12px;margin:1px 0;overflow-wrap:anywhere"
-            return _tag("div", style, escape(text))
+            style = f"{_QUIET};font-size:12px;margin:1px 0;{_PROSE}"
+            return _tag("div", style, for_html(text))
         case Verbatim(text):
             style = (
                 f"margin:6px 0;padding:6px 10px;background-color:{tint('quiet', 0.09)};"
                 "font-size:12px;line-height:1.4;white-space:pre-wrap;border-radius:3px"
             )
-            return _tag("pre", style, escape(text))
+            return _tag("pre", style, for_html(text.replace("\r\n", "\n"), _LAYOUT))
         case Fold(_, []):
             return ""
         case Fold(summary, blocks):
-            label = _tag("summary", "cursor:pointer;font-size:12px;opacity:0.85", escape(summary))
+            label = _tag("summary", "cursor:pointer;font-size:12px;opacity:0.85", for_html(summary))
             inside = _tag("div", "margin:0 0 8px 14px", _blocks(blocks))
             return _tag("details", "margin:3px 0", label + inside)
 
 
 def _title(title: Title) -> str:
     above, size = (18, 13.5) if title.is_section else (4, 15)
-    name = _tag("span", f"font-size:{size}px;font-weight:600;margin-right:6px", escape(title.name))
-    detail = _tag("span", _QUIET, escape(title.detail))
+    name = _tag(
+        "span", f"font-size:{size}px;font-weight:600;margin-right:6px", for_html(title.name)
+    )
+    detail = _tag("span", _QUIET, for_html(title.detail))
     return _tag("div", f"margin:{above}px 0 4px;overflow-wrap:anywhere", f"{name} {detail}")
 
 
@@ -95,9 +100,9 @@ def _banner(banner: Banner) -> str:
         "div",
         "min-width:128px;font-size:11px;font-weight:700;letter-spacing:0.4px;white-space:nowrap;"
         "padding-right:8px",
-        escape(banner.word.upper()),
+        for_html(banner.word.upper()),
     )
-    text = _tag("div", f"font-size:{size}px;overflow-wrap:anywhere", escape(banner.text))
+    text = _tag("div", f"font-size:{size}px;{_PROSE}", for_html(banner.text))
     style = (
         f"display:flex;align-items:baseline;margin:3px 0;padding:{padding}px 10px;"
         f"border-left:4px solid {tint(banner.tone, 1)};border-radius:3px;"
@@ -138,8 +143,8 @@ def _header(header: str) -> str:
     for prefix in ("config.", "metrics."):
         if header.startswith(prefix):
             quiet = _tag("span", f"{_QUIET};font-weight:400", prefix)
-            return quiet + escape(header.removeprefix(prefix))
-    return escape(header)
+            return quiet + for_html(header.removeprefix(prefix))
+    return for_html(header)
 
 
 def _cell_style(column: Column) -> str:
@@ -158,7 +163,7 @@ def _cells(columns: Sequence[Column], cells: Sequence[Cell]) -> str:
 def _content(cell: Cell) -> str:
     if cell.bar:
         return _bar(cell.bar, cell.tone or "quiet")
-    text = escape(cell.text)
+    text = for_html(cell.text, _LAYOUT)
     if not text:
         return ""
     if cell.strong:

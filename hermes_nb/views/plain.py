@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from wcwidth import ljust, rjust, wcswidth, wrap
 
+from hermes_nb.quoting import printable
 from hermes_nb.views.page import (
     Banner,
     Bar,
@@ -24,13 +25,9 @@ from hermes_nb.views.page import (
 _BAR_WIDTH = 8
 _NARROWEST_PROSE, _ROOMY_PROSE = 28, 44
 _INDENT = "    "
-# A name from a user's file must not move the cursor, recolour or reorder the terminal.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """One line of text, with its control characters spelt out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+# What is offered to paste stays on one line: a command in backticks, or a flag with its value.
+_TO_PASTE = re.compile(r"""`%[^`]*`|(?<!\S)--[a-z]+[ =](?:'[^']*'|"[^"]*"|\S)+""")
+_GLUE = "\ue000"  # a private character, which takes one column as a space does
 
 
 def to_text(blocks: Sequence[Block], width: int) -> str:
@@ -61,7 +58,9 @@ def _wrapped(text: str, width: int) -> list[str]:
     text = printable(text.replace("\n", " "))
     if wcswidth(text) <= width:
         return [text]
-    return wrap(text, width, break_on_hyphens=False, break_long_words=False)
+    glued = _TO_PASTE.sub(lambda found: found[0].replace(" ", _GLUE), text)
+    lines = wrap(glued, width, break_on_hyphens=False, break_long_words=False)
+    return [line.replace(_GLUE, " ") for line in lines]
 
 
 def _lines(block: Block, width: int, margin: int) -> list[str]:
@@ -76,7 +75,11 @@ def _lines(block: Block, width: int, margin: int) -> list[str]:
         case Quiet(text):
             return _wrapped(text, width)
         case Verbatim(text):
-            return ["", *(_INDENT + printable(line.expandtabs()) for line in text.splitlines()), ""]
+            return [
+                "",
+                *(_INDENT + printable(line.expandtabs()) for line in re.split(r"\r?\n", text)),
+                "",
+            ]
     raise TypeError(block)
 
 

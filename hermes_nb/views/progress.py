@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from hermes_nb.views.plain import printable
+from hermes_nb.quoting import printable
 
 _PATIENCE_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1

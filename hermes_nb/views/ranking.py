@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass, replace
 import pandas as pd
 
 from hermes_nb.compare.report import Caveat, Comparison, Verdict
-from hermes_nb.compare.wording import argument, counted
+from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
+from hermes_nb.quoting import option
 from hermes_nb.views.arms import arm_blocks
 from hermes_nb.views.overview import overview
 from hermes_nb.views.page import (
@@ -184,4 +185,4 @@ class _Layout:
 
 def _only_the_first(verdicts: Sequence[Verdict]) -> str:
     named = (verdict.condition for verdict in verdicts if verdict.condition is not None)
-    return "--where " + argument(f"condition={next(named, 'NAME')}")
+    return option("--where", f"condition={next(named, 'NAME')}")

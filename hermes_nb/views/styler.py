@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from hermes_nb.compare.report import Comparison
+from hermes_nb.quoting import printable
+from hermes_nb.views.escaping import for_html
 from hermes_nb.views.html import tint
 from hermes_nb.views.page import UNKNOWN
 from hermes_nb.views.verdicts import (
@@ -28,16 +29,27 @@ _OPTIONAL = ["condition", "sd", "gap_low", "gap_high", "step", "corpus", "source
 
 def styled(frame: pd.DataFrame, comparison: Comparison | None) -> Styler:
     """A Styler escapes nothing unasked, so cells, headers and caption are each escaped here."""
-    style = frame.copy().style.format(na_rep=UNKNOWN, escape="html")
+    style = _without_controls(frame).style.format(na_rep=UNKNOWN, escape="html")
     style.format_index(escape="html", axis=0).format_index(escape="html", axis=1)
     if comparison is not None:
         _format_ranking(style, comparison)
     return style
 
 
+def _without_controls(frame: pd.DataFrame) -> pd.DataFrame:
+    def text(value: Any) -> Any:
+        return printable(value, keep="\t\n") if isinstance(value, str) else value
+
+    frame = frame.rename(index=text, columns=text)
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            frame.isetitem(place, frame.iloc[:, place].map(text).array)
+    return frame
+
+
 def _format_ranking(style: Any, comparison: Comparison) -> None:
     roots = roots_of(comparison.runs)
-    style.format(lambda path: escape(without_roots(path, roots)), ["source_path"], UNKNOWN)
+    style.format(lambda path: for_html(without_roots(path, roots)), ["source_path"], UNKNOWN)
     style.format("{:.12g}", ["step"], UNKNOWN)
     by_condition = rows_by_condition(comparison)
     for verdict in comparison.verdicts:
@@ -50,7 +62,7 @@ def _format_ranking(style: Any, comparison: Comparison) -> None:
                 style.set_properties(pd.IndexSlice[[place], :], **_row_css(word))
     unused = [name for name in _OPTIONAL if style.data[name].isna().all()]
     style.hide([*unused, "runs"], axis="columns")
-    caption = "<br>".join(map(escape, captions(comparison, comparison.verdicts)))
+    caption = "<br>".join(map(for_html, captions(comparison, comparison.verdicts)))
     style.hide(axis="index").set_caption(caption)
     style.set_table_styles([{"selector": "caption", "props": "text-align: left"}])
 

@@ -14,10 +14,11 @@ from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.target import Target
-from hermes_nb.compare.wording import argument, names, score, scores
+from hermes_nb.compare.wording import names, score, scores
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import replace
+from hermes_nb.quoting import option
 
 _RIVALS_ASKED = 20
 
@@ -40,7 +41,7 @@ def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
     also = f"; {leader.name} also trails on {names(list(better)[1:])}" if len(better) > 1 else ""
     message = (
         f"{leader.name} leads on {contest.target.metric}, but {rival.name} is better on {name} "
-        f"({theirs_text} against {ours_text}){also}. Try --metric {argument(name)}."
+        f"({theirs_text} against {ours_text}){also}. Try {option('--metric', name)}."
     )
     arms = dict.fromkeys([leader.name, *(rival.name for rival, _ in better.values())])
     yield Caveat("metrics_disagree", "warning", tuple(arms), message)

@@ -11,12 +11,12 @@ from hermes_nb.compare.entries import Entry
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.wording import (
     agreeing,
-    argument,
     clauses,
     counted,
     in_runs,
     names,
 )
+from hermes_nb.quoting import option
 
 _FAILURES = ("failed", "NaN", "infinite")
 
@@ -106,7 +106,7 @@ def mixed_arm(contest: Contest) -> Iterator[Caveat]:
         )
     else:
         outcome = (
-            f"yet are averaged as if they were seeds. Add {argument(keys[0])} to --by to part them"
+            f"yet are averaged as if they were seeds. Add {option('--by', keys[0])} to part them"
         )
     message = f"The runs of {names(parents)} differ in {names(keys)}, {outcome}."
     yield Caveat("mixed_arm", "warning", tuple(arm.name for arm in arms), message)

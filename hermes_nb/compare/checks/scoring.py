@@ -13,10 +13,11 @@ from hermes_nb.compare.entries import Replicate
 from hermes_nb.compare.kinds import is_bounded, is_score
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
-from hermes_nb.compare.wording import agreeing, argument, counted, names, score
+from hermes_nb.compare.wording import agreeing, counted, names, score
 from hermes_nb.metrics.choice import default_metric
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.metrics.words import words
+from hermes_nb.quoting import option
 
 _TOLERATED_SIZE_GAP = 0.1
 _SMALL_SAMPLE = 30
@@ -225,7 +226,7 @@ def train_metric(contest: Contest) -> Iterator[Caveat]:
             m for m in replicates[0].entry.metrics.values() if split_of(m) in ("val", "test")
         ]
         other = default_metric([held_out], contest.request.directions)
-        advice = f"Try --metric {argument(other)}." if other else "Record a held-out score."
+        advice = f"Try {option('--metric', other)}." if other else "Record a held-out score."
         message = f"{metric} shows fit to the training data, not results on new data. {advice}"
         yield Caveat("train_metric", "warning", tuple(a.name for a in contest.ranked), message)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from hermes_nb.quoting import printable
 from hermes_nb.views.html import to_html
 from hermes_nb.views.page import Block
 
@@ -27,7 +28,7 @@ class Choice(widgets.Dropdown):  # type: ignore[misc]
         """New options. The choice stays if it is still among them."""
         chosen = self.value
         first = [(self._nothing, None)] if self._nothing else []
-        options = (*first, *((name, name) for name in names))
+        options = (*first, *((printable(name), name) for name in names))
         if options != self.options:
             self.options: Sequence[tuple[str, str | None]] = options
         if options:

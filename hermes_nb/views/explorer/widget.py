@@ -11,8 +11,8 @@ import ipywidgets as widgets
 import pandas as pd
 
 from hermes_nb.compare.report import Comparison
-from hermes_nb.compare.wording import argument
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
+from hermes_nb.quoting import command_line
 from hermes_nb.views.explorer.controls import Choice, Pane, reveal, row
 from hermes_nb.views.explorer.picture import Picture, plot_kinds
 from hermes_nb.views.explorer.still import STYLE, WIDGET_CLASS, Still
@@ -102,8 +102,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         flags = self._keywords()
         if "where" in flags:
             flags["where"] = f"condition={self._condition.value}"
-        typed = (f"--{name} {argument(value)}" for name, value in flags.items())
-        return " ".join(["%runs compare", argument(self._family.value), *typed])
+        return command_line("%runs compare", self._family.value, **flags)
 
     def choose(self, **choices: str | None) -> None:
         """Set controls from code.
@@ -261,7 +260,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 def _direction_question(metric: str) -> Banner:
     question = (
         f"Is a lower or a higher {metric} better? A button ranks this view; "
-        f"%runs direction {argument(metric)} lower (or higher) keeps it."
+        f"{command_line('%runs direction', metric, 'lower')} (or higher) keeps it."
     )
     return Banner("Direction", "info", question, is_headline=True)
 

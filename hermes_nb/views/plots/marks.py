@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.model import Direction
-from hermes_nb.views.plain import printable
+from hermes_nb.quoting import printable
 from hermes_nb.views.wording import short_labels
 
 # Six of Okabe and Ito's colours, which stay apart for colour-blind readers, and a violet in place
