@@ -35,10 +35,11 @@ class Limit:
 
 FILE_MB = Limit("LEDGER_MAX_FILE_MB", 64, "MB for a file that is read whole")
 LOG_MB = Limit("LEDGER_MAX_LOG_MB", 2048, "MB for a log that is streamed")
+EXPANSION = Limit("LEDGER_MAX_EXPANSION", 200, "times its size for a file that is unpacked")
 DEPTH = Limit("LEDGER_MAX_DEPTH", 64, "levels of nesting")
 YAML_NODES = Limit("LEDGER_MAX_YAML_NODES", 1_000_000, "values after expanding YAML aliases")
 METRICS = Limit("LEDGER_MAX_METRICS", 20_000, "metrics in one run")
 ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
 SETTINGS = Limit("LEDGER_MAX_SHARED_SETTINGS", 5_000_000, "settings that one file's runs share")
 COUNTED_MB = Limit("LEDGER_MAX_COUNTED_MB", 256, "MB of text that is counted without --hash")
-LIMITS = (FILE_MB, LOG_MB, DEPTH, YAML_NODES, METRICS, ROWS, SETTINGS, COUNTED_MB)
+LIMITS = (FILE_MB, LOG_MB, EXPANSION, DEPTH, YAML_NODES, METRICS, ROWS, SETTINGS, COUNTED_MB)

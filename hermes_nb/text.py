@@ -1,56 +1,129 @@
-"""Bytes to text, as editors and shells save it."""
+"""A file's bytes, unpacked if it is compressed, and those bytes as text."""
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import io
+import lzma
 import os
-from collections.abc import Iterator
-from io import BufferedIOBase
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
-import charset_normalizer
+import chardet
 
 from hermes_nb.errors import Unreadable
-from hermes_nb.limits import FILE_MB, LOG_MB
+from hermes_nb.limits import EXPANSION, FILE_MB, LOG_MB
 
-_HEAD_BYTES = 1 << 16
+_Path: TypeAlias = str | os.PathLike[str]
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSIONS = tuple(_UNPACKERS)
+HEAD_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 20
-# Without the short list, a small cp1252 table is taken for cp1250.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# The quickest answer, but the start of a stream cannot give it for the rest.
-_WHOLE_FILE_ENCODINGS = ["ascii", *_ENCODINGS]
+_HARMLESS_BYTES = 16_000_000  # so much may come out of a packed file, however small it is
 
 
-def _match(data: bytes, encodings: list[str]) -> charset_normalizer.CharsetMatch:
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
-    )
-    # By its own ranking, UTF-8 with a true minus is cp1252.
-    match = max(
-        matches, key=lambda m: m.encoding == "utf_8" and len(str(m)) < len(data), default=None
-    )
-    if match is None:
-        raise Unreadable("not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return match
+def compression_of(path: str) -> str:
+    """The `.gz`, `.bz2` or `.xz` that ends a name, in lower case; else empty."""
+    ending = path[path.rfind(".") :].lower()
+    return ending if ending in _UNPACKERS else ""
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
-    with open(path, "rb", buffering=0) as file:
-        FILE_MB.check(os.fstat(file.fileno()).st_size / 1e6)
-        return str(_match(file.readall(), _WHOLE_FILE_ENCODINGS))
+def check_expansion(packed: int, unpacked: int) -> None:
+    """Refuse a file that unpacks to far more than results do."""
+    if unpacked > _HARMLESS_BYTES:
+        EXPANSION.check(unpacked / max(packed, 1))
 
 
-def encoding_of(file: BufferedIOBase) -> str:
-    """The encoding of a stream, from its start."""
-    head = file.read(_HEAD_BYTES)
-    # The cut can fall inside a character, and in UTF-8 an ASCII byte never is inside one.
-    whole = head if len(head) < _HEAD_BYTES or 0 in head else head.rstrip(bytes(range(128, 256)))
-    return _match(whole, _ENCODINGS).encoding
-
-
-def stream_lines(path: str | os.PathLike[str]) -> Iterator[str]:
-    """The lines of a file of any size. A carriage return ends one, and so does great length."""
-    LOG_MB.check(os.path.getsize(path) / 1e6)
+@contextmanager
+def _open_bytes(path: _Path) -> Iterator[io.BufferedReader]:
+    ending = compression_of(os.fspath(path))
     with open(path, "rb") as file:
-        encoding = encoding_of(file)
-    with open(path, encoding=encoding, errors="replace") as lines:
-        while line := lines.readline(_LONGEST_LINE):
-            yield line.lstrip("\ufeff")
+        if not ending:
+            yield file
+            return
+        try:
+            with _UNPACKERS[ending](file) as unpacked:
+                yield unpacked
+        except EOFError:
+            raise Unreadable("it is cut short, or is still being compressed") from None
+        except (OSError, zlib.error, lzma.LZMAError) as error:
+            raise Unreadable(f"not a valid {ending} file: {error}") from None
+
+
+def read_head(path: _Path, size: int = HEAD_BYTES) -> bytes:
+    with _open_bytes(path) as file:
+        return file.read(size)
+
+
+def read_bytes(path: _Path) -> bytes:
+    FILE_MB.check(os.path.getsize(path) / 1e6)
+    with _open_bytes(path) as file:
+        if not compression_of(os.fspath(path)):
+            return file.read()
+        data = file.read(FILE_MB.value * 1_000_000 + 1)
+    FILE_MB.check(len(data) / 1e6)
+    check_expansion(os.path.getsize(path), len(data))
+    return data
+
+
+def can_be_read_whole(path: _Path) -> bool:
+    most = FILE_MB.value * 1_000_000
+    if os.path.getsize(path) > most:
+        return False
+    return not compression_of(os.fspath(path)) or len(read_head(path, most + 1)) <= most
+
+
+def have_same_bytes(first: _Path, second: _Path) -> bool:
+    """Whether two files unpack alike. No more of either is read than the shorter one holds."""
+    with _open_bytes(first) as one, _open_bytes(second) as other:
+        while (piece := one.read(HEAD_BYTES)) == other.read(HEAD_BYTES):
+            if not piece:
+                return True
+            LOG_MB.check(one.tell() / 1e6)
+    return False
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec for these bytes, and for a stream that starts with them."""
+    found = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp874", "tis-620"],  # Thai, for which a table of ± is mistaken
+        max_bytes=len(data) + 1,
+    )["encoding"]
+    # ASCII says nothing of what follows it, and a progress bar's control codes look binary.
+    return "utf-8" if found in (None, "ascii") else str(found)
+
+
+def read_text(path: _Path) -> str:
+    data = read_bytes(path)
+    try:
+        return data.decode(encoding_of(data))
+    except UnicodeError:
+        raise Unreadable("not text in any known encoding; save it as UTF-8") from None
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether a file that opens so is no text. A crash can leave NULs later in a log."""
+    return "\0" in head.decode(encoding_of(head), errors="replace")[:256].strip("\0")
+
+
+def stream_lines(path: _Path) -> Iterator[str]:
+    """The lines of a file of any size. A carriage return ends one, and so does great length."""
+    size, seen = os.path.getsize(path), 0
+    LOG_MB.check(size / 1e6)
+    with _open_bytes(path) as file:
+        encoding = encoding_of(file.read(HEAD_BYTES))
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding, errors="replace") as lines:
+            due = size + _LONGEST_LINE  # only a compressed file gives more than its size
+            while line := lines.readline(_LONGEST_LINE):
+                if (seen := seen + len(line)) > due:
+                    due += _LONGEST_LINE
+                    LOG_MB.check(seen / 1e6)
+                    check_expansion(size, seen)
+                yield line.lstrip("\ufeff")

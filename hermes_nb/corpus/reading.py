@@ -16,7 +16,7 @@ import numpy as np
 from hermes_nb.corpus.delimited import delimited_rows
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats.documents import load_json, parse_json_lines
-from hermes_nb.text import encoding_of
+from hermes_nb.text import HEAD_BYTES, encoding_of
 
 _SUFFIXES = {
     "text": "txt text raw tokens",
@@ -68,7 +68,7 @@ def _explained() -> Iterator[None]:
 def _open_text(path: str, newline: str | None = None) -> TextIO:
     opener: Any = gzip.open if path.lower().endswith(".gz") else open
     with opener(path, "rb") as file:
-        encoding = encoding_of(file).replace("utf_8", "utf_8_sig")
+        encoding = encoding_of(file.read(HEAD_BYTES))
     text: TextIO = opener(path, "rt", encoding=encoding, errors="surrogateescape", newline=newline)
     return text
 

@@ -3,33 +3,47 @@
 from __future__ import annotations
 
 import ast
+import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import jiter
 import ryaml
+import yaml
 
 from hermes_nb.errors import Unreadable
+from hermes_nb.formats import yaml_tags
 from hermes_nb.formats.numbers import is_version, typed
 from hermes_nb.limits import DEPTH, YAML_NODES
 from hermes_nb.model import Config, Setting
 from hermes_nb.text import read_text
 
-# A tag where a value starts. Tags name Python objects, and are read as the plain data after them.
-_YAML_TAG = re.compile(
-    r"(^[ \t]*|[:\-\[,] +|&\w+ +)!(?:!python/|(?!!))(?:name:([\w.]+) +''|[^\s,\]]*)", re.MULTILINE
-)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
 _LONGEST_PRINTED = 2_000_000  # characters; a syntax tree takes a hundred times their memory
 
 
-def parse_json(text: str) -> Any:
+def _from_json(text: str) -> Any:
     try:
         return jiter.from_json(text.encode())
+    except ValueError as error:
+        if not _SURROGATE.search(text) or str(error).startswith("recursion limit"):
+            raise
+    # Half of a surrogate pair is valid JSON, but no character. It becomes `?`.
+    try:
+        text = json.dumps(json.loads(text), ensure_ascii=False)
+    except RecursionError:
+        raise DEPTH.exceeded() from None
+    return jiter.from_json(text.encode(errors="replace"))
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return _from_json(text)
     except ValueError as error:
         if str(error).startswith("recursion limit"):
             DEPTH.check(_JSON_LEVELS)
@@ -41,7 +55,7 @@ def parse_json_lines(lines: Iterable[str], bad_lines: list[int]) -> Iterator[Any
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                yield jiter.from_json(line.encode())
+                yield _from_json(line)
             except ValueError:
                 bad_lines.append(number)
 
@@ -69,31 +83,55 @@ def parse_yaml(text: str) -> Any:
     # The parser takes quadratic time on deep brackets, so they are refused before it runs.
     if text.count("[") + text.count("{") > DEPTH.default:
         DEPTH.check(max(len(run) for run in re.findall(r"[\[{]+", re.sub(r"[\s\w:]", "", text))))
-    if "!" in text:
-        text = _YAML_TAG.sub(r"\1\2", text)
     try:
         document = ryaml.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"not valid YAML: {' '.join(str(error).split())}") from None
+    except ryaml.ConstructorError:
+        return _parse_tagged(text)
+    except (ryaml.InvalidYamlError, RecursionError) as error:
+        raise _not_yaml(error) from None
+    except ValueError:  # a date that no calendar has
+        return _parse_tagged(text)
     if "*" in text:
-        _check_aliases(document)
+        _check_aliases(document, _values_in)
     return document
 
 
-def _check_aliases(document: object) -> None:
+def _parse_tagged(text: str) -> Any:
+    """The fast parser takes no constructors, so a file with tags of its own goes to PyYAML."""
+    try:
+        loader = yaml_tags.PlainLoader(text)
+        root = loader.get_single_node()
+        _check_aliases(root, yaml_tags.children)
+        return root and loader.construct_document(root)
+    except RecursionError:
+        raise DEPTH.exceeded() from None
+    except (yaml.YAMLError, ValueError, KeyError) as error:
+        raise _not_yaml(error) from None
+
+
+def _not_yaml(error: Exception) -> Unreadable:
+    """PyYAML quotes the line, which may hold a secret, so only its number is told."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return Unreadable(f"not valid YAML: {error.problem}, line {error.problem_mark.line + 1}")
+    return Unreadable(f"not valid YAML: {' '.join(str(error).split())}")
+
+
+def _check_aliases(document: object, children: Callable[[Any], Collection[Any]]) -> None:
     level, count = [document], 0
     for _ in range(DEPTH.value):
-        parents = [v.values() if isinstance(v, dict) else v for v in level if _is_nested(v)]
-        count += sum(map(len, parents))  # type: ignore[arg-type]
+        broods = list(map(children, level))
+        count += sum(map(len, broods))
         YAML_NODES.check(count)
-        level = [child for parent in parents for child in parent]  # type: ignore[attr-defined]
+        level = [child for brood in broods for child in brood]
         if not level:
             return
     raise DEPTH.exceeded()
 
 
-def _is_nested(value: object) -> bool:
-    return isinstance(value, dict | list)
+def _values_in(value: object) -> Collection[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
 def parse_toml(text: str) -> dict[str, Any]:

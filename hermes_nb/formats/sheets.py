@@ -1,13 +1,15 @@
-"""Parquet files and Excel workbooks as tables, through pandas."""
+"""Parquet files and Excel workbooks as tables."""
 
 from __future__ import annotations
 
-import os
+import io
+import warnings
+import zipfile
 from typing import Any
 
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.tables import Table, table_from_cells
-from hermes_nb.limits import FILE_MB
+from hermes_nb.text import check_expansion, read_bytes
 
 
 def _missing(engine: str, extra: str) -> Unreadable:
@@ -17,9 +19,8 @@ def _missing(engine: str, extra: str) -> Unreadable:
 def read_parquet(path: str) -> Table:
     import pandas as pd
 
-    FILE_MB.check(os.path.getsize(path) / 1e6)
     try:
-        frame = pd.read_parquet(path)
+        frame = pd.read_parquet(io.BytesIO(read_bytes(path)))
     except ImportError:
         raise _missing("pyarrow", "parquet") from None
     except ValueError as error:
@@ -35,21 +36,31 @@ def _plain(value: Any) -> Any:
 
 
 def read_workbook(path: str) -> dict[str, Table]:
-    """Each sheet by name."""
-    import zipfile
-
-    import pandas as pd
-
-    FILE_MB.check(os.path.getsize(path) / 1e6)
+    """Each sheet by name, as its CSV export would read: an error cell is text such as `#REF!`."""
     try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
+        import openpyxl
     except ImportError:
         raise _missing("openpyxl", "excel") from None
+
+    data = read_bytes(path)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_expansion(len(data), sum(part.file_size for part in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets}
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise Unreadable(f"not an Excel workbook: {error}") from None
-    return {
-        str(name): table_from_cells([row for row in sheet.to_numpy().tolist() if any(row)])
-        for name, sheet in sheets.items()
-    }
+    return {name: table_from_cells(rows) for name, rows in sheets.items()}
+
+
+def _cells(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # some writers state them wrongly
+    rows = [list(map(_text, row)) for row in sheet.values if any(v not in (None, "") for v in row)]
+    width = max(map(len, rows), default=0)
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _text(value: object) -> str:
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return "" if value is None else f"{value:.0f}" if is_whole else str(value)

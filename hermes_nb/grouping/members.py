@@ -9,6 +9,7 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.metrics.labels import is_dataset, names_method, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Run, setting_text
@@ -82,7 +83,7 @@ def _restore_plain_folders(members: list[Member]) -> None:
 
 def member_of(run: Run, trusts_bare_seeds: bool = True) -> Member:
     member = Member(run, (), {}, run.seed, run.fold, trusts_bare_seeds)
-    path = run.source_path.rpartition(".")[0] if run.labels and run.family is None else run.name
+    path = without_suffix(run.source_path) if run.labels and run.family is None else run.name
     bare = [_bare(member, segment) for segment in path.split("/")] if run.family is None else []
     segments = tuple(filter(None, bare))
     if run.arm is not None:

@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 
 import pandas as pd
 import pytest
@@ -148,15 +149,13 @@ def test_parquet_and_excel(tmp_path, scores, name):
     assert scores({name: (tmp_path / name).read_bytes()}) == EXPECTED
 
 
-@pytest.mark.parametrize(
-    ("name", "reader", "engine"),
-    [("r.parquet", "read_parquet", "pyarrow"), ("r.xlsx", "read_excel", "openpyxl")],
-)
-def test_a_missing_engine_says_what_to_install(scan, monkeypatch, name, reader, engine):
+@pytest.mark.parametrize(("name", "engine"), [("r.parquet", "pyarrow"), ("r.xlsx", "openpyxl")])
+def test_a_missing_engine_says_what_to_install(scan, monkeypatch, name, engine):
     def without_engine(*arguments, **options):
         raise ImportError
 
-    monkeypatch.setattr(pd, reader, without_engine)
+    monkeypatch.setattr(pd, "read_parquet", without_engine)
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert f"pip install {engine}" in scan({name: b"x"}).problems()["reason"].item()
 
 

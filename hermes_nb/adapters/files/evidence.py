@@ -34,7 +34,9 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
     if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
         return False
     is_small = len(entries) <= 500
-    return is_small and (bool(names) or (bool(measured) and naming.suffix_of(path) == ".json"))
+    return is_small and (
+        bool(names) or (bool(measured) and naming.suffix_of(path) in (".json", ""))
+    )
 
 
 def _is_one_item(entry: Entry) -> bool:

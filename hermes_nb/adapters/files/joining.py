@@ -8,6 +8,7 @@ from functools import reduce
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import absorb
+from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.metrics.labels import is_generic, take_seed, take_step
 from hermes_nb.metrics.roles import split_in
 from hermes_nb.metrics.summary import from_curve
@@ -122,7 +123,7 @@ def _part(run: Run) -> str:
 
 
 def _step_of(run: Run) -> int | None:
-    return take_step(run.source_path.rpartition(".")[0])[1]
+    return take_step(without_suffix(run.source_path))[1]
 
 
 def _join_steps(group: list[Run]) -> list[Run]:

@@ -6,6 +6,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from hermes_nb.formats.file_names import stem_of as stem_of
+from hermes_nb.formats.file_names import suffix_of as suffix_of
 from hermes_nb.metrics.directions import CHANGERS, built_in_name
 from hermes_nb.metrics.labels import is_generic, take_step
 from hermes_nb.metrics.roles import SPREAD_WORDS, role_of, split_in
@@ -31,16 +33,8 @@ class Place(NamedTuple):
     step: int | None
 
 
-def stem_of(path: str) -> str:
-    return path.rpartition("/")[2].rpartition(".")[0]
-
-
 def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
-
-
-def suffix_of(path: str) -> str:
-    return path[path.rfind(".") :].lower() if "." in path else ""
 
 
 @lru_cache(maxsize=1 << 12)
@@ -80,6 +74,16 @@ def is_named_as_predictions(path: str) -> bool:
     parts = words(stem_of(path))
     is_dump = any(word in _KNOWN["prediction_words"] for word in parts)
     return is_dump and _RESULT_WORDS.isdisjoint(parts)
+
+
+def is_named_as_weights(path: str) -> bool:
+    """Whether a name says that its file holds a model or a training's state, and no scores."""
+    parts = words(stem_of(path))
+    return any(word in _KNOWN["weight_words"] for word in parts) and not is_named_as_results(path)
+
+
+def is_named_as_results(path: str) -> bool:
+    return not _RESULT_WORDS.isdisjoint(words(stem_of(path)))
 
 
 def looks_like_results(path: str) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from hermes_nb.adapters.base import Tree, Unit
+from hermes_nb.adapters.base import Tree, Unit, join
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
@@ -23,44 +24,83 @@ from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
+from hermes_nb.formats.file_names import unpacked
 from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import parse_table, table_from_cells
-from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.model import Reading, Remark
-from hermes_nb.text import read_text, stream_lines
+from hermes_nb.text import (
+    can_be_read_whole,
+    have_same_bytes,
+    is_binary,
+    read_head,
+    read_text,
+    stream_lines,
+)
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _CONFIGS = (".yaml", ".yml", ".toml")
 _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
+_LINES = (*_TEXTS, "", ".jsonl", ".ndjson")
+_MAYBE_PROSE = (".txt", "")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
+# A rotated log, a backup or a download in progress: `train.log.1`, `a.json.tmp_7`.
+_LEFTOVER = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})[.\-_~ ]|~$", re.IGNORECASE)
+NO_SUFFIX_NO_TEXT = "it has no suffix, and is not text"
 _PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
 _LFS_POINTER = "version https://git-lfs"
 
 
 def passed_over(path: str) -> str:
     """Why a file is not opened; empty when it is."""
-    if naming.suffix_of(path) not in SUFFIXES:
-        return f"only files ending in {', '.join(SUFFIXES)} are opened as plain results"
-    if path.rpartition("/")[2].startswith((".", "~$")):
+    name, suffix = path.rpartition("/")[2], naming.suffix_of(path)
+    if suffix not in SUFFIXES and (suffix or _LEFTOVER.search(name)):
+        return f"only files with no suffix or with one of {', '.join(SUFFIXES)} are opened"
+    if name.startswith((".", "~$")):
         return "it is a hidden or temporary file"
     return naming.why_not_results(path) or ""
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
-    return (Unit(tree.root, path, (path,)) for path in tree.files() if not passed_over(path))
+    """A file and its compressed twins are one unit, under the name of the plain one."""
+    for folder, names in tree.folders.items():
+        twins: dict[str, list[str]] = {}
+        for name in names:
+            if not passed_over(path := join(folder, name)):
+                twins.setdefault(unpacked(path), []).append(path)
+        for plain, paths in twins.items():
+            # A plain twin that is there, and was not offered, is another adapter's.
+            if paths[0] == plain or not os.path.isfile(os.path.join(tree.root, plain)):
+                yield Unit(tree.root, paths[0], tuple(paths))
 
 
 def read(unit: Unit, detailed: Container[str]) -> Reading:
+    reading = _read_file(unit)
+    if len(unit.files) == 1:
+        return reading
+    return Reading(reading.runs, [*reading.remarks, *(_twin(unit, p) for p in unit.files[1:])])
+
+
+def _twin(unit: Unit, path: str) -> Remark:
+    name = unit.key.rpartition("/")[2]
+    with suppress(Unreadable):
+        if have_same_bytes(unit.path(unit.key), unit.path(path)):
+            return Remark(path, f"a compressed copy of {name}", is_problem=False)
+    return Remark(path, f"it differs from {name}, which was read instead; rename it to read both")
+
+
+def _read_file(unit: Unit) -> Reading:
     path, suffix = unit.key, naming.suffix_of(unit.key)
     location = unit.path(path)
     if suffix == ".parquet":
         return _reading(path, *read_delimited(sheets.read_parquet(location), path))
     if suffix == ".xlsx":
         return _read_workbook(location, path)
-    if suffix in (*_TEXTS, ".jsonl", ".ndjson"):
+    if not suffix:
+        return _read_unsuffixed(location, path)
+    if suffix in _LINES or (suffix == ".json" and _is_packed_json_lines(location, path)):
         return _read_lines(location, path)
     text = _checked(read_text(location))
     if suffix in _TABLES:
@@ -69,6 +109,27 @@ def read(unit: Unit, detailed: Container[str]) -> Reading:
         return _read_json(text, path)
     parse = documents.parse_toml if suffix == ".toml" else documents.parse_yaml
     return _read_document(parse(text), path, documents.comment_header(text))
+
+
+def _is_packed_json_lines(location: str, path: str) -> bool:
+    """Datasets come as compressed shards of one record a line, and their start shows it."""
+    if unpacked(path) == path:
+        return False
+    head = list(islice(stream_lines(location), 20))
+    return len(head) == 20 and _is_json_lines(head)
+
+
+def _read_unsuffixed(location: str, path: str) -> Reading:
+    """Most such files are programs, notes or keys, so only scores are taken from one."""
+    head = read_head(location, 1024)
+    if head.startswith((b"#!", b"\x7fELF")):
+        return Reading(remarks=[Remark(path, "it is a program", is_problem=False)])
+    if is_binary(head):
+        return Reading(remarks=[Remark(path, NO_SUFFIX_NO_TEXT, is_problem=False)])
+    reading = _read_lines(location, path)
+    if any(run.status == "planned" for run in reading.runs) and not naming.is_named_as_config(path):
+        return _reading(path, [], [])
+    return reading
 
 
 def _checked(text: str) -> str:
@@ -121,14 +182,16 @@ def _read_lines(location: str, path: str) -> Reading:
     lines = stream_lines(location)
     head = list(islice(lines, 20))
     opening = "".join(head).lstrip()
-    if not opening and naming.suffix_of(path) in _TEXTS:
+    if not opening and naming.suffix_of(path) in (*_TEXTS, ""):
         return Reading(remarks=[Remark(path, "it is empty", is_problem=False)])
     _checked(opening)
     if _is_json_lines(head):
         return _read_json_lines(chain(head, lines), path)
-    is_small = os.path.getsize(location) <= FILE_MB.value * 1e6
-    if naming.suffix_of(path) not in _TEXTS:
+    if naming.suffix_of(path) in _JSON:
         return _read_json(read_text(location), path)
+    if "\0" in opening[:256].strip("\0"):
+        raise Unreadable("it is not text; if it holds results, save them as JSON or CSV")
+    is_small = can_be_read_whole(location)
     if is_small and opening.startswith(("{", "[")):
         for parse in (documents.parse_json, documents.parse_printed):
             with suppress(Unreadable):  # a log's lines can open with a bracket too
@@ -141,9 +204,10 @@ def _read_lines(location: str, path: str) -> Reading:
         if is_small and naming.metric_in(path):
             return _read_bare_lines(read_text(location), path)
         return _reading(path, [Entry(unnamed=[""])], [])
-    is_log = naming.suffix_of(path) != ".txt" or naming.looks_like_results(path)
+    is_log = naming.suffix_of(path) not in _MAYBE_PROSE or naming.looks_like_results(path)
     entries = read_log(chain(head, lines), None if is_log else _PATIENCE)
-    if not is_log and not any(built_in_name(name) for e in entries for name, _ in e.metrics):
+    needs_known_score = not is_log or not naming.suffix_of(path)
+    if needs_known_score and not any(built_in_name(name) for e in entries for name, _ in e.metrics):
         entries = []
     return _reading(path, [entry for entry in entries if entry.metrics], [])
 

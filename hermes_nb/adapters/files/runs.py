@@ -9,6 +9,7 @@ from functools import lru_cache
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.arms_in_names import with_arms_apart
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, Labels
+from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import typed
 from hermes_nb.metrics.labels import is_method, mostly, take_step
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
@@ -56,7 +57,7 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
 
 def _row_names(path: str, entries: list[Entry]) -> dict[Labels, str]:
     """Where blanks leave two rows the same words, each word gets its column's name."""
-    table = path.rpartition(".")[0]
+    table = without_suffix(path)
     table = take_step(table)[0] or table
     names = {e.labels: "/".join([table, *map(_label_text, e.labels)]) for e in entries}
     kinds: dict[str, set[tuple[str, ...]]] = defaultdict(set)

@@ -1,0 +1,37 @@
+"""The stem and suffix of a POSIX path. A compressed file has those of its plain twin."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from hermes_nb.text import compression_of
+
+_SUFFIX = re.compile(r"\.(?:[A-Za-z][A-Za-z0-9]*~?|7z)")
+
+
+def unpacked(path: str) -> str:
+    """The path of a compressed file's plain twin. Any other path is its own."""
+    return path[: len(path) - len(compression_of(path))]
+
+
+@lru_cache(maxsize=1 << 12)
+def _split_suffix(path: str) -> tuple[str, str]:
+    path = unpacked(path)
+    dot = path.rfind(".")
+    if dot > path.rfind("/") + 1 and _SUFFIX.fullmatch(path, dot):
+        return path[:dot], path[dot:].lower()
+    return path, ""
+
+
+def without_suffix(path: str) -> str:
+    return _split_suffix(path)[0]
+
+
+def stem_of(path: str) -> str:
+    return _split_suffix(path)[0].rpartition("/")[2]
+
+
+def suffix_of(path: str) -> str:
+    """The `.json` of `a.JSON` and of `a.json.gz`. `lr0.01` has none."""
+    return _split_suffix(path)[1]
