@@ -111,11 +111,13 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     goals: dict[str, Direction] = {}  # a tracker's own direction by metric: offered, never applied
     corpus_facts: tuple[CorpusFact, ...] = ()
     stale: str | None = None  # why these numbers may be older than their file
+    copies: tuple[Remark, ...] = ()  # files named as copies of its own; a problem if they differ
     undecided: dict[str, float] = {}  # numbers that only sibling runs can tell from settings
     units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
 
     slots: dict[str, str] = {}  # the parts of its name that grouping chose among
+    written_arm: str | None = None  # its own spelling, where a comparison gave its arm another
     condition: str | None = None  # what grouping put before each metric's own condition
     rule: str = ""  # how its family, arm, seed and condition were found, in one line
     project: str = ""

@@ -2,7 +2,38 @@
 
 from __future__ import annotations
 
-from hermes_nb.model import Run, replace
+from hermes_nb.metrics.labels import take_fold, take_seed
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.model import Run, replace, setting_text
+
+
+def are_other_draws(one: Run, other: Run) -> bool:
+    """Whether two records give different seeds or folds, so that no equal score makes them one."""
+    for role in ("seed", "fold"):
+        ours, theirs = _recorded(one, role), _recorded(other, role)
+        if any(theirs.get(key, value) != value for key, value in ours.items()):
+            return True
+        named = _named(one, role), _named(other, role)
+        if all(named) and named[0].isdisjoint(named[1]):
+            return True
+        known = named[0].union(ours.values()), named[1].union(theirs.values())
+        if all(known) and known[0].isdisjoint(known[1]):
+            return True
+    return False
+
+
+def _recorded(run: Run, role: str) -> dict[str, str]:
+    return {
+        key: setting_text(value)
+        for key, value in run.config.items()
+        if value is not None and role_of(key) == role
+    }
+
+
+def _named(run: Run, role: str) -> set[str]:
+    take, stated = (take_seed, run.seed) if role == "seed" else (take_fold, run.fold)
+    found = stated or take(run.name)[1] or take(run.title or "")[1]
+    return set(found.split("/")) if found else set()
 
 
 def absorb(run: Run, other: Run) -> Run:
@@ -27,6 +58,7 @@ def absorb(run: Run, other: Run) -> Run:
         if run.status == "unknown" and other.status != "planned"
         else run.status,
         files=tuple(files),
+        copies=run.copies + other.copies,
         goals=other.goals | run.goals,
         corpus_facts=tuple(dict.fromkeys(run.corpus_facts + other.corpus_facts)),
         undecided=other.undecided | run.undecided,

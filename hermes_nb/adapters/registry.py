@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from hermes_nb.adapters.copies import drop_copies
 from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
@@ -21,11 +22,13 @@ _TRACKED = {adapter.name for adapter in TRACKERS}
 
 def assemble(runs: Sequence[Run]) -> Reading:
     """One project's runs, each execution once and under a name of its own."""
+    originals = drop_copies(runs)
+    runs = originals.runs
     plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
     tracked = join_twins([run for run in runs if run.adapter in _TRACKED])
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
     tracked, plain = join_homes(tracked, join_files(decide_roles(plain)))
-    kept = Reading(name_units(plain))
+    kept = Reading(name_units(plain), originals.remarks)
     for step in (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays):
         reading = step(kept.runs)
         kept = Reading(reading.runs, [*kept.remarks, *reading.remarks])

@@ -17,9 +17,8 @@ from hermes_nb.compare.differences import (
 )
 from hermes_nb.compare.entries import Entry, Replicate, natural_order
 from hermes_nb.compare.kinds import is_score, is_telling
-from hermes_nb.compare.repeats import draw_of, load_possible_copies, without_repeats
+from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.sources import Sources
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
@@ -113,20 +112,19 @@ def may_count_seeds(metric: Metric) -> bool:
     return metric.basis == "stated" and has_spread and 0 < (metric.n or 0) < _FEWEST_ITEMS_STATED
 
 
-def build_arms(entries: Sequence[Entry], request: Request, sources: Sources) -> list[Arm]:
+def build_arms(entries: Sequence[Entry], request: Request) -> list[Arm]:
     groups: dict[str, list[Entry]] = {}
     for entry in entries:
         groups.setdefault(entry.arm, []).append(entry)
     statuses = RANKED_STATUSES | request.include
     mixed = _mixed_settings(groups, statuses)
-    load_possible_copies(entries, sources)
     arms = []
     for name, members in groups.items():
         keys = mixed.get(name, ())
         parts = _split(name, members, keys) if keys and not request.by else {name: members}
         for label, part in parts.items():
             arm = Arm(label, parent=name if label != name else None, mixed=keys)
-            _fill(arm, part, statuses, sources)
+            _fill(arm, part, statuses)
             arms.append(arm)
     return arms
 
@@ -184,16 +182,14 @@ def _split(name: str, members: Sequence[Entry], keys: Sequence[str]) -> dict[str
     return parts
 
 
-def _fill(
-    arm: Arm, members: Sequence[Entry], statuses: Collection[Status], sources: Sources
-) -> None:
+def _fill(arm: Arm, members: Sequence[Entry], statuses: Collection[Status]) -> None:
     replicates = []
     for entry in members:
         if reason := entry.left_out(statuses):
             arm.left_out.append((entry, reason))
         elif entry.metric:
             replicates.append(Replicate(entry.metric.value, entry.metric, entry))
-    arm.replicates = without_repeats(replicates, arm.mixed, sources)
+    arm.replicates = without_repeats(replicates, arm.mixed)
     if not arm.left_out:
         return
     # A crashed attempt at a seed that later finished has lost nothing. A NaN is a result.

@@ -17,6 +17,7 @@ from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule, with_doubts
 from hermes_nb.compare.sentences import verdict_text
 from hermes_nb.compare.sources import Details, Sources
+from hermes_nb.compare.spellings import with_one_spelling
 from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
 from hermes_nb.errors import unknown_name
@@ -39,7 +40,7 @@ def compare(
     """
     caveats.check_codes(request.acknowledge)
     target, sources, guard = choose_target(runs, request), Sources(details), guard or Guard()
-    everywhere = by_condition(runs, target)
+    everywhere = by_condition(with_one_spelling(runs), target)
     scored = {
         condition: entries
         for condition, entries in everywhere.items()
@@ -49,7 +50,7 @@ def compare(
     moved = {c: move_to(checkpoint, entries, target, sources) for c, entries in scored.items()}
     if not any(entry.metric for entry in _flat(moved)):
         raise unreachable(checkpoint, _flat(moved), target)
-    arms = {c: build_arms(entries, request, sources) for c, entries in moved.items()}
+    arms = {c: build_arms(entries, request) for c, entries in moved.items()}
     unscored = {c: e for c, e in everywhere.items() if c not in scored and target.only is None}
     _add_absent(arms, _flat(unscored))
     baseline = _baseline_name(request.baseline, arms)

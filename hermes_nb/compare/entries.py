@@ -45,7 +45,8 @@ class Replicate:
     value: float
     metric: Metric
     entry: Entry
-    repeats: tuple[Entry, ...] = ()
+    repeats: tuple[Entry, ...] = ()  # averaged with it
+    replaced: tuple[Entry, ...] = ()  # earlier rows of its seed, which do not count
 
 
 def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[Entry]]:

@@ -17,7 +17,8 @@ from hermes_nb.compare.report import EvidenceKind
 from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
-from hermes_nb.metrics.words import words
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import joined, leaf, words
 
 _FEWEST_PAIRS = 20
 _FEWEST_OUTCOMES = 10
@@ -45,6 +46,11 @@ class Lead:
 class _ErrorBar(NamedTuple):
     mean: Estimate
     kind: EvidenceKind
+
+
+class StatedRepeats(NamedTuple):
+    size: int
+    noun: str
 
 
 class Evidence:
@@ -213,7 +219,7 @@ class Evidence:
     def _error_bar(self, arm: Arm) -> _ErrorBar | None:
         """A single run's standard error: stated, or from its sd and count, or from its count."""
         metric = arm.replicates[0].metric
-        seeds = stated_seeds(arm)
+        seeds = repeats.size if (repeats := stated_repeats(arm)) else None
         count = seeds or metric.n or 0
         df = count - 1 if 1 < count < _NORMAL_FROM else math.inf
         kind: EvidenceKind = "stated_seeds" if seeds else "stated"
@@ -226,10 +232,13 @@ class Evidence:
             is_mean = not metric.n and not {"mean", "avg"}.isdisjoint(words(metric.name))
             kind = kind if seeds or is_mean or may_count_seeds(metric) else "stderr"
             return _ErrorBar(Estimate(arm.value, stderr or floor, df), kind)
-        if _is_spread(metric.sd) and count > 1:
+        if _is_spread(metric.sd) and count > 1 and (seeds or _sd_is_over_count(arm, binomial)):
             se = max(metric.sd, self.step / 2) / math.sqrt(count)
             return _ErrorBar(Estimate(arm.value, se, df), kind)
-        return _ErrorBar(Estimate(arm.value, binomial, math.inf), "count") if binomial else None
+        # A wider sd over who knows what shows that the items are not all the luck there is.
+        if not binomial or _stated_sd(arm) > binomial:
+            return None
+        return _ErrorBar(Estimate(arm.value, binomial, math.inf), "count")
 
     def _binomial_error(self, arm: Arm) -> float | None:
         """Of an accuracy with enough hits and misses."""
@@ -255,9 +264,39 @@ def _stated_sd(arm: Arm) -> float:
     return sd if len(arm.values) == 1 and _is_spread(sd) else 0.0
 
 
-def stated_seeds(arm: Arm) -> int | None:
-    """How many seeds a row says that it is the mean of."""
+def stated_repeats(arm: Arm) -> StatedRepeats | None:
+    """How many seeds or folds a row says that it is the mean of. Of both, the fewer."""
     entry = arm.replicates[0].entry
     stated = {**{name: m.value for name, m in entry.metrics.items()}, **entry.run.config}
-    counts = (value for key, value in stated.items() if is_a(key, "seed_counts"))
-    return next((int(n) for n in counts if isinstance(n, int | float) and 1 < n < math.inf), None)
+    found = (
+        StatedRepeats(int(value), noun)
+        for key, value in stated.items()
+        for noun, kind in (("seeds", "seed_counts"), ("folds", "fold_counts"))
+        if is_a(key, kind) and isinstance(value, int | float) and 2 <= value < math.inf
+    )
+    return min(found, default=None)
+
+
+def _sd_is_over_count(arm: Arm, binomial: float | None) -> bool:
+    """Whether a row's `n` counts the very values that its sd is taken over.
+
+    A dataset's size often stands beside an sd over folds or seeds, so this has to be shown.
+    """
+    first = arm.replicates[0]
+    metric, count = first.metric, first.metric.n or 0
+    if metric.basis == "samples":
+        return True
+    if binomial and math.isclose(metric.sd or 0, binomial * math.sqrt(count), rel_tol=0.1):
+        return True  # the sd of so many hits and misses
+    config = first.entry.run.config
+    keys = [key for key, value in config.items() if role_of(key) == "count" and value == count]
+    if any(_counts_values_of(key, metric.name) for key in keys):
+        return True
+    return may_count_seeds(metric) and all(joined(leaf(key)) == "n" for key in keys)
+
+
+def _counts_values_of(key: str, metric: str) -> bool:
+    """A summary's own `count`, the `n` filed under the metric, or a number of episodes."""
+    last, owner = joined(leaf(key)), words(key)[:-1]
+    is_own = owner == tuple(word for word in words(metric) if word not in ("mean", "avg"))
+    return last == "count" or (last == "n" and is_own) or last.endswith("episodes")

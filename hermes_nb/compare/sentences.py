@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, replicate_noun
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.evidence import Lead, stated_seeds
+from hermes_nb.compare.evidence import Lead, stated_repeats
 from hermes_nb.compare.kinds import is_share
 from hermes_nb.compare.report import Caveat, EvidenceKind
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED, unmeasured_rival
@@ -22,6 +22,7 @@ _BLOCKED_BY = {
     "split_differs": "the arms were not scored on the same split",
     "scale_mismatch": "the scores seem to be on different scales",
     "eval_size_differs": "the arms were not scored on the same items",
+    "duplicate_runs": "runs of one seed disagree on that",
     "mixed_checkpoints": "best and final values are mixed",
 }
 _ONE_RUN = "One run each: retraining could change this."
@@ -96,7 +97,9 @@ def _grounds(arm: Arm, other: Arm, lead: Lead) -> str:
     if lead.kind == "stderr":
         return "from the standard errors"
     if lead.kind == "stated_seeds":
-        return f"from the stated spread of {_sizes(map(stated_seeds, (arm, other)))} seeds"
+        stated = [found for each in (arm, other) if (found := stated_repeats(each))]
+        nouns = names(dict.fromkeys(found.noun for found in stated), last="or")
+        return f"from the stated spread of {_sizes(found.size for found in stated)} {nouns}"
     sizes = _sizes(each.replicates[0].metric.n for each in (arm, other))
     if lead.kind == "count":
         return f"from the count of {sizes} items"

@@ -3,8 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from statistics import fmean, pstdev, stdev
+from collections.abc import Callable, Iterable
+from statistics import fmean, median, pstdev, pvariance, stdev, variance
+
+from hermes_nb.metrics.words import words
+
+_STATISTICS: dict[str, tuple[Callable[[list[float]], float], ...]] = {
+    **dict.fromkeys(("mean", "avg", "average", "averages"), (fmean,)),
+    **dict.fromkeys(("total", "overall", "grand", "all"), (fmean, sum)),
+    **dict.fromkeys(("std", "stdev", "stddev", "sd", "dev"), (pstdev, stdev)),
+    **dict.fromkeys(("sem", "stderr"), (lambda values: stdev(values) / math.sqrt(len(values)),)),
+    **dict.fromkeys(("var", "variance"), (pvariance, variance)),
+    "sum": (sum,),
+    "median": (median,),
+    "min": (min,),
+    "max": (max,),
+}
 
 
 def whole(number: float) -> float:
@@ -29,9 +43,13 @@ def is_round(number: float) -> bool:
     return float(f"{number:.2g}") == number or number in (0.999, 0.125, 384, 768)
 
 
-def is_statistic(stated: float, numbers: Iterable[float | None]) -> bool:
-    """Whether a number is the mean, the sum or the standard deviation of others."""
+def statistics_of(label: str, numbers: Iterable[float | None]) -> list[float]:
+    """What a summary of these numbers would hold under a label such as `mean` or `Std`."""
     values = [number for number in numbers if number is not None and abs(number) < 1e100]
-    if len(set(values)) < 2:
-        return len(values) > 1 and stated in (0, values[0], sum(values))
-    return any(agree(stated, statistic(values)) for statistic in (fmean, sum, pstdev, stdev))
+    named = [formula for word in words(label) for formula in _STATISTICS.get(word, ())]
+    return [float(formula(values)) for formula in named] if len(values) > 1 else []
+
+
+def is_statistic(stated: float, label: str, numbers: Iterable[float | None]) -> bool:
+    """Whether a number is the statistic of others that its label names."""
+    return any(agree(stated, expected) for expected in statistics_of(label, numbers))

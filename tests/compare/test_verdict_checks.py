@@ -81,6 +81,16 @@ CASES = {
         [*pair(), run("A", Metric("acc", 91.4), seed=0, name="again")],
         seeds("A", [91.5] * 3) + seeds("B", LOW),
     ),
+    "seed_not_varied": (
+        "warning",
+        pair(config={"seed": 0}),
+        pair(config={"split_seed": 0}),
+    ),
+    "arm_spelling": (
+        "warning",
+        seeds("A", HIGH) + seeds("a", LOW),
+        seeds("A", HIGH) + seeds("A*", LOW),
+    ),
     "scale_mismatch": (
         "blocker",
         [single("A", 91.2), single("B", 0.9)],
@@ -225,15 +235,14 @@ def test_repeats_are_averaged_into_one_seed():
     assert "A has 3 runs that repeat seed 0" in caveat(runs, "duplicate_runs").message
 
 
-def test_copies_under_other_seeds_are_not_replicates():
+def test_equal_results_under_other_seeds_count_and_are_pointed_out():
     copies = [run("A", Metric("acc", 0.9), Metric("loss", 0.3141592653), seed=s) for s in range(3)]
     vectors = [scored("A", RIGHT, seed=s) for s in range(3)]
     shuffled = [scored("A", RIGHT[s:] + RIGHT[:s], seed=s) for s in range(3)]
-    assert [rows(runs, metric="acc")["A"].seeds for runs in (copies, vectors, shuffled)] == [
-        1,
-        1,
-        3,
-    ]
+    for runs in (copies, vectors, shuffled):
+        assert rows(runs, metric="acc")["A"].seeds == 3
+        found = caveat(runs + seeds("B", [0.1, 0.2, 0.3]), "duplicate_runs", metric="acc")
+        assert (found is None) == (runs is shuffled)
 
 
 def test_a_mixed_arm_is_split_unless_the_user_grouped_it():

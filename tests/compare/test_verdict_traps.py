@@ -61,8 +61,9 @@ def test_a_win_with_no_spread_on_either_side_warns():
     assert found.shown[0].message.startswith("A scored 500 in all 3 runs, and B scored 200")
 
 
-def test_copies_of_a_file_with_one_number_count_once():
-    assert rows(seeds("A", [PI] * 3, "loss"))["A"].seeds == 1
+def test_runs_that_could_be_copies_all_count_and_give_no_clear_winner():
+    runs = seeds("A", [PI] * 3, "loss") + seeds("B", [0.41, 0.42, 0.43], "loss")
+    assert (rows(runs)["A"].seeds, verdict(runs).kind) == (3, "likely")
 
 
 def test_accuracies_that_tie_on_a_large_test_set_are_not_copies():

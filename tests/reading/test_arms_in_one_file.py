@@ -77,10 +77,17 @@ def test_a_grid_of_methods_and_tasks(scan, is_turned):
 
 
 @pytest.mark.parametrize(
-    ("mean", "arms"), [(0.951, {"cls", "attn", "mean"}), (0.873, {"cls", "attn"})]
+    ("names", "mean", "arms"),
+    [
+        (("cls", "attn"), 0.873, {"cls", "attn", "mean"}),
+        (("cls", "attn"), VIT["acc"], {"cls", "attn", "mean"}),
+        (("resnet", "vit"), 0.951, {"resnet", "vit", "mean"}),
+        (("resnet", "vit"), 0.873, {"resnet", "vit"}),
+    ],
 )
-def test_mean_is_an_arm_unless_it_is_the_mean_of_the_others(scan, mean, arms):
-    rows = scan({"r/pooling.json": {"cls": RESNET, "attn": VIT, "mean": {"acc": mean}}}).metrics()
+def test_mean_is_an_arm_unless_names_and_numbers_say_otherwise(scan, names, mean, arms):
+    others = dict(zip(names, (RESNET, VIT), strict=True))
+    rows = scan({"r/scores.json": others | {"mean": {"acc": mean}}}).metrics()
     assert set(rows.loc[rows["metric"] == "acc", "arm"]) == arms
 
 

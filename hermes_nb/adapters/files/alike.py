@@ -8,6 +8,7 @@ from typing import Any
 
 from hermes_nb.adapters.files.entries import as_measure
 from hermes_nb.adapters.files.keys import CENTRES, centre_of, holds_settings, is_wrapper
+from hermes_nb.adapters.files.summary_rows import marks_summary
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
@@ -17,6 +18,7 @@ from hermes_nb.metrics.labels import (
     is_method,
     label_kind,
     mostly,
+    names_statistic,
     take_step,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
@@ -125,7 +127,7 @@ def _look_alikes(
         )
         or (
             joined(key) in WORDS["known"]["plain_arms"]
-            and not (has_spread or _sums_up(child, list(members.values())))
+            and not (has_spread or _sums_up(key, nested, members))
         )
     }
 
@@ -134,15 +136,18 @@ def _lists_arms(parent: str) -> bool:
     return parent.endswith("s") and label_kind(parent) == "arms"
 
 
-def _sums_up(child: Mapping[Any, Any], members: list[Any]) -> bool:
-    """`mean` pooling is an arm. A child is a summary of the others only if its numbers say so."""
-    matches = [
-        value in others or is_statistic(value, others)
-        for key, value in child.items()
+def _sums_up(label: str, nested: Mapping[str, Any], members: Mapping[str, Any]) -> bool:
+    """`mean` pooling is an arm. A summary is marked by the names, and borne out by its numbers."""
+    found = [
+        (value, [as_number(m.get(key)) for m in members.values() if isinstance(m, dict)])
+        for key, value in nested[label].items()
         if isinstance(value, float)
-        and (others := [as_number(m.get(key)) for m in members if isinstance(m, dict)])
     ]
-    return 2 * sum(matches) >= len(matches)
+    if names_statistic(label):
+        matches = [is_statistic(value, label, others) for value, others in found]
+        return marks_summary(label, list(nested), "") and 2 * sum(matches) >= len(matches)
+    matches = [value in others or is_statistic(value, label, others) for value, others in found]
+    return joined(label) in ("all", "final") and 2 * sum(matches) >= len(matches)
 
 
 def member_kind(parent: str, members: Mapping[str, Any]) -> str:

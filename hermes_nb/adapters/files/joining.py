@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import reduce
+from itertools import pairwise
 
 from hermes_nb.adapters.files import naming
-from hermes_nb.adapters.merging import absorb
+from hermes_nb.adapters.merging import absorb, are_other_draws
 from hermes_nb.formats.file_names import without_suffix
-from hermes_nb.metrics.labels import is_generic, take_seed, take_step
-from hermes_nb.metrics.roles import split_in
+from hermes_nb.metrics.labels import is_generic, take_fold, take_seed, take_step
+from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, words
@@ -75,7 +76,8 @@ def _one_execution_each(group: list[Run]) -> list[list[Run]]:
         return [group]
     keys = ("seed", "model", "method", "tag", "run_name")
     scored = [run for run in group if run.metrics and naming.place_of(run.source_path).step is None]
-    if all(len({run.config[key] for run in scored if key in run.config}) < 2 for key in keys):
+    is_one = all(len({run.config[key] for run in scored if key in run.config}) < 2 for key in keys)
+    if is_one and not any(are_other_draws(*pair) for pair in pairwise(scored)):
         return _one_for_each_step(group) if _are_trainings(group) else [group]
     return [
         [
@@ -236,12 +238,15 @@ def join_homes(tracked: Sequence[Run], plain: Sequence[Run]) -> tuple[list[Run],
     if not homes:
         return tracked, list(plain)
     rest = []
-    for run in plain:
-        folder = naming.folder_of(run.source_path)
-        while folder and folder not in homes:
-            folder = naming.folder_of(folder)
+    folders = [_home_around(run, homes) for run in plain]
+    draws: dict[str, set[tuple[str | None, str | None]]] = defaultdict(set)
+    for run, folder in zip(plain, folders, strict=True):
+        if folder and run.metrics and any(draw := _draw_within(folder, run)):
+            draws[folder].add(draw)
+    for run, folder in zip(plain, folders, strict=True):
+        is_repeat = len(draws[folder]) > 1 and run.metrics and any(_draw_within(folder, run))
         is_stray = run.status == "planned" and not naming.is_named_as_config(run.source_path)
-        if folder and not run.labels and not is_stray:
+        if folder and not run.labels and not is_stray and not is_repeat:
             host = tracked[homes[folder]]
             if not host.metrics and run.metrics:
                 status = "unknown" if host.status == "planned" else host.status
@@ -250,5 +255,20 @@ def join_homes(tracked: Sequence[Run], plain: Sequence[Run]) -> tuple[list[Run],
             tracked[homes[folder]] = absorb(host, _without_overlap(host, run))
         else:
             host_config = tracked[homes[folder]].config if folder and not is_stray else {}
+            if is_repeat:
+                host_config = {k: v for k, v in host_config.items() if role_of(k) != "seed"}
             rest.append(replace(run, config=host_config | run.config) if host_config else run)
     return tracked, rest
+
+
+def _home_around(run: Run, homes: Container[str]) -> str:
+    folder = naming.folder_of(run.source_path)
+    while folder and folder not in homes:
+        folder = naming.folder_of(folder)
+    return folder
+
+
+def _draw_within(home: str, run: Run) -> tuple[str | None, str | None]:
+    """The seed and fold that a file's path adds. A job that loops over them holds several runs."""
+    inner = run.source_path.removeprefix(home).rpartition(".")[0]
+    return take_seed(inner)[1], take_fold(inner)[1]

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.merging import are_other_draws
 from hermes_nb.metrics.labels import label_kind, names_statistic, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_statistic
-from hermes_nb.metrics.words import joined, leaf, words
+from hermes_nb.metrics.words import leaf, words
 from hermes_nb.model import Reading, Remark, Run
 
 _Print = frozenset[tuple[str, float]]
@@ -31,17 +32,17 @@ def drop_rollups(runs: Sequence[Run]) -> Reading:
     for path in sorted(tables):
         if any(label_kind(key) == "families" for key, _ in tables[path][0].labels):
             continue
-        originals = []
+        originals: dict[int, Run] = {}  # each stands for one row at most
         for row in tables[path]:
-            others = holders[_fingerprint(row)]
+            others = (r for r in holders[_fingerprint(row)] if id(r) not in originals)
             original = next(
                 (r for r in others if r.source_path not in dropped and _repeats(row, r)), None
             )
             if original is None:
                 break
-            originals.append(original.source_path)
+            originals[id(original)] = original
         else:
-            dropped[path] = originals[0]
+            dropped[path] = next(iter(originals.values())).source_path
     return Reading(
         [run for run in runs if run.source_path not in dropped or not run.labels],
         [
@@ -78,7 +79,8 @@ def _sums_up(summary: Run, repeats: list[Run]) -> bool:
     for run in repeats:
         for metric in run.metrics:
             values[metric.name, metric.condition].append(metric.value)
-    matches = [is_statistic(m.value, values[m.name, m.condition]) for m in summary.metrics]
+    label = words(summary.name)[-1]
+    matches = [is_statistic(m.value, label, values[m.name, m.condition]) for m in summary.metrics]
     return 2 * sum(matches) > len(matches)
 
 
@@ -116,10 +118,25 @@ def _repeats(row: Run, other: Run) -> bool:
         return False
     if any(other.config.get(key, value) != value for key, value in row.config.items()):
         return False
-    # A table of its own name is a study of its own, whatever other tables hold.
-    if other.labels and "all" not in words(naming.stem_of(row.source_path)):
+    if are_other_draws(row, other):
         return False
-    name = joined(other.name)
+    # A table of its own name is a study of its own, whatever other tables hold.
+    if other.labels and not _gathers(row.source_path, other.source_path):
+        return False
     return all(
-        key in other.config or key == "row" or joined(value) in name for key, value in row.labels
+        key in other.config or key == "row" or _spells(other.name, value)
+        for key, value in row.labels
     )
+
+
+def _gathers(table: str, other: str) -> bool:
+    """Whether a table is named as the whole of which another is a part."""
+    ours, theirs = ("all" in words(naming.stem_of(path)) for path in (table, other))
+    return ours and not (theirs and naming.folder_of(table) == naming.folder_of(other))
+
+
+def _spells(name: str, label: str) -> bool:
+    """Whether a name holds a label, and not merely a longer number that has its digits."""
+    pieces = re.findall(r"\d+|[^\W\d_]", label.lower())
+    pattern = r"[\W_]*".join(rf"(?<!\d)0*{p}(?!\d)" if p.isdecimal() else p for p in pieces)
+    return re.search(pattern, name.lower()) is not None

@@ -3,7 +3,7 @@
 Four kinds of evidence are accepted, each only when it singles out one partner: one record lies in
 the other's folder; both hold the same losses to the last digit; an Optuna trial's parameters and
 value were also logged; or a Hydra job, which keeps no results, has the settings of a run logged
-beside it.
+beside it. Equal numbers never join records that give different seeds, folds or settings.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from posixpath import dirname
 
-from hermes_nb.adapters.merging import absorb
+from hermes_nb.adapters.merging import absorb, are_other_draws
 from hermes_nb.adapters.trackers.claiming import upwards
 from hermes_nb.adapters.trackers.hydra import STAMP
+from hermes_nb.metrics.roles import is_incidental
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Run, replace
 
@@ -144,8 +145,15 @@ def _digits(value: float) -> str:
 def _agree(one: Run, other: Run) -> bool:
     values = {metric.name: metric.value for metric in one.metrics}
     shared = [(values[m.name], m.value) for m in other.metrics if m.name in values]
-    seeds = {run.config["seed"] for run in (one, other) if "seed" in run.config}
-    return len(seeds) < 2 and all(
+    # Tools write text in their own ways, but a number that both record is the same number.
+    shared += [
+        (value, theirs)
+        for key, value in one.config.items()
+        if isinstance(value, int | float)
+        and isinstance(theirs := other.config.get(key), int | float)
+        and not is_incidental(key)
+    ]
+    return not are_other_draws(one, other) and all(
         math.isclose(a, b, rel_tol=1e-5) or (math.isnan(a) and math.isnan(b)) for a, b in shared
     )
 
@@ -175,7 +183,8 @@ def _logged_trials(runs: list[Run]) -> Iterator[_Pair]:
 def _has_parameters_of(trial: Run, logged: Run) -> bool:
     shared = trial.config.keys() & logged.config.keys()
     is_most = bool(shared) and 2 * len(shared) >= len(trial.config)
-    return is_most and all(trial.config[key] == logged.config[key] for key in shared)
+    is_alike = is_most and all(trial.config[key] == logged.config[key] for key in shared)
+    return is_alike and not are_other_draws(trial, logged)
 
 
 def _same_settings(runs: list[Run]) -> Iterator[_Pair]:
