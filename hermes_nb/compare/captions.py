@@ -80,11 +80,12 @@ def who_leads_where(verdicts: Sequence[Verdict]) -> str:
     if len(verdicts) < 2:
         return ""
     places: dict[VerdictKind, dict[str | None, list[str]]] = {}
+    tied: list[str] = []
     for verdict in verdicts:
-        is_tie = verdict.kind == "unreplicated" and not verdict.margin
-        kind = "too_close" if is_tie else verdict.kind
-        leaders = places.setdefault(kind, {})
-        where = leaders.setdefault(verdict.leader if kind in _LED else None, [])
+        where = tied
+        if not verdict.is_tie:
+            leaders = places.setdefault(verdict.kind, {})
+            where = leaders.setdefault(verdict.leader if verdict.kind in _LED else None, [])
         where.append(verdict.condition or "(no condition)")
 
     def told(conditions: Sequence[str]) -> str:
@@ -101,6 +102,8 @@ def who_leads_where(verdicts: Sequence[Verdict]) -> str:
             leads.append(f"others on {len(rest):,} more")
         if leads:
             parts.append(f"{heading}: {'; '.join(leads)}.")
+    if tied:
+        parts.append(f"A tie on {told(tied)}.")
     parts += [
         f"{_UNDECIDED[kind]} on {told(places[kind][None])}."
         for kind in _UNDECIDED

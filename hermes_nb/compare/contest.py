@@ -11,6 +11,7 @@ from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.ruling import Ruling
 from hermes_nb.compare.sources import Sources
+from hermes_nb.compare.stats import same_value
 from hermes_nb.compare.target import Target
 
 
@@ -34,6 +35,12 @@ class Contest:
     @property
     def leader(self) -> Arm:
         return self.ranked[0]
+
+    @property
+    def tied(self) -> list[str]:
+        """The arms that share the best score, when there are several."""
+        best = [arm.name for arm in self.ranked if same_value(arm.value, self.leader.value)]
+        return best if len(best) > 1 else []
 
     @property
     def runner_up(self) -> Arm:

@@ -34,7 +34,7 @@ def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:
     found: dict[str, dict[Setting, None]] = {}
     for config in configs:
         for key, value in config.items():
-            found.setdefault(key, {})[value if value == value else None] = None
+            found.setdefault(key, {})[value if value == value else "NaN"] = None
     return {key: values for key, values in found.items() if not is_incidental(key)}
 
 

@@ -72,6 +72,7 @@ def compare(
         rows=tuple(row for _, rows in judged for row in rows),
         verdicts=verdicts,
         runs=tuple(runs),
+        unscored=tuple(unscored),
     )
 
 
@@ -167,5 +168,6 @@ def _judge(contest: Contest, guard: Guard) -> tuple[Verdict, list[Row]]:
         checked=captions.checked(contest),
         evidence=lead.kind if lead else "none",
         more_seeds=None if blocked else ruling.more_seeds,
+        tied=tuple(contest.tied),
     )
     return verdict, table_rows(contest, found, guarded.names, with_intervals=not blocked)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from hermes_nb.model import Config, Direction, Run, Status
+from hermes_nb.model import Config, Direction, Metric, Run, Status
 
 Severity: TypeAlias = Literal["blocker", "warning", "note"]
 VerdictKind: TypeAlias = Literal[
@@ -78,6 +78,22 @@ class Verdict:
     checked: str = ""  # one quiet line: what was checked, and what was not recorded
     evidence: EvidenceKind = "none"  # what the margin's interval rests on
     more_seeds: int | None = None  # seeds per arm that would probably settle a close call
+    tied: tuple[str, ...] = ()  # the arms that share the best score, when there are several
+
+    @property
+    def is_tie(self) -> bool:
+        """Whether the arms can be compared, and none is ahead."""
+        return bool(self.tied) and self.kind in ("too_close", "unreplicated")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One run's part in a row, so that no view has to decide again which runs count."""
+
+    run: Run
+    metric: Metric | None  # at the checkpoint that was ranked
+    left_out: str = ""  # why it does not count, in a word or two
+    repeats: str | None = None  # the run with which it counts as one result
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,7 @@ class Row:
     interval: tuple[float, float] | None = None  # about 95%, of `value`
     status: str = ""  # why the arm is not ranked, in a word or two
     corpus_rate: float | None = None  # errors over reference length, where `value` is a mean rate
+    members: tuple[Member, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -117,3 +134,4 @@ class Comparison:
     rows: tuple[Row, ...]  # by condition, best first
     verdicts: tuple[Verdict, ...]
     runs: tuple[Run, ...]  # what it was made from, so that it can be made again
+    unscored: tuple[str | None, ...] = ()  # the conditions that lack the metric, and have no rows

@@ -56,7 +56,8 @@ def verdict_text(contest: Contest, blockers: Sequence[Caveat]) -> str:
         )
     if blockers:
         reasons = dict.fromkeys(_BLOCKED_BY.get(b.code, "a check failed") for b in blockers)
-        return f"No winner. {leader.name} has {_top_score(contest)}, but {names(reasons)}."
+        top = f"{names(contest.tied)} share" if contest.tied else f"{leader.name} has"
+        return f"No winner. {top} {_top_score(contest)}, but {names(reasons)}."
     if contest.ruling.kind == "unreplicated":
         text = _untested(contest, lead)
     elif contest.ruling.kind == "too_close":
@@ -168,21 +169,16 @@ def _why_not_clear(contest: Contest, lead: Lead) -> str:
     return f"That assumes {assumed}; three seeds {whose} would check it."
 
 
-def _tied(contest: Contest) -> list[str]:
-    top = contest.leader.value
-    return [arm.name for arm in contest.ranked if stats.same_value(arm.value, top)]
-
-
 def _always_tie(contest: Contest) -> bool:
     pair = contest.leader, contest.runner_up
-    return all(arm.is_constant for arm in pair) and len(_tied(contest)) > 1
+    return all(arm.is_constant for arm in pair) and bool(contest.tied)
 
 
 def _close_call(contest: Contest, lead: Lead) -> str:
     leader, second = contest.leader, contest.runner_up
     grounds = _grounds(leader, second, lead)
     rivals = [arm.name for arm in contest.ruling.contenders[1:]]
-    if len(tied := _tied(contest)) > 1:
+    if tied := contest.tied:
         others = rivals[len(tied) - 1 :]
         also = f"; {names(others, last='or')} could also be best" if others else ""
         gap = f": a gap of {_by(lead, grounds)}"
@@ -246,7 +242,7 @@ def _untested(contest: Contest, lead: Lead) -> str:
             f"but {names(bare)} {agreeing(bare, 'has', 'have')} no error bar to test against. "
             "Three seeds each would give a first answer."
         )
-    if len(tied := _tied(contest)) > 1:
+    if tied := contest.tied:
         opening = f"{names(tied)} share {_top_score(contest)}, {score(leader.value)}."
         luck, whose = "One run each cannot tell them apart.", "each"
     else:
@@ -264,7 +260,7 @@ def _untested(contest: Contest, lead: Lead) -> str:
             f"{opening} The stated sds ({stated}) do not say what they are over, or of how many, "
             "so luck cannot be ruled out. One row per seed would give an answer."
         )
-    if is_share(contest.target.metric) and leader.items and second.items and len(tied) == 1:
+    if is_share(contest.target.metric) and leader.items and second.items and not tied:
         luck = "With one run each, and too few hits or misses for an interval, it may be luck."
     return f"{opening} {luck} Three {_repeats(contest)} {whose} would give a first answer."
 

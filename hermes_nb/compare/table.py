@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median_low
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.differences import only_differing
-from hermes_nb.compare.report import Caveat, Row
+from hermes_nb.compare.report import Caveat, Member, Row
 
 
 def table_rows(
@@ -52,9 +52,18 @@ def table_rows(
                 interval=contest.evidence.interval(arm) if arm.values else None,
                 status="" if arm.values else why_unranked(arm, contest.target.metric),
                 corpus_rate=contest.evidence.corpus_rate(arm) if arm.values else None,
+                members=tuple(_members(arm)),
             )
         )
     return rows
+
+
+def _members(arm: Arm) -> Iterator[Member]:
+    for replicate in arm.replicates:
+        first = replicate.entry
+        yield Member(first.run, first.metric)
+        yield from (Member(e.run, e.metric, repeats=first.run.name) for e in replicate.repeats)
+    yield from (Member(entry.run, entry.metric, reason) for entry, reason in arm.left_out)
 
 
 def why_unranked(arm: Arm, metric: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from hermes_nb.corpus.identity import PLACES, Fact, Identity
 from hermes_nb.corpus.manifest import Entry, Manifest, load_manifest
 from hermes_nb.corpus.merging import find_entry, merged
-from hermes_nb.corpus.names import is_not_text
+from hermes_nb.corpus.names import is_collection, is_not_text, is_vague, picks_member
 from hermes_nb.corpus.reach import Disk
 from hermes_nb.corpus.recorded import Record, record_of, recorded_facts
 from hermes_nb.errors import unknown_name
@@ -79,7 +79,20 @@ def _completed(identity: Identity, root: str) -> Identity:
     sources = [fact.value for fact in identity.facts if fact.field == "source"]
     if identity.is_text is None and sources and all(map(is_not_text, sources)):
         identity = replace(identity, is_text=False)
+    if any(map(is_collection, sources)) and not any(map(_is_member, identity.facts)):
+        facts = (
+            replace(fact, lacks_member=fact.field == "source" and is_collection(fact.value))
+            for fact in identity.facts
+        )
+        identity = replace(identity, facts=tuple(facts))
     return replace(identity, name=identity.name or name_from(identity.facts, root))
+
+
+def _is_member(fact: Fact) -> bool:
+    if fact.field == "other":
+        is_name = not (is_vague(fact.value) or is_collection(fact.value))
+        return is_name and picks_member(fact.kind)
+    return fact.field in ("config", "task_hash")
 
 
 def name_from(facts: Sequence[Fact], root: str) -> str | None:

@@ -56,6 +56,7 @@ class Fact(Struct, frozen=True):
     content: str | None = None  # a hash of what a name or a path leads to
     place: str | None = None  # where that was measured
     is_packed: bool = False  # a hash of Parquet or gzip, where equal content can give other bytes
+    lacks_member: bool = False  # it names a collection, and the run does not say which part
 
     @property
     def slot(self) -> Slot:
@@ -69,7 +70,7 @@ class Fact(Struct, frozen=True):
         if self.field not in PLACES:
             return False
         is_common = is_vague_path if self.field == "path" else is_vague
-        return self.grade == "declared" or not is_common(self.value)
+        return self.grade == "declared" or not (self.lacks_member or is_common(self.value))
 
 
 class Identity(Struct, frozen=True):

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from hermes_nb.metrics.words import joined, load_words, words
+from hermes_nb.metrics.words import joined, leaf, load_words, words
 
 Relation: TypeAlias = Literal["same", "unsure", "differ"]
 
@@ -72,6 +72,17 @@ def is_vague_path(path: str) -> bool:
     last = re.split(r"[/\\]", path.rstrip("/\\"))[-1]
     is_moving = any(word in _VALUE["moving"] for word in words(last))
     return is_moving or not joined(last) or joined(last) in _VALUE["vague_folders"]
+
+
+def is_collection(name: str) -> bool:
+    """Whether a name stands for many datasets, as `glue` does, whoever its owner is."""
+    return joined(name.rpartition("/")[2]) in _VALUE["collections"]
+
+
+def picks_member(key: str) -> bool:
+    """Whether a setting says which of a collection's datasets was used, as `task` does."""
+    said = [word for word in words(leaf(key)) if word not in ("name", "id")]
+    return bool(said) and said[-1] in WORDS["setting"]["members"]
 
 
 def is_unpinned(version: str) -> bool:

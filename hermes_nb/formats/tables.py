@@ -21,6 +21,7 @@ _COMMA_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}(?![\deE])")
 _POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?![\d.])")
 _TICKS, _CROSSES = set("✓✔√✅"), {*"✗✘×❌xX-–—", ""}
 _HIGHLIGHTED = re.compile(r"(?:\*\*|\x1b\[[\d;]+m)(.+)(?:\*\*|\x1b\[0m)")  # bold, or in colour
+_NONES = frozenset({"None", "none", "NONE", "null", "Null", "NULL"})
 _RULE = re.compile(r"[\s\-=+:|]*")
 
 
@@ -93,8 +94,12 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
             name = f"{name} ({place + 1})" if name in columns else name
             texts = [cell.strip() or None for cell in column] if is_version(name) else None
             columns[name] = texts or _typed_column(column, decimal_comma)
-            if "None" in column:
-                nones[name] = [row for row, cell in enumerate(column) if cell == "None"]
+            if not _NONES.isdisjoint(column):
+                nones[name] = [
+                    row
+                    for row, cell in enumerate(column)
+                    if cell in _NONES and columns[name][row] in (None, "None")
+                ]
     return Table(columns, bool(header.names), faults, nones)
 
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 
 import pandas as pd
 
+from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.metrics.choice import find_metric
+from hermes_nb.metrics.choice import default_metric, find_metric
+from hermes_nb.model import Direction, Run
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, Ranker, expect_curves, prepare
 from hermes_nb.scan.details import with_details
 from hermes_nb.views import frames
+from hermes_nb.views.tether import CurveTables
 
 
 def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataFrame:
@@ -26,5 +30,18 @@ def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataF
         metric = find_metric(metric, {each.name for run in runs for each in run.metrics})
         if drawn and metric not in drawn:
             raise LedgerError(f"{metric} has no curve in {request.title}; {listing(drawn)} do.")
-    ranking = partial(rank, runs, replace(request, metric=metric or request.metric))
-    return frames.curves_frame(detailed, metric, request.directions, ranking)
+
+    @cache
+    def compare(name: str, direction: Direction | None) -> Comparison:
+        return rank(runs, replace(request, metric=name, direction=direction))
+
+    tables = CurveTables(metric or _to_draw(detailed, drawn, request), compare) if drawn else None
+    return frames.curves_frame(detailed, metric, request.directions, tables)
+
+
+def _to_draw(runs: Sequence[Run], drawn: Sequence[str], request: Request) -> str:
+    """The metric that a comparison would rank, if it had only those with curves to choose from."""
+    if request.metric in drawn:
+        return request.metric
+    curves = ([metric for metric in run.metrics if metric.curve] for run in runs)
+    return default_metric(curves, request.directions) or drawn[0]

@@ -12,7 +12,6 @@ from pathlib import PurePath
 
 from hermes_nb.compare.report import Row
 from hermes_nb.errors import listing
-from hermes_nb.model import Setting, setting_text
 from hermes_nb.views.page import UNKNOWN, Cell, Column
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.wording import (
@@ -21,6 +20,7 @@ from hermes_nb.views.wording import (
     short_cells,
     short_labels,
     shortened,
+    shown_setting,
     without_roots,
 )
 
@@ -60,12 +60,14 @@ def context(
 def _settings(rows: Sequence[Row], roots: Sequence[str]) -> dict[str, list[str]]:
     """Each setting that differs here, by arm, unless the arms' names already say as much."""
 
-    def text(value: Setting) -> str:
-        return UNKNOWN if value is None else without_roots(setting_text(value), roots)
+    def text(row: Row, key: str) -> str:
+        if key not in row.config:
+            return UNKNOWN
+        return without_roots(shown_setting(row.config[key]), roots)
 
     settings = {}
     for key in dict.fromkeys(key for row in rows for key in row.config):
-        texts = [text(row.config.get(key)) for row in rows]
+        texts = [text(row, key) for row in rows]
         is_in_names = all(_is_named(row.arm, key, x) for row, x in zip(rows, texts, strict=True))
         if len(set(texts)) > 1 and not is_in_names:
             settings[key] = texts
@@ -73,6 +75,7 @@ def _settings(rows: Sequence[Row], roots: Sequence[str]) -> dict[str, list[str]]
 
 
 def _is_named(arm: str, key: str, value: str) -> bool:
+    arm, key, value = arm.casefold(), key.casefold(), value.casefold()
     return arm == value or f"{key}={value}" in arm.replace(",", " ").split()
 
 
@@ -110,7 +113,7 @@ def _changes(settings: dict[str, list[str]], width: int) -> Column:
 
 def _changes_cell(changes: Sequence[str], width: int) -> Cell:
     if not changes:
-        return Cell("none")
+        return Cell("no change")
     count = min(len(changes), _MOST_CHANGES)
     while count > 1 and len(", ".join(changes[:count])) >= width - 4:
         count -= 1

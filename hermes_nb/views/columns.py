@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from hermes_nb.model import setting_text
+from hermes_nb.model import Config, setting_text
+from hermes_nb.views.page import NONE
 
+Nones: TypeAlias = Mapping[str, Sequence[int]]  # by column, the rows that recorded none
 _NUMBERS = {int, float, np.float64, np.float32, np.int64, np.int32}
 
 
@@ -77,6 +79,30 @@ def spread(prefix: str, mappings: Sequence[Mapping[str, Any]]) -> dict[str, Any]
                 columns[key] = [None] * len(mappings)
                 columns[key][place] = value
     return {prefix + key: typed(values) for key, values in columns.items()}
+
+
+def setting_columns(configs: Sequence[Config]) -> tuple[dict[str, Any], Nones]:
+    """A `config.KEY` column for each setting, in which a recorded none is the word.
+
+    Beside numbers or truth values it is a gap, so that the column keeps its type. Where those gaps
+    lie is returned too, for display.
+    """
+    columns = spread("config.", configs)
+    nones: dict[str, list[int]] = {}
+    for place, config in enumerate(configs):
+        if None in config.values():
+            for key in (key for key, value in config.items() if value is None):
+                nones.setdefault(f"config.{key}", []).append(place)
+    for name in [name for name in nones if columns[name].dtype.kind == "O"]:
+        columns[name] = texts(with_none_at(columns[name], nones.pop(name)))
+    return columns, nones
+
+
+def with_none_at(column: Iterable[Any], places: Iterable[int]) -> list[Any]:
+    values = plain_values(column)
+    for place in places:
+        values[place] = NONE
+    return values
 
 
 def is_missing(value: object) -> bool:

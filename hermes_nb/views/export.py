@@ -9,18 +9,23 @@ import math
 import shutil
 import sys
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
+from hermes_nb.compare.report import Comparison
 from hermes_nb.errors import unknown_name
 from hermes_nb.views.columns import plain_values
 from hermes_nb.views.escaping import for_spreadsheet
+from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.html import to_html
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.paper import to_latex, to_markdown
 from hermes_nb.views.plain import to_text
-from hermes_nb.views.shown import CONSOLE, NOTEBOOK, blocks_of, view_of
+from hermes_nb.views.shown import CONSOLE, NOTEBOOK, blocks_of, view_of, with_nones
+from hermes_nb.views.verdicts import rows_by_condition, unscored_conditions
+from hermes_nb.views.wording import roots_of, without_roots
 
 _DOCUMENT = """<!DOCTYPE html>
 <html lang="en">
@@ -45,7 +50,8 @@ def as_data(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def _rows(frame: pd.DataFrame) -> list[tuple[Any, ...]]:
-    return list(zip(*(plain_values(column.tolist()) for _, column in frame.items()), strict=True))
+    columns = with_nones(frame).items()
+    return list(zip(*(plain_values(column.tolist()) for _, column in columns), strict=True))
 
 
 def _strict(value: object) -> Any:
@@ -81,7 +87,34 @@ def _csv(frame: pd.DataFrame) -> str:
         csv.writer(text := io.StringIO()).writerow(map(cell, row))
         return text.getvalue().removesuffix("\r\n")
 
-    return "\n".join(map(line, (frame.columns, *_rows(frame))))
+    comparison = comparison_of(frame)
+    table = [tuple(frame.columns), *_rows(frame)]
+    return "\n".join(map(line, _with_notes(table, comparison) if comparison else table))
+
+
+def _with_notes(table: list[tuple[Any, ...]], comparison: Comparison) -> list[tuple[Any, ...]]:
+    """CSV has no caption, so what one would say of the numbers goes in a last column.
+
+    A condition that lacks the metric gets a row with no arm. With nothing to say, nothing is added.
+    """
+    header, *rows = table
+    roots = roots_of(comparison.runs)
+    by_condition = rows_by_condition(comparison)
+    told: dict[tuple[str | None, str], list[str]] = {}
+    for verdict in comparison.verdicts:
+        arms = {row.arm for row in by_condition[verdict.condition]}
+        for caveat in filter(attrgetter("changes_numbers"), verdict.caveats):
+            for arm in arms.intersection(caveat.arms) or arms:
+                message = without_roots(caveat.message, roots)
+                told.setdefault((verdict.condition, arm), []).append(message)
+    unscored = unscored_conditions(comparison)
+    if not told and not unscored:
+        return table
+    notes = [" ".join(told.get((row.condition, row.arm), ())) for row in comparison.rows]
+    for condition in unscored:
+        rows.append(tuple(condition if name == "condition" else None for name in header))
+        notes.append(f"This condition has no {comparison.metric}.")
+    return [(*row, note) for row, note in zip([header, *rows], ["notes", *notes], strict=True)]
 
 
 _RENDERERS: dict[str, Callable[[pd.DataFrame], str]] = {

@@ -19,8 +19,8 @@ def overview(verdicts: Sequence[Verdict], rows: Mapping[str | None, Sequence[Row
     codes = [", ".join(dict.fromkeys(caveat.code for caveat in v.shown)) for v in verdicts]
     columns = [
         Column("condition", short_cells([condition_name(verdict) for verdict in verdicts], 36)),
-        Column("verdict", [Cell(*KINDS[verdict.kind]) for verdict in verdicts]),
-        Column("leader", short_cells([verdict.leader or UNKNOWN for verdict in verdicts], 32)),
+        Column("verdict", [_kind(verdict) for verdict in verdicts]),
+        Column("leader", short_cells([_leader(verdict) for verdict in verdicts], 32)),
         Column("value", [Cell(value) for value, _ in numbers], "number"),
         Column("lead", [Cell(margin) for _, margin in numbers], "number"),
         Column("could be best", short_cells(rivals, 32)),
@@ -31,12 +31,20 @@ def overview(verdicts: Sequence[Verdict], rows: Mapping[str | None, Sequence[Row
     return Grid(used, fills_width=True)
 
 
+def _kind(verdict: Verdict) -> Cell:
+    return Cell("tie", "info") if verdict.is_tie else Cell(*KINDS[verdict.kind])
+
+
+def _leader(verdict: Verdict) -> str:
+    return " = ".join(verdict.tied) or verdict.leader or UNKNOWN
+
+
 def _leading_numbers(verdict: Verdict, rows: Sequence[Row]) -> tuple[str, str]:
     digits = row_digits(rows[:3])
     value = next((row.value for row in rows if row.arm == verdict.leader), None)
-    return digits(value), "" if verdict.margin is None else digits(verdict.margin)
+    return digits(value), "" if verdict.margin is None or verdict.tied else digits(verdict.margin)
 
 
 def _rivals(verdict: Verdict, rows: Sequence[Row]) -> str:
     marked = [arm for arm, word in standings(rows, verdict).items() if word]
-    return listing([arm for arm in marked if arm != verdict.leader], 1)
+    return listing([arm for arm in marked if arm not in (verdict.leader, *verdict.tied)], 1)

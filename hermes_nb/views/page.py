@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 Tone: TypeAlias = Literal["good", "info", "warn", "bad", "quiet"]
 UNKNOWN = "?"
+NONE = "none"  # a setting that was recorded as none or null, which is known
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from hermes_nb.views.escaping import for_latex, for_markdown
 from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.listing import Listing, cell_texts, is_numeric
 from hermes_nb.views.page import UNKNOWN
-from hermes_nb.views.shown import view_of
+from hermes_nb.views.shown import view_of, with_nones
 from hermes_nb.views.tether import provenance_of
 from hermes_nb.views.verdicts import (
     captions,
@@ -149,6 +149,7 @@ def _plain_table(frame: pd.DataFrame, caption: str | None) -> _Table:
     listing = view if isinstance(view, Listing) else Listing(roots=provenance_of(frame).roots)
     if not frame.columns.is_unique:
         raise LedgerError("Two columns of this frame have the same name. Rename or drop one.")
+    frame = with_nones(frame)
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index()
     columns = [

@@ -30,11 +30,14 @@ from hermes_nb.views.verdicts import (
     condition_name,
     measure,
     rows_by_condition,
+    unscored_conditions,
+    unscored_line,
 )
 from hermes_nb.views.wording import roots_of, without_roots
 
 _SEVERITY_TONES: dict[str, Tone] = {"blocker": "bad", "warning": "warn", "note": "quiet"}
 _MOST_OPEN_CONDITIONS = 3
+_MOST_OPEN_CHANGES = 5
 _GRAVEST_FIRST = ("differ", "unverified", "same")
 _EACH_TABLE = "Each condition's table"
 _SUGGESTION = "Lines for corpora.toml that would settle the corpus"
@@ -51,6 +54,7 @@ class Ranking:
         return {
             "title": found.request.title,
             **{field: getattr(found, field) for field in fields},
+            "unscored_conditions": unscored_conditions(found),
             "baseline": found.request.baseline,
             "verdicts": [{k: v for k, v in one.items() if k != "shown"} for one in verdicts],
         }
@@ -90,6 +94,7 @@ class _Layout:
         return [
             Title(name, measure(found)),
             *body,
+            *self._all_unscored(),
             *self._notes(first, folded),
             *self._overall_suggestion(),
             *self._quiet(first.checked if self.shares_checks else ""),
@@ -103,6 +108,7 @@ class _Layout:
             return self._titled_sections()
         lines = overview(verdicts[: room.rows + room.folded_rows], self.rows)
         summary = paged(lines, len(verdicts), room, "condition")
+        summary += self._changes_to_numbers()
         if len(self.comparison.rows) <= room.rows:
             return [*summary, Fold(_EACH_TABLE, self._titled_sections())]
         most = room.rows * 2 if room.folded_rows else 0
@@ -110,6 +116,29 @@ class _Layout:
         folds = [Fold(condition_name(v), self._section(v, small), "") for v in verdicts[:most]]
         advice = f"For one condition's table and caveats, add {_only_the_first(verdicts)}"
         return [*summary, Fold(_EACH_TABLE, [*folds, Quiet(advice)], advice)]
+
+    def _changes_to_numbers(self) -> list[Block]:
+        """Beside an overview, since each condition's own banners are behind a click."""
+        holders: dict[Caveat, list[str]] = {}
+        for verdict in self.verdicts:
+            for caveat in verdict.caveats:
+                if caveat.changes_numbers and caveat not in self.shared:
+                    holders.setdefault(caveat, []).append(condition_name(verdict))
+        banners: list[Block] = [
+            self._caveat(replace(caveat, message=f"On {listing(names)}. {caveat.message}"))
+            for caveat, names in holders.items()
+        ]
+        first, rest = banners[:_MOST_OPEN_CHANGES], banners[_MOST_OPEN_CHANGES:]
+        more = f"{counted(len(rest), 'more note')} that changed numbers"
+        instead = None if self.room.is_final else f"{more}: see df.ledger.caveats()"
+        return [*first, Fold(more, rest, instead)] if rest else first
+
+    def _all_unscored(self) -> list[Block]:
+        """The summary names only the first few."""
+        found = self.comparison
+        if all(condition in found.summary for condition in unscored_conditions(found)):
+            return []
+        return [Fold(f"Conditions with no {found.metric}", [Quiet(unscored_line(found))])]
 
     def _titled_sections(self) -> list[Block]:
         blocks: list[Block] = []

@@ -12,12 +12,12 @@ import pandas as pd
 
 from hermes_nb.compare.wording import counted
 from hermes_nb.metrics.roles import split_of
-from hermes_nb.model import Run, setting_text
+from hermes_nb.model import Run
 from hermes_nb.views.columns import plain_values, seeds, typed
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Room, Title, Verbatim
 from hermes_nb.views.paging import paged
-from hermes_nb.views.wording import short_cells, without_roots
+from hermes_nb.views.wording import short_cells, shown_setting, without_roots
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 16
@@ -99,7 +99,7 @@ class Detail:
             blocks.append(Title("Metrics", f"{len(records):,}", is_section=True))
             blocks += Listing().table(pd.DataFrame(known), room)
         if run.config:
-            settings = self._pairs([(k, setting_text(v)) for k, v in run.config.items()])
+            settings = self._pairs([(k, shown_setting(v)) for k, v in run.config.items()])
             title = Title("Settings", f"{len(run.config):,}", is_section=True)
             blocks += [title, *paged(settings, len(run.config), room, "setting")]
         return blocks

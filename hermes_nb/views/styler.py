@@ -11,6 +11,7 @@ from hermes_nb.quoting import printable
 from hermes_nb.views.escaping import for_html
 from hermes_nb.views.html import tint
 from hermes_nb.views.page import UNKNOWN
+from hermes_nb.views.shown import with_nones
 from hermes_nb.views.verdicts import (
     STANDING_TONES,
     captions,
@@ -29,7 +30,7 @@ _OPTIONAL = ["condition", "sd", "gap_low", "gap_high", "step", "corpus", "source
 
 def styled(frame: pd.DataFrame, comparison: Comparison | None) -> Styler:
     """A Styler escapes nothing unasked, so cells, headers and caption are each escaped here."""
-    style = _without_controls(frame).style.format(na_rep=UNKNOWN, escape="html")
+    style = _without_controls(with_nones(frame)).style.format(na_rep=UNKNOWN, escape="html")
     style.format_index(escape="html", axis=0).format_index(escape="html", axis=1)
     if comparison is not None:
         _format_ranking(style, comparison)

@@ -3,16 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from hermes_nb.compare.report import Comparison, Request
+from hermes_nb.compare.report import Comparison, Request, Row
+from hermes_nb.errors import LedgerError
 from hermes_nb.model import Direction, Run
 
 Again: TypeAlias = Callable[[Sequence[Run], Request], Comparison]
 _KEY = "ledger"
+
+
+@dataclass(frozen=True)
+class CurveTables:
+    """The comparisons of the runs behind a frame of curves, one for each metric."""
+
+    metric: str  # the one to draw, when the frame holds several
+    compare: Callable[[str, Direction | None], Comparison]
+
+    def ranking(self, metric: str) -> Comparison | None:
+        with suppress(LedgerError):  # such as a metric of undeclared direction
+            return self.compare(metric, None)
+        return None
+
+    def rows(self, metric: str) -> Sequence[Row]:
+        """The arms and their runs, which are the same whichever direction is better."""
+        with suppress(LedgerError):
+            return (self.ranking(metric) or self.compare(metric, "lower")).rows
+        return ()
 
 
 @dataclass(frozen=True)
@@ -22,7 +43,7 @@ class Provenance:
     comparison: Comparison | None = None  # as it was built, before any edit
     again: Again | None = None
     directions: Mapping[str, Direction | None] = field(default_factory=dict)  # of curves
-    compare: Callable[[], Comparison] | None = None  # of the runs behind curves
+    tables: CurveTables | None = None
 
 
 class _Label(str):

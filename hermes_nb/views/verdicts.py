@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from hermes_nb.compare.report import Comparison, Row, Verdict, VerdictKind
+from hermes_nb.compare.report import Comparison, Member, Row, Verdict, VerdictKind
 from hermes_nb.formats.numbers import typed
 from hermes_nb.model import Setting
 from hermes_nb.views.page import Tone
@@ -66,15 +66,33 @@ def rows_by_condition(comparison: Comparison) -> dict[str | None, list[Row]]:
     return rows
 
 
+def members_by_run(rows: Iterable[Row]) -> dict[tuple[str, str | None], tuple[str, Member]]:
+    """Each run's arm and its part in it, by the run's name and the condition."""
+    return {(each.run.name, row.condition): (row.arm, each) for row in rows for each in row.members}
+
+
 def captions(comparison: Comparison, verdicts: Sequence[Verdict]) -> list[str]:
     """The banners as sentences, for whatever leaves the notebook: verdicts, corpus, warnings."""
     lines = [
         *_said_once(verdicts, lambda v: [f"{KINDS[v.kind][0].capitalize()}: {v.text}"]),
         *_said_once(verdicts, lambda v: [f"Corpus: {v.corpus.text}"]),
         *_said_once(verdicts, lambda v: [f"{c.severity.title()}: {c.message}" for c in v.shown]),
+        *filter(None, [unscored_line(comparison)]),
     ]
     roots = roots_of(comparison.runs)
     return [without_roots(line, roots) for line in lines]
+
+
+def unscored_conditions(comparison: Comparison) -> list[str]:
+    """The conditions that lack the metric. Numbers that belong to no condition make none."""
+    return [condition for condition in comparison.unscored if condition is not None]
+
+
+def unscored_line(comparison: Comparison) -> str:
+    """Every one is named, since the reader of an export cannot ask for the rest."""
+    if not (conditions := unscored_conditions(comparison)):
+        return ""
+    return f"Not shown, having no {comparison.metric}: {', '.join(conditions)}."
 
 
 def _said_once(verdicts: Sequence[Verdict], lines: Callable[[Verdict], list[str]]) -> list[str]:

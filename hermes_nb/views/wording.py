@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from hermes_nb.model import Run
-from hermes_nb.views.page import UNKNOWN, Cell, Tone
+from hermes_nb.model import Run, setting_text
+from hermes_nb.views.page import NONE, UNKNOWN, Cell, Tone
 
 _MOST_DIGITS = 13
 _MOST_LINED_UP_DIGITS = 8
@@ -81,6 +81,10 @@ def lined_up(numbers: Sequence[float]) -> Callable[[float], str]:
     whole = max(len(text.partition(".")[0]) for text in texts)
     decimals = max(len(text.partition(".")[2]) for text in texts)
     return Digits(decimals) if whole + decimals <= _MOST_LINED_UP_DIGITS else number_text
+
+
+def shown_setting(value: object) -> str:
+    return NONE if value is None else setting_text(value)
 
 
 def _short_exponent(text: str) -> str:

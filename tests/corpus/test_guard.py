@@ -370,3 +370,19 @@ def test_hiding_a_recorded_field_never_turns_another_state_into_same(metric):
         for hidden in hidings(configs) if before != "same" else ():
             assert state(hidden[:1], hidden[1:], metric=metric) != "same", (configs, hidden)
     assert min(states["differ"], states["unverified"]) > 10
+
+
+@pytest.mark.parametrize("name", ["glue", "nyu-mll/glue", "super_glue", "Atari", "UCI"])
+def test_a_collection_is_no_dataset(name):
+    bare = {"dataset": name}
+    assert f"{name} is a collection" in check(bare, bare).corpus.text
+    for beside in ({}, {"split": "test"}, {"num_tasks": 9}, {"task": "all"}, {"task": name}):
+        assert state(bare | beside, bare | beside) == "unverified"
+    for member in ("task_name", "task", "dataset_config_name", "game"):
+        assert state(bare | {member: "one"}, bare | {member: "one"}) == "same"
+    assert state(bare, {"dataset": "mnist"}) == "differ"
+
+
+def test_a_collection_is_no_shared_evaluation_set():
+    one, other = ({"train_dataset": name, "eval_dataset": "glue"} for name in ("c4", "pile"))
+    assert [caveat.severity for caveat in check(one, other).caveats] == ["blocker"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hermes_nb.compare.arms import Arm
+from hermes_nb.compare.checks.runs import leaving_out
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry
 from hermes_nb.compare.kinds import quantity
@@ -78,7 +79,7 @@ def _lacking_in_some_runs(contest: Contest) -> Iterator[Caveat]:
             f"{contest.target.metric} is missing from {told}; leaving those out may flatter "
             f"{agreeing(arms, 'it', 'them')}. Look at {blanks(arms[0])[0].run.name}."
         )
-        yield Caveat("missing_metric", "warning", tuple(arm.name for arm in arms), message)
+        yield leaving_out("missing_metric", "warning", arms, message)
 
 
 def _is_empty_draw(run: Run) -> bool:
@@ -103,4 +104,4 @@ def _lacking_at_checkpoint(contest: Contest) -> Iterator[Caveat]:
     reachable = ends and min(ends) < (contest.checkpoint.step or 0)
     advice = f"Try --at {min(ends):.12g}." if reachable else "Leave out --at to rank final values."
     message = f"Left out, with no {contest.target.metric} at that checkpoint: {told}. {advice}"
-    yield Caveat("missing_metric", "warning", tuple(arm.name for arm in lacking), message)
+    yield leaving_out("missing_metric", "warning", list(lacking), message)

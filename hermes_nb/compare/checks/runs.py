@@ -39,6 +39,12 @@ def _what_counts(arms: Sequence[Arm]) -> str:
     return "only the runs that finished are counted"
 
 
+def leaving_out(code: str, severity: Severity, arms: Sequence[Arm], message: str) -> Caveat:
+    """A caveat on runs that do not count. It changes a number if one of their arms has a score."""
+    has_score = any(arm.values for arm in arms)
+    return Caveat(code, severity, tuple(a.name for a in arms), message, changes_numbers=has_score)
+
+
 def failed_runs(contest: Contest) -> Iterator[Caveat]:
     if failing := [arm for arm in contest.arms if arm.reasons(*_FAILURES)]:
         yield _failures(contest, failing)
@@ -57,7 +63,7 @@ def _unfinished(contest: Contest, waiting: Sequence[Arm]) -> Caveat:
         at = f" --at {min(steps):.12g}" if steps and contest.checkpoint.step is None else ""
         advice = f"Add --include unfinished{at} to count them."
     message = f"{told}; {_what_counts(waiting)}. {advice}"
-    return Caveat("failed_runs", "warning", tuple(arm.name for arm in waiting), message)
+    return leaving_out("failed_runs", "warning", waiting, message)
 
 
 def _diverged_later(contest: Contest) -> Iterator[Caveat]:
@@ -92,7 +98,7 @@ def _failures(contest: Contest, failing: Sequence[Arm]) -> Caveat:
     told_of = {arm.name: told(arm) for arm in failing}
     message = f"{clauses(told_of)}; {_what_counts(failing)}. {advice}"
     severity: Severity = "blocker" if blocks else "warning"
-    return Caveat("failed_runs", severity, tuple(told_of), message)
+    return leaving_out("failed_runs", severity, failing, message)
 
 
 def mixed_arm(contest: Contest) -> Iterator[Caveat]:
@@ -109,7 +115,8 @@ def mixed_arm(contest: Contest) -> Iterator[Caveat]:
             f"yet are averaged as if they were seeds. Add {option('--by', keys[0])} to part them"
         )
     message = f"The runs of {names(parents)} differ in {names(keys)}, {outcome}."
-    yield Caveat("mixed_arm", "warning", tuple(arm.name for arm in arms), message)
+    mixed = tuple(arm.name for arm in arms)
+    yield Caveat("mixed_arm", "warning", mixed, message, changes_numbers=True)
 
 
 def stale_source(contest: Contest) -> Iterator[Caveat]:

@@ -108,6 +108,8 @@ def _unidentified(agreement: Agreement) -> str:
         meaning = meaning_of(fact.key)
         if fact.kind == "mlflow_digest":
             return f"{told} (MLflow's digest covers only a sample)"
+        if fact.lacks_member and not fact.identifies:
+            return f"{told} ({fact.value} is a collection, and no setting says which part)"
         if meaning and meaning.field in (*PLACES, "folder") and not fact.identifies:
             return f"{told} ({fact.key} = {fact.value} does not say which)"
     return told

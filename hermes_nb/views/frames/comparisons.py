@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hermes_nb import compare as engine
-from hermes_nb.compare.report import Comparison
-from hermes_nb.model import Metric, Run, setting_text
-from hermes_nb.views.columns import counts, field, floats, spread, texts
+from hermes_nb.compare.differences import arm_settings, only_differing
+from hermes_nb.compare.report import Comparison, Member
+from hermes_nb.model import Run, setting_text
+from hermes_nb.views.columns import counts, field, floats, setting_columns, texts
 from hermes_nb.views.differences import Differences
 from hermes_nb.views.frames.tables import table
 from hermes_nb.views.ranking import Ranking
@@ -23,6 +23,7 @@ from hermes_nb.views.wording import roots_of
 def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.DataFrame:
     """One row per condition and arm. `again` ranks some of its runs anew, after an edit."""
     rows = comparison.rows
+    settings, nones = setting_columns(field(rows, "config"))
     columns = {
         "condition": texts(field(rows, "condition")),
         "rank": counts(field(rows, "rank")),
@@ -34,13 +35,13 @@ def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.D
         "flags": texts([", ".join(row.flags) for row in rows]),
         "runs": pd.Series(field(rows, "runs"), dtype=object).array,
         "source_path": texts([next(iter(row.source_paths), None) or None for row in rows]),
-        **spread("config.", field(rows, "config")),
+        **settings,
     }
     label = (
         f"{comparison.request.title}: {comparison.metric} at {setting_text(comparison.request.at)}"
     )
     roots = roots_of(comparison.runs)
-    frame = shown(columns, Ranking(comparison))
+    frame = shown(columns, Ranking(comparison), nones)
     return tie(frame, label, roots=roots, comparison=comparison, again=again)
 
 
@@ -67,32 +68,43 @@ def caveats_frame(comparison: Comparison) -> pd.DataFrame:
 
 def diff_frame(comparison: Comparison) -> pd.DataFrame:
     """One row per arm, best first, with a column for each setting in which the arms differ."""
-    settings = engine.differing_settings(comparison.runs)
-    arms = [
-        arm for arm in dict.fromkeys([*field(comparison.rows, "arm"), *settings]) if arm in settings
-    ]
-    columns = {"arm": texts(arms), **spread("config.", [settings[arm] for arm in arms])}
-    return shown(columns, Differences(comparison.request.title, roots_of(comparison.runs)))
+    runs: dict[str, list[Run]] = {}
+    for row in comparison.rows:
+        runs.setdefault(row.arm, []).extend(member.run for member in row.members)
+    settings = only_differing({arm: arm_settings(members) for arm, members in runs.items()})
+    columns, nones = setting_columns(list(settings.values()))
+    view = Differences(comparison.request.title, roots_of(comparison.runs))
+    return shown({"arm": texts(list(settings)), **columns}, view, nones)
 
 
 def arm_frame(comparison: Comparison, arm: str) -> pd.DataFrame:
-    """The runs behind one arm, including those that its value leaves out."""
-    rows = [row for row in comparison.rows if row.arm == arm]
-    wanted = {(comparison.metric, row.condition) for row in rows}
-    listed = {name for row in rows for name in row.runs}
-    found: list[tuple[Run, Metric | None]] = []
-    for run in comparison.runs:
-        if run.arm == arm or run.name in listed:
-            scores = [each for each in run.metrics if (each.name, each.condition) in wanted]
-            found += [(run, score) for score in scores] or [(run, None)]
-    columns: dict[str, list[Any]] = {
-        "name": [run.name for run, _ in found],
-        "condition": [metric and metric.condition for _, metric in found],
-        "seed": [run.seed for run, _ in found],
-        "status": [run.status for run, _ in found],
-        "metric": [metric and metric.name for _, metric in found],
-        "value": [metric and metric.value for _, metric in found],
-        "source_path": [run.path_of(metric) for run, metric in found],
+    """The runs behind one arm, with the values that were ranked and why any was left out."""
+    found = [(row, member) for row in comparison.rows if row.arm == arm for member in row.members]
+    listed = {member.run.name for row in comparison.rows for member in row.members}
+    records = [_member_record(row.condition, member) for row, member in found]
+    records += [
+        _member_record(run.condition, Member(run, None, run.status))
+        for run in comparison.runs
+        if run.arm == arm and run.name not in listed
+    ]
+    columns = ["name", "condition", "seed", "status", "metric", "value", "step", "counted"]
+    if all(record["step"] is None for record in records):
+        columns.remove("step")
+    title = f"{arm}: {comparison.basis}"
+    return table(records, [*columns, "source_path"], title=title, roots=roots_of(comparison.runs))
+
+
+def _member_record(condition: str | None, member: Member) -> dict[str, Any]:
+    run, metric = member.run, member.metric
+    counted = f"as one with {member.repeats}" if member.repeats else "yes"
+    return {
+        "name": run.name,
+        "condition": condition,
+        "seed": run.seed,
+        "status": run.status,
+        "metric": metric and metric.name,
+        "value": metric and metric.value,
+        "step": metric and metric.step,
+        "counted": f"no: {member.left_out}" if member.left_out else counted,
+        "source_path": run.path_of(metric),
     }
-    title = f"{arm}: the final value of each run"
-    return table(columns, list(columns), title=title, roots=roots_of(comparison.runs))

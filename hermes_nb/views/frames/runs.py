@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_in
 from hermes_nb.model import Direction, Metric, Run, replace
-from hermes_nb.views.columns import counts, field, floats, seeds, spread, texts
+from hermes_nb.views.columns import (
+    Nones,
+    counts,
+    field,
+    floats,
+    seeds,
+    setting_columns,
+    spread,
+    texts,
+)
 from hermes_nb.views.listing import Listing
+from hermes_nb.views.page import NONE
 from hermes_nb.views.run_views import Curves, Detail, run_facts, run_files
 from hermes_nb.views.shown import shown
-from hermes_nb.views.tether import tie
+from hermes_nb.views.tether import CurveTables, tie
+from hermes_nb.views.verdicts import members_by_run
 from hermes_nb.views.wording import roots_of
 
 _NO_RUNS = "No runs. `%runs scan DIR` reads a folder, and `%runs families` shows what was read."
@@ -57,9 +67,10 @@ def runs_frame(
         columns["condition"] = texts(only)
     scores = spread("metrics.", [_scores(run) for run in runs])
     columns |= {name: np.asarray(column, dtype=float) for name, column in scores.items()}
-    columns |= spread("config.", field(runs, "config"))
+    settings, nones = setting_columns(field(runs, "config"))
+    columns |= settings
     preferred = [name for name in _RUNS_BY_IMPORTANCE.split() if name in columns]
-    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders, empty)
+    return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders, empty, nones)
 
 
 def metrics_frame(
@@ -92,12 +103,17 @@ def curves_frame(
     runs: Sequence[Run],
     metric: str | None,
     directions: Mapping[str, Direction] | None = None,
-    compare: Callable[[], Comparison] | None = None,
+    tables: CurveTables | None = None,
 ) -> pd.DataFrame:
     """One row per point of each run's curve of a metric, or of every metric.
 
-    `compare` gives the comparison whose verdict a plot of these curves should carry.
+    With `tables`, the arms are those that a comparison of these runs shows.
     """
+    members = members_by_run(tables.rows(tables.metric) if tables else ())
+
+    def arm_of(run: Run, condition: str | None) -> str | None:
+        return members[run.name, condition][0] if (run.name, condition) in members else run.arm
+
     found = [
         (run, each, each.curve)
         for run in runs
@@ -106,6 +122,7 @@ def curves_frame(
     ]
     own = {
         **_identity([run for run, _, _ in found]),
+        "arm": texts([arm_of(run, each.condition) for run, each, _ in found]),
         "condition": texts([each.condition for _, each, _ in found]),
         "metric": texts([each.name for _, each, _ in found]),
         "source_path": texts([run.path_of(each) for run, each, _ in found]),
@@ -118,7 +135,7 @@ def curves_frame(
     title = f"{families or 'Curves'}: {metric or 'every metric'} by step"
     known = {each.name: direction_of(each.name, directions or {}) for _, each, _ in found}
     frame = shown({**columns, "source_path": paths}, Curves(title))
-    return tie(frame, title, roots=roots_of(runs), directions=known, compare=compare)
+    return tie(frame, title, roots=roots_of(runs), directions=known, tables=tables)
 
 
 def holds_curves(frame: pd.DataFrame) -> bool:
@@ -135,7 +152,7 @@ def detail_frame(run: Run) -> pd.DataFrame:
         *(("source", "source_path", path) for path in files),
         *([("notes", "notes", run.notes)] if run.notes else []),
         *(("metric", _qualified(metric), metric.value) for metric in run.metrics),
-        *(("config", key, value) for key, value in run.config.items()),
+        *(("config", key, NONE if value is None else value) for key, value in run.config.items()),
     ]
     values = [value for _, _, value in rows]
     columns = {
@@ -167,10 +184,11 @@ def _of_runs(
     preferred: Sequence[str],
     folders: Sequence[str],
     empty: str | None,
+    nones: Nones | None = None,
 ) -> pd.DataFrame:
     roots = roots_of(runs)
     view = Listing(title, (), empty or _NO_RUNS, roots, tuple(preferred))
-    return tie(shown(columns, view), title, roots=roots, folders=tuple(folders))
+    return tie(shown(columns, view, nones), title, roots=roots, folders=tuple(folders))
 
 
 def _scores(run: Run) -> dict[str, float]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,19 +11,21 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from hermes_nb.compare.report import Comparison
+from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.directions import direction_of
-from hermes_nb.views.columns import plain_values
+from hermes_nb.model import RANKED_STATUSES, Direction
+from hermes_nb.views.columns import is_missing, plain_values
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, DASHES, GREY
 from hermes_nb.views.plots.sheet import Sheet, Target
 from hermes_nb.views.shown import view_of
-from hermes_nb.views.tether import provenance_of
-from hermes_nb.views.verdicts import captions, rows_by_condition
+from hermes_nb.views.tether import CurveTables, provenance_of
+from hermes_nb.views.verdicts import captions, members_by_run
 
 _MOST_POINTS = 2000
 _MOST_ARMS = 60
+_FEWEST_WITHOUT_DOTS = 8
 _DIVERGED_RATIO = 1000
 _Numbers: TypeAlias = NDArray[np.float64]
 
@@ -32,49 +33,97 @@ _Numbers: TypeAlias = NDArray[np.float64]
 def plot_curves(
     frame: pd.DataFrame, condition: str | None, target: Target, comparison: Comparison | None = None
 ) -> Axes:
-    """`comparison` orders the arms and gives the caption. By default it is that of these runs."""
-    metric = _only_metric(frame)
-    comparison = comparison or _comparison_behind(frame)
-    declared = provenance_of(frame).directions.get(metric) or direction_of(metric, {})
+    """`comparison` gives the arms, their runs and the caption. By default it is that of these runs.
+
+    Curves that were edited keep the arms that they now have, and are drawn without a verdict.
+    """
+    origin, is_edited = provenance_of(frame), view_of(frame) is None
+    metrics: list[str] = list(frame["metric"].unique())
+    metric = _one_metric(metrics, origin.tables)
+    if comparison is None and origin.tables and not is_edited:
+        comparison = origin.tables.ranking(metric)
+    rows = comparison.rows if comparison else origin.tables.rows(metric) if origin.tables else ()
+    declared = origin.directions.get(metric) or direction_of(metric, {})
     direction = comparison.direction if comparison else declared
-    ranked = rows_by_condition(comparison) if comparison else {}
+    frame = frame[frame["metric"] == metric]
     conditions = np.array(plain_values(frame["condition"]), dtype=object)
     sheet, said = Sheet(list(dict.fromkeys(conditions)), condition, target), {}
     for name, ax in sheet.panels.items():
-        points = frame[conditions == name]
-        key = _draw_curves(ax, points, [row.arm for row in ranked.get(name, ())])
-        ax.set_xlabel("step")
-        sound = _without_diverged(points)
-        span = sound["value"].agg(["min", "max"])
-        marks.score_axis(ax, "y", metric, direction, span)
-        if len(sound) < len(points) and span["min"] < span["max"]:
-            _limit(ax, span["min"], span["max"])
-            key += " The axis is not stretched to follow runs that diverged."
-        said[name] = [key]
-        if comparison and name in ranked:
+        table = [row for row in rows if row.condition == name]
+        points, left_out = _as_counted(frame[conditions == name], table, keeps_arms=is_edited)
+        key = _draw_curves(ax, points, [row.arm for row in table] if comparison else [], left_out)
+        key += _fit_axes(ax, points, metric, direction)
+        key += [] if is_edited else _without_curves(table, points)
+        if len(metrics) > 1:
+            key.append(f"Also in the frame: {listing((m for m in metrics if m != metric), 4)}.")
+        said[name] = [" ".join(key)]
+        if comparison and table:
             verdicts = [verdict for verdict in comparison.verdicts if verdict.condition == name]
-            key += f" The verdict is on the {comparison.basis}."
-            said[name] = [*captions(comparison, verdicts), key]
+            key.append(f"The verdict is on the {comparison.basis}.")
+            said[name] = [*captions(comparison, verdicts), " ".join(key)]
     families = frame["family"].dropna().unique() if "family" in frame else []
     return sheet.finish(listing(families, 2) or metric, said, 3.6)
 
 
-def _only_metric(frame: pd.DataFrame) -> str:
-    metrics: list[str] = list(frame["metric"].unique())
+def _one_metric(metrics: Sequence[str], tables: CurveTables | None) -> str:
     if not metrics:
         raise LedgerError("There are no curves to draw: these runs record no values by step.")
+    if tables and tables.metric in metrics:
+        return tables.metric
     if len(metrics) > 1:
-        raise LedgerError(f"These curves are of {listing(metrics)}. Choose one with --metric.")
+        raise LedgerError(
+            f"These curves are of {listing(metrics)}. Draw one: "
+            f"df[df.metric == {metrics[0]!r}].ledger.plot()"
+        )
     return metrics[0]
 
 
-def _comparison_behind(frame: pd.DataFrame) -> Comparison | None:
-    """The verdict on these very runs. Curves that were edited since are drawn without one."""
-    compare = provenance_of(frame).compare
-    if compare is not None and view_of(frame) is not None:
-        with suppress(LedgerError):  # such as a metric of undeclared direction
-            return compare()
-    return None
+def _as_counted(
+    points: pd.DataFrame, table: Sequence[Row], keeps_arms: bool
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The points to draw, and by run, why any do not count. Repeats of a run share its `result`.
+
+    An arm of which no run counts keeps its points, since it has no mean that they could spoil.
+    """
+    members = {name: part for (name, _), part in members_by_run(table).items()}
+    arms, results, left_out = {}, {}, {}
+    for run in points.drop_duplicates("name").to_dict("records"):
+        name, status = run["name"], run.get("status", "unknown")
+        arms[name], results[name] = str(run["arm"]), name
+        reason = "" if status in RANKED_STATUSES or is_missing(status) else str(status)
+        if name in members:
+            arm, member = members[name]
+            arms[name] = arms[name] if keeps_arms else arm
+            results[name], reason = member.repeats or name, member.left_out
+        if reason:
+            left_out[name] = reason
+    ranked = {arm for name, arm in arms.items() if name not in left_out}
+    points = points.assign(arm=points["name"].map(arms), result=points["name"].map(results))
+    return points[~(points["name"].isin(left_out) & points["arm"].isin(ranked))], left_out
+
+
+def _without_curves(table: Sequence[Row], points: pd.DataFrame) -> list[str]:
+    drawn = set(points["name"])
+    lacking = [
+        member.run.name
+        for row in table
+        for member in row.members
+        if not member.left_out and member.run.name not in drawn
+    ]
+    return [f"Ranked, but with no curve to draw: {listing(lacking, 4)}."] if lacking else []
+
+
+def _fit_axes(
+    ax: Axes, points: pd.DataFrame, metric: str, direction: Direction | None
+) -> list[str]:
+    ax.set_xlabel("step")
+    sound = _without_diverged(points)
+    span = sound["value"].agg(["min", "max"])
+    marks.score_axis(ax, "y", metric, direction, span)
+    if len(sound) < len(points) and span["min"] < span["max"]:
+        _limit(ax, span["min"], span["max"])
+        return ["The axis is not stretched to follow runs that diverged."]
+    return []
 
 
 def _without_diverged(points: pd.DataFrame) -> pd.DataFrame:
@@ -92,55 +141,69 @@ def _limit(ax: Axes, low: float, high: float) -> None:
     ax.set_ylim(*scale.inverted().transform(np.array([bottom - margin, top + margin])))
 
 
-def _draw_curves(ax: Axes, points: pd.DataFrame, ranked: Sequence[str]) -> str:
-    """Draws the arms, the best ones in colour, and returns the line that explains the marks."""
-    places = {str(arm): rows for arm, rows in points.groupby("arm", dropna=False).indices.items()}
+def _draw_curves(
+    ax: Axes, points: pd.DataFrame, ranked: Sequence[str], left_out: Mapping[str, str]
+) -> list[str]:
+    """Draws the arms, the best ones in colour, and returns the sentences that explain the marks."""
+    places = {str(arm): rows for arm, rows in points.groupby("arm").indices.items()}
     arms = [arm for arm in dict.fromkeys([*ranked, *places]) if arm in places]
-    handles = []
+    handles, labels = [], []
     for number, arm in enumerate(arms[:_MOST_ARMS]):
-        steps, runs = _aligned(points.iloc[places[arm]])
-        if number < len(COLOURS):
-            handles.append(_draw_arm(ax, steps, runs, number))
+        own = points.iloc[places[arm]]
+        steps, runs = _aligned(own)
+        is_coloured, reason = number < len(COLOURS), left_out.get(own["name"].iloc[0])
+        if reason:
+            colour = COLOURS[number] if is_coloured else GREY
+            lines = [_line(ax, steps, run, color=colour, linewidth=0.6) for run in runs]
+        elif is_coloured:
+            lines = [_draw_arm(ax, steps, runs, number)]
         else:
-            ax.plot(steps, runs.mean(axis=0), color=GREY, linewidth=0.6, alpha=0.5, zorder=1)
-    marks.add_legend(ax, handles, arms[: len(handles)])
-    key = "One run each."
+            lines = [_line(ax, steps, runs.mean(0), color=GREY, linewidth=0.6, alpha=0.5, zorder=1)]
+        if is_coloured:
+            handles.append(lines[0])
+            labels.append(f"{arm} ({reason})" if reason else arm)
+    marks.add_legend(ax, handles, labels)
+    key = ["One run each."]
     if points["name"].nunique() > len(arms):
-        key = "Lines: the mean of an arm's runs. Bands: lowest to highest run."
+        key = ["Lines: the mean of an arm's runs. Bands: lowest to highest run."]
+    if left_out:
+        runs_told = listing((f"{name} ({reason})" for name, reason in left_out.items()), 4)
+        key.append(f"In no mean, as in the table: {runs_told}.")
     if len(arms) > len(COLOURS):
-        key += f" Grey: {min(len(arms), _MOST_ARMS) - len(COLOURS)} more of the {len(arms):,} arms."
+        grey = min(len(arms), _MOST_ARMS) - len(COLOURS)
+        key.append(f"Grey: {grey} more of the {len(arms):,} arms.")
     return key
 
 
 def _draw_arm(ax: Axes, steps: _Numbers, runs: _Numbers, number: int) -> Artist:
     colour, mean = COLOURS[number], runs.mean(axis=0)
-    (line,) = ax.plot(
-        steps,
-        mean,
-        color=colour,
-        linestyle=DASHES[number],
-        marker="o" if len(steps) < 8 else "",
-        markersize=4,
-        zorder=20 - number,
-    )
+    line = _line(ax, steps, mean, color=colour, linestyle=DASHES[number], zorder=20 - number)
     if len(runs) > 1:
         ax.fill_between(steps, runs.min(0), runs.max(0), color=colour, alpha=0.18, linewidth=0)
         # A mean of whichever runs are left would jump, so those go on as thin lines.
         if np.isnan(mean).any():
             near_a_gap = np.convolve(np.isnan(mean), [1, 1, 1], "full")[1:-1] > 0
-            ax.plot(steps, np.where(near_a_gap, runs, np.nan).T, color=colour, linewidth=0.6)
+            for run in np.where(near_a_gap, runs, np.nan):
+                _line(ax, steps, run, color=colour, linewidth=0.6)
     return line
 
 
+def _line(ax: Axes, steps: _Numbers, values: _Numbers, **style: Any) -> Artist:
+    """A line of few points has dots, without which a single point would not be seen."""
+    marker = "o" if np.isfinite(values).sum() < _FEWEST_WITHOUT_DOTS else ""
+    size = 4 if "linewidth" not in style else 2.5
+    return ax.plot(steps, values, marker=marker, markersize=size, **style)[0]
+
+
 def _aligned(points: pd.DataFrame) -> tuple[_Numbers, _Numbers]:
-    """Shared steps, and each run's values there: NaN before its first point and after its last."""
+    """Shared steps, and each result's values there: NaN outside the steps that it logged."""
     points = points.drop_duplicates(["name", "step"], keep="last").sort_values("step")
     at, values = points["step"].to_numpy(float), points["value"].to_numpy(float)
     values = np.where(np.isfinite(values), values, np.nan)
     steps = np.unique(at[~np.isnan(at)])
     steps = steps[np.linspace(0, len(steps) - 1, min(len(steps), _MOST_POINTS)).astype(int)]
-    runs = [
-        np.interp(steps, at[rows], values[rows], left=np.nan, right=np.nan)
-        for rows in points.groupby("name").indices.values()
-    ]
-    return steps, np.array(runs)
+    results: dict[object, list[_Numbers]] = {}
+    for rows in points.groupby("name").indices.values():
+        run = np.interp(steps, at[rows], values[rows], left=np.nan, right=np.nan)
+        results.setdefault(points["result"].iloc[rows[0]], []).append(run)
+    return steps, np.array([np.mean(repeats, axis=0) for repeats in results.values()])

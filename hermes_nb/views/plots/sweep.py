@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,11 +12,12 @@ from matplotlib.axes import Axes
 from hermes_nb.compare.entries import natural_order
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.errors import listing, unknown_name
-from hermes_nb.model import Setting, setting_text
+from hermes_nb.model import Setting
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, DASHES, MARKERS
 from hermes_nb.views.plots.sheet import Sheet, Target
 from hermes_nb.views.verdicts import captions, rows_by_condition, settings_of, swept_settings
+from hermes_nb.views.wording import shown_setting
 
 _MOST_NAMED_TICKS = 8
 
@@ -43,12 +45,13 @@ def _find_setting(name: str, known: Sequence[str]) -> str:
 
 def _draw_sweep(ax: Axes, rows: Sequence[Row], setting: str, comparison: Comparison) -> list[str]:
     """Draws the arms, and returns the sentences that explain the marks."""
-    values = {row.arm: settings_of(row).get(setting) for row in rows}
-    drawn = [row for row in rows if row.rank is not None and values[row.arm] is not None]
+    values = {row.arm: each[setting] for row in rows if setting in (each := settings_of(row))}
+    drawn = [row for row in rows if row.rank is not None and row.arm in values]
     distinct = list(dict.fromkeys(values[row.arm] for row in drawn))
     numbers = {value: float(value) for value in distinct if type(value) in (int, float)}  # type: ignore[arg-type]
-    is_scale = len(numbers) == len(distinct)
-    places = _place_numbers(ax, numbers) if is_scale else _place_words(ax, distinct)
+    is_numeric = len(numbers) == len(distinct)
+    places = _place_numbers(ax, numbers) if is_numeric else _place_words(ax, distinct)
+    is_scale = all(value in numbers or _is_off(value) for value in distinct) and bool(numbers)
     series = _series(drawn, setting)
     handles = []
     for number, members in enumerate(series.values()):
@@ -99,15 +102,25 @@ def _place_numbers(ax: Axes, places: dict[Setting, float]) -> dict[Setting, floa
 
 
 def _place_words(ax: Axes, values: Sequence[Setting]) -> dict[Setting, float]:
-    ordered = sorted(values, key=lambda value: natural_order(setting_text(value)))
+    """Evenly spaced: the control first, then numbers by size, then words."""
+
+    def order(value: Setting) -> tuple[bool, float, object]:
+        size = value if isinstance(value, int | float) else math.inf
+        return not _is_off(value), size, natural_order(shown_setting(value))
+
+    ordered = sorted(values, key=order)
     places = {value: place + 0.5 for place, value in enumerate(ordered)}
     ax.set_xlim(0, len(places))
     _name_ticks(ax, places)
     return places
 
 
+def _is_off(value: Setting) -> bool:
+    return shown_setting(value).casefold() in ("none", "null", "off", "no", "false")
+
+
 def _name_ticks(ax: Axes, places: dict[Setting, float]) -> None:
-    names = marks.labels(list(map(setting_text, places)))
+    names = marks.labels(list(map(shown_setting, places)))
     ax.set_xticks([], minor=True)
     if sum(map(len, names)) > 50:
         ax.set_xticks(list(places.values()), names, rotation=30, ha="right")
@@ -127,6 +140,6 @@ def _series(rows: Sequence[Row], setting: str) -> dict[str, list[Row]]:
     ]
     series: dict[str, list[Row]] = {}
     for row, each in zip(rows, settings, strict=True):
-        label = ", ".join(f"{other}={setting_text(each.get(other, '?'))}" for other in others)
+        label = ", ".join(f"{other}={shown_setting(each.get(other, '?'))}" for other in others)
         series.setdefault(label, []).append(row)
     return series if len(series) <= len(COLOURS) else {"": list(rows)}
