@@ -82,6 +82,13 @@ class CorpusFact(Struct, frozen=True, omit_defaults=True):
     kind: str | None = None  # of a fingerprint, such as dvc_md5 or mlflow_digest
 
 
+class Unread(Struct, frozen=True, array_like=True):
+    """A file beside a run's own that could hold results, and gave none."""
+
+    path: str
+    could_be_run: bool  # it is placed and named like one more arm or seed
+
+
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One execution's results. Paths are POSIX and relative to `root`."""
 
@@ -120,6 +127,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     written_arm: str | None = None  # its own spelling, where a comparison gave its arm another
     condition: str | None = None  # what grouping put before each metric's own condition
     rule: str = ""  # how its family, arm, seed and condition were found, in one line
+    unread: tuple[Unread, ...] = ()  # the first few
     project: str = ""
     root: str = ""  # the project's absolute folder; empty for the rows of a plain DataFrame
 

@@ -33,6 +33,7 @@ class Readings:
     cached: Mapping[str, CachedReading]
     by_unit: dict[str, Reading] = field(default_factory=dict)
     files: dict[str, Sequence[str]] = field(default_factory=dict)
+    covered: set[str] = field(default_factory=set)  # claimed, and never opened
     changed: Spool = field(default_factory=Spool)
     settled: bool = True
 
@@ -42,6 +43,7 @@ class Readings:
         due, stamps = [], []
         for claim in claims:
             self.files[claim.id] = claim.unit.files
+            self.covered.update(claim.unit.covers)
             stamp = f"{code}.{claim.adapter.version}.{self._stamp(claim.unit.files)}"
             # Even a unit that is due gets its place now, so that the order never depends on it.
             self.by_unit[claim.id] = self._if_unchanged(claim, stamp)

@@ -23,6 +23,7 @@ from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
 from hermes_nb.scan.stamps import digest
 from hermes_nb.scan.summaries import by_family, summarise_family, summarise_project
 from hermes_nb.scan.units import claim_units
+from hermes_nb.scan.unread import survey_unread
 from hermes_nb.scan.walk import Listing, walk
 from hermes_nb.scan.watches import build_watches
 from hermes_nb.store import Store
@@ -138,13 +139,16 @@ def _absence(project: Project, listing: Listing) -> str | None:
 def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Contents:
     remarks += readings.remarks()
     sources, dropped = readings.sources(), readings.dropped()
+    claimed = readings.covered.union(*readings.files.values())
     made = _group(project, registry.assemble(readings.take_runs()), readings.listing)
+    made = Reading(made.runs, [*remarks, *made.remarks])
+    made = survey_unread(project, readings.listing, claimed, made)
     runs = sorted(made.runs, key=attrgetter("name"))
     families = by_family(runs)
     directions = directions_in(project.folders)
     summaries = [summarise_family(members, directions) for members in families.values()]
     metrics = (name for summary in summaries for name in summary.metrics)
-    remarks += made.remarks
+    remarks = list(made.remarks)
     remarks += unmatched_directions(settings.declared_directions(project.folders), metrics)
     placed = {_placed(remark, project) for remark in remarks}
     return Contents(

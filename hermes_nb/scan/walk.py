@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import heapq
 import os
-from collections import deque
+import re
 from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
 
 from hermes_nb.adapters.base import join
-from hermes_nb.adapters.files.naming import is_named_as_config, suffix_of
+from hermes_nb.adapters.files.naming import looks_like_results
+from hermes_nb.formats.file_names import suffix_of
+from hermes_nb.metrics.words import load_words
 from hermes_nb.model import Remark
+from hermes_nb.scan.links import Link, entering_order, repeats
 from hermes_nb.scan.stamps import digest, stamp
 
-_TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX", "lost+found"}
-_HIDDEN_BUT_READ = {".hydra", ".wandb"}
+_FOLDERS = load_words("hermes_nb.scan")["folder"]
 _NOT_WORK = {
     "pyvenv.cfg": "a virtual environment",
     "conda-meta": "a conda environment",
@@ -44,11 +47,34 @@ class Listing:
 
 def _reason_to_stay_out(name: str, entries: Container[str] = ()) -> str | None:
     """Why a folder of this name, holding these entries, is not entered."""
-    if name in _TOOL_FOLDERS or name.endswith((".egg-info", ".dist-info")):
+    if name in _FOLDERS["tools"] or name.endswith((".egg-info", ".dist-info")):
         return "a folder of installed or generated files"
-    if name.startswith(".") and name not in _HIDDEN_BUT_READ:
-        return "a hidden folder"
+    if name.startswith(".") and _is_a_tools(name):
+        return "a hidden folder of a tool, or of copies"
     return next((kind for mark, kind in _NOT_WORK.items() if mark in entries), None)
+
+
+def _is_a_tools(hidden: str) -> bool:
+    parts = re.findall(r"[a-z]+\d?", hidden.lower())
+    return hidden[1:] in _FOLDERS["unread_trackers"] or any(
+        part in _FOLDERS["hidden"] or part[:-1] in ("venv", "env") for part in parts
+    )
+
+
+def _problem_with_staying_out(hidden: str) -> str | None:
+    """The reason for a problem row, if a tool's folder of this name could hold results."""
+    if hidden[1:] in _FOLDERS["unread_trackers"]:
+        return "this tracker's records are not read; export them as CSV, or register an adapter"
+    if looks_like_results(hidden):
+        return "a hidden folder that is named like a cache or a copy; rename it, or scan it by name"
+    return None
+
+
+def _matters(hidden: str) -> bool:
+    """From its name alone. Drafts and locks have a second dot, or a mark after the first."""
+    return re.fullmatch(r"\.[^\W_][\w-]*", hidden) is not None and (
+        not _is_a_tools(hidden) or _problem_with_staying_out(hidden) is not None
+    )
 
 
 def reason_not_entered(root: str, relative: str) -> str | None:
@@ -58,7 +84,15 @@ def reason_not_entered(root: str, relative: str) -> str | None:
         marks = [mark for mark in _NOT_WORK if os.path.exists(os.path.join(root, mark))]
         if reason := _reason_to_stay_out(name, marks):
             return f"{name} is {reason}"
+        if _is_hidden_at_home(root):
+            return f"{name} is a hidden folder of the home folder"
     return None
+
+
+def _is_hidden_at_home(path: str) -> bool:
+    """Those are programs' settings and keys, under more names than any list has."""
+    parent, name = os.path.split(path)
+    return name.startswith(".") and parent == os.path.realpath(os.path.expanduser("~"))
 
 
 def is_entered(root: str, relative: str) -> bool:
@@ -72,7 +106,7 @@ def names_digest(names: Collection[str], ledger_name: str) -> str:
             sorted(
                 name
                 for name in names
-                if (name[0] != "." or name in _HIDDEN_BUT_READ)
+                if (name[0] != "." or _matters(name))
                 and name not in (ledger_name, f"{ledger_name}-journal", "__pycache__")
             )
         )
@@ -85,9 +119,10 @@ def walk(
     """List a project. A linked folder is entered once, after the real ones, and never in a loop."""
     walker = _Walker(root, shallow, os.path.realpath(ledger_path))
     while walker.waiting or walker.linked:
-        walker.enter(walker.waiting.pop() if walker.waiting else walker.linked.popleft())
+        walker.enter(walker.waiting.pop() if walker.waiting else heapq.heappop(walker.linked)[-1])
         if report:
             report(len(walker.found.stamps))
+    walker.drop_repeats()
     walker.found.folders = dict(sorted(walker.found.folders.items()))
     return walker.found
 
@@ -101,7 +136,8 @@ class _Walker:
         self.ledger_name = os.path.basename(ledger_path)
         self.found = Listing()
         self.waiting = [""]
-        self.linked: deque[str] = deque()
+        self.linked: list[tuple[bool, int, bool, str]] = []  # a heap, in `entering_order`
+        self.linked_files: list[Link] = []
         self.entered: dict[tuple[int, int], str] = {}
 
     def enter(self, folder: str) -> None:
@@ -133,7 +169,8 @@ class _Walker:
             entry = entries[name]
             try:
                 if entry.is_dir(follow_symlinks=False):
-                    self._queue(prefix + name, name, self.waiting)
+                    if self._may_enter(prefix + name, entry):
+                        self.waiting.append(prefix + name)
                 elif name.endswith(_MEDIA):
                     names.append(name)
                 elif name[0] == "." and name[1:2] in "_~#":
@@ -152,9 +189,15 @@ class _Walker:
         self.found.newest_ns = newest
         return names
 
-    def _queue(self, path: str, name: str, queue: list[str] | deque[str]) -> None:
-        if not self.shallow and not _reason_to_stay_out(name):
-            queue.append(path)
+    def _may_enter(self, path: str, entry: os.DirEntry[str]) -> bool:
+        is_hidden = entry.name[0] == "."
+        if self.shallow or (is_hidden and _is_hidden_at_home(entry.path)):
+            return False
+        if not _reason_to_stay_out(entry.name):
+            return True
+        if is_hidden and (problem := _problem_with_staying_out(entry.name)):
+            self.found.remarks.append(Remark(path, problem))
+        return False
 
     def _keeps_unusual(self, path: str, entry: os.DirEntry[str], status: os.stat_result) -> bool:
         """Deal with a link, pipe, socket or device. True for a link that is read as a file."""
@@ -162,31 +205,48 @@ class _Walker:
         if S_ISDIR(status.st_mode):
             if self.prefix.startswith(os.path.join(target, "")):
                 self._pass_over(path, "a link to a folder that holds the project")
-            else:
-                self._queue(path, entry.name, self.linked)
+            elif self._may_enter(path, entry):
+                heapq.heappush(self.linked, entering_order(Link(path, target)))
             return False
         if not S_ISREG(status.st_mode):
             reason = "a pipe, socket or device, which is never opened"
-            self.found.remarks.append(Remark(path, reason, _looks_like_results(entry.name)))
+            self.found.remarks.append(Remark(path, reason, _has_result_suffix(entry.name)))
             return False
-        # Runs may share one config through links, and a store of blobs has no suffixes to read.
-        is_repeat = suffix_of(target) == suffix_of(path) and not is_named_as_config(path)
-        if is_repeat and target.startswith(self.prefix):
-            inside = target[len(self.prefix) :].replace(os.sep, "/")
-            folder = inside.rpartition("/")[0]
-            if not (folder and self.shallow) and is_entered(self.root, folder):
-                self._pass_over(path, f"a link to {inside}, which is read in its own place")
-                return False
+        self.linked_files.append(Link(path, target))
         return True
+
+    def drop_repeats(self) -> None:
+        """Only now is it known which targets were listed, perhaps through another link."""
+        remarks = list(repeats(self.linked_files, self._place_of))
+        gone = {remark.path for remark in remarks}
+        for folder in {path.rpartition("/")[0] for path in gone}:
+            names = self.found.folders[folder]
+            self.found.folders[folder] = [name for name in names if join(folder, name) not in gone]
+        for path in gone:
+            del self.found.stamps[path]
+        self.found.remarks += remarks
+
+    def _place_of(self, target: str) -> str | None:
+        """The path under which a real file was listed."""
+        parent, name = os.path.split(target)
+        try:
+            status = os.stat(parent)
+        except OSError:
+            return None
+        folder = self.entered.get((status.st_dev, status.st_ino)) if status.st_ino else None
+        if folder is None and target.startswith(self.prefix):
+            folder = parent[len(self.prefix) :].replace(os.sep, "/")
+        path = None if folder is None else join(folder, name)
+        return path if path in self.found.stamps else None
 
     def _failed(self, path: str, entry: os.DirEntry[str], error: OSError) -> None:
         if not os.path.islink(entry.path):
             if not isinstance(error, FileNotFoundError):  # else removed since the listing
                 self._unreachable(path, f"cannot be read: {error.strerror}", True)
             return
-        # A link with no suffix was probably a folder; `latest` ones only repeat a sibling.
-        was_folder = "." not in entry.name and "latest" not in entry.name
-        is_problem = was_folder or _looks_like_results(entry.name)
+        # A link with no suffix was probably a folder; `best` or `latest` only repeats a sibling.
+        could_be_results = "." not in entry.name or _has_result_suffix(entry.name)
+        is_problem = could_be_results and not Link(path, "").is_pointer
         self._unreachable(path, f"a link that leads nowhere: {error.strerror}", is_problem)
 
     def _unreachable(self, path: str, reason: str, is_problem: bool) -> None:
@@ -197,5 +257,5 @@ class _Walker:
         self.found.remarks.append(Remark(path, reason, is_problem=False))
 
 
-def _looks_like_results(name: str) -> bool:
+def _has_result_suffix(name: str) -> bool:
     return suffix_of(name) in _RESULT_SUFFIXES

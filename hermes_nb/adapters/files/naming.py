@@ -16,6 +16,7 @@ from hermes_nb.metrics.words import WORDS, joined, words
 _KNOWN = WORDS["known"]
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
 _RESULT_STEMS = tuple(_KNOWN["result_stems"])
+_TOOL_FILE_OPENINGS = (("requirements",), ("license",))
 _QUALIFIERS = {"best", "final", "mean", "avg", "macro", "micro"}
 _BREAKDOWN = re.compile(r"(?<![a-z])per[_-]?(?:class|label|category)(?![a-z])", re.IGNORECASE)
 _CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
@@ -78,8 +79,17 @@ def is_named_as_predictions(path: str) -> bool:
 
 def is_named_as_weights(path: str) -> bool:
     """Whether a name says that its file holds a model or a training's state, and no scores."""
-    parts = words(stem_of(path))
-    return any(word in _KNOWN["weight_words"] for word in parts) and not is_named_as_results(path)
+    return bool(weight_words_in(path)) and not is_named_as_results(path)
+
+
+def weight_words_in(path: str) -> list[str]:
+    return [word for word in words(stem_of(path)) if word in _KNOWN["weight_words"]]
+
+
+def is_named_as_tool_file(path: str) -> bool:
+    """Whether it has a name such as `package.json` or `LICENSE`, which no result has."""
+    stem = stem_of(path)
+    return joined(stem) in _KNOWN["not_results"] or words(stem)[:1] in _TOOL_FILE_OPENINGS
 
 
 def is_named_as_results(path: str) -> bool:
@@ -94,9 +104,8 @@ def looks_like_results(path: str) -> bool:
 
 def why_not_results(path: str) -> str | None:
     """The reason, when a file's name alone shows that it holds no results."""
-    stem = stem_of(path)
-    parts = words(stem) or ("",)
-    if joined(stem) in _KNOWN["not_results"] or parts[0] in ("requirements", "license"):
+    parts = words(stem_of(path)) or ("",)
+    if is_named_as_tool_file(path):
         return "files of this name are not results"
     word = next((w for w in (parts[-1], parts[0]) if w in _KNOWN["not_result_words"]), None)
     if word and _RESULT_WORDS.isdisjoint(parts):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from hermes_nb.compare.checks import agreement, budgets, design, duplicates, missing, runs, scoring
+from hermes_nb.compare.checks.unread import unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 
@@ -18,6 +19,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "mixed_readings": scoring.mixed_readings,
     "stale_source": runs.stale_source,
     "seed_not_varied": duplicates.seed_not_varied,
+    "unread_files": unread_files,
     "steps_differ": budgets.steps_differ,
     "picked_on_test": scoring.picked_on_test,
     "confounded": design.confounded,
