@@ -15,6 +15,7 @@ from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
 from hermes_nb.queries import directions, listings
 from hermes_nb.queries.catalog import Catalog
+from hermes_nb.queries.checkouts import project_for_note
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
@@ -180,7 +181,7 @@ class Ledger:
         """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
         catalog = self._catalog()
         records = claims.Records(
-            project=lambda name: catalog.project(name).name,
+            project=lambda name: project_for_note(catalog, path, name).name,
             runs=catalog.runs_and_departed,
             compare=lambda project, family, metric: self._comparison(
                 Question(family, metric, project=project)
@@ -226,7 +227,12 @@ class Ledger:
     def _scan(
         self, projects: list[Project], n_jobs: int, progress: Progress | None
     ) -> pd.DataFrame:
-        with progress_bar() as bar:
-            scanned = scan_projects(Pipeline(self._store, n_jobs, progress or bar), projects)
+        try:
+            with progress_bar() as bar:
+                scanned = scan_projects(Pipeline(self._store, n_jobs, progress or bar), projects)
+        except KeyboardInterrupt:
+            saved = {project.root for project in self._store.projects()}
+            self._scanned.update(saved.intersection(project.root for project in projects))
+            raise
         self._scanned.update(project.root for project in scanned)
         return listings.projects_frame(self._catalog(), scanned)

@@ -96,6 +96,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     source_path: str
     metrics: tuple[Metric, ...] = ()
     config: Config = {}  # flat: nested keys are joined with "."
+    masked: tuple[str, ...] = ()  # the keys of the settings whose values are secrets
     status: Status = "unknown"
     started: str | None = None  # ISO 8601
     notes: str | None = None  # prose, such as a config's comment header
@@ -130,6 +131,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unread: tuple[Unread, ...] = ()  # the first few
     project: str = ""
     root: str = ""  # the project's absolute folder; empty for the rows of a plain DataFrame
+
+    def paths(self) -> set[str]:
+        """Every file or folder that it was read from."""
+        return {self.source_path, *self.files, *(m.source for m in self.metrics if m.source)}
 
     def path_of(self, metric: Metric | None = None) -> str:
         """The absolute path of the run's file, or of the file that holds one of its metrics."""

@@ -156,7 +156,7 @@ def declare_direction(metric: str, direction: Direction) -> Path:
     try:
         document = tomlkit.parse(file.text)
         document.setdefault("metric_direction", tomlkit.table())[metric] = f"{direction}_is_better"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         draft = path.resolve().with_suffix(f".{os.getpid()}.tmp")
         draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
         draft.replace(path.resolve())

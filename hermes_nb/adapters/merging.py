@@ -57,6 +57,7 @@ def absorb(run: Run, other: Run) -> Run:
         status=other.status
         if run.status == "unknown" and other.status != "planned"
         else run.status,
+        masked=tuple(dict.fromkeys(run.masked + other.masked)),
         files=tuple(files),
         copies=run.copies + other.copies,
         goals=other.goals | run.goals,

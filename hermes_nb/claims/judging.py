@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -17,6 +18,7 @@ from hermes_nb.claims.reading import Comment, Statement, find_comments, parse_co
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.masking import real_path
 from hermes_nb.model import RANKED_STATUSES, Run
 
 Result: TypeAlias = Literal[
@@ -50,8 +52,23 @@ class Records:
 
 def check(path: str | os.PathLike[str], records: Records) -> list[Claim]:
     """Judge every claim in a file."""
-    records = replace(records, runs=cache(records.runs), compare=cache(records.compare))
+    records = replace(
+        records,
+        project=cache(records.project),
+        runs=cache(records.runs),
+        compare=cache(records.compare),
+    )
     return [_judged(comment, records) for comment in find_comments(Path(path).expanduser())]
+
+
+def targets_in(path: Path) -> set[str]:
+    """The `PROJECT/RUN` of each well-formed claim in a file, if it can be read."""
+    targets = set()
+    with suppress(LedgerError):
+        for comment in find_comments(path):
+            with suppress(LedgerError):
+                targets.add(parse_comment(comment).target)
+    return targets
 
 
 def _judged(comment: Comment, records: Records) -> Claim:
@@ -164,7 +181,7 @@ def _unless_stale(claim: Claim, sources: Sources, as_of: date | None) -> Claim:
 def _staleness(run: Run, path: str, as_of: date | None) -> str | None:
     shown = os.path.relpath(path, run.root or None)
     try:
-        changed = date.fromtimestamp(os.path.getmtime(path))
+        changed = date.fromtimestamp(os.path.getmtime(real_path(run.root, path)))
     except OSError:
         return f"{shown} is gone."
     if as_of and changed > as_of:

@@ -11,6 +11,7 @@ from typing import Any
 from hermes_nb.corpus.identity import Fact
 from hermes_nb.corpus.names import fold, is_nothing, is_placeholder, located
 from hermes_nb.errors import listing, unknown_name
+from hermes_nb.masking import masked_text
 from hermes_nb.model import Run, fold_name
 from hermes_nb.settings import CORPORA, Declarations, dotted, home_folder, ladder
 
@@ -124,7 +125,8 @@ def _entry_values(file: Declarations, name: str, table: object) -> dict[str, Any
     if not isinstance(table, dict):
         raise file.error(f"write [corpus.{name}] and its fields below it.", "corpus", name)
     values: dict[str, Any] = {}
-    for key, value in table.items():
+    for key, written in table.items():
+        value: Any = masked_text(written) if isinstance(written, str) else written
         if problem := _problem(key, value):
             raise file.error(problem, "corpus", name, key)
         if key == "splits":

@@ -7,6 +7,7 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
+from hermes_nb.masking import masked_text
 from hermes_nb.metrics.words import joined, leaf, load_words, words
 
 Relation: TypeAlias = Literal["same", "unsure", "differ"]
@@ -114,5 +115,5 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def without_secrets(value: str) -> str:
-    """A URL without its password and query, where access tokens live."""
-    return _URL_SECRET.sub("", value) if "://" in value else value
+    """A URL also loses its user and query, so that one address has one spelling."""
+    return masked_text(_URL_SECRET.sub("", value) if "://" in value else value)

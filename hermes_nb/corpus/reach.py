@@ -22,6 +22,7 @@ from hermes_nb.corpus.manifest import Entry
 from hermes_nb.corpus.merging import measured_conflicts
 from hermes_nb.corpus.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.errors import LedgerError
+from hermes_nb.masking import real_path
 from hermes_nb.model import DataFile, Measurement, Overlap, Run, replace
 
 # A copy or a clone gives results and data new times in any order, within about this long.
@@ -195,7 +196,7 @@ def _time_of(run: Run) -> tuple[float, float]:
         # A date alone would be taken for midnight.
         if run.started and len(run.started) > len("2000-01-01"):
             return datetime.fromisoformat(run.started).timestamp() + 1, 0
-        return os.path.getmtime(run.path_of()), _COPY_SECONDS
+        return os.path.getmtime(real_path(run.root, run.path_of())), _COPY_SECONDS
     except (OSError, ValueError):
         return 0, 0
 

@@ -104,7 +104,7 @@ def _is_usable(field: str, value: str) -> bool:
     if field == "other" or value in ("True", "False") or is_placeholder(value):
         return False
     if field in ("seq_len", "vocab_size"):
-        return value.isdecimal() and int(value) > 0
+        return value.isdecimal() and 0 < float(value) < 2**63
     if field in PLACES:
         return not isinstance(typed(value), float)
     if field == "tokenizer":

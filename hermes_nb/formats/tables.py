@@ -124,7 +124,7 @@ def _body(rows: Sequence[Sequence[str]], header: Header) -> tuple[list[Sequence[
         return body, []
     fault = (
         f"{len(long)} of {len(body)} rows have more cells than the header's {width} and were left "
-        f"out, such as {','.join(long[0])[:60]!r}; quote cells that hold the delimiter"
+        f"out, the first being row {body.index(long[0]) + 1}; quote cells that hold the delimiter"
     )
     return [row for row in body if not filled(row[width:])], [fault]
 

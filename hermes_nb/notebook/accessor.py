@@ -12,6 +12,7 @@ from hermes_nb import compare as engine
 from hermes_nb import grouping
 from hermes_nb.compare.report import Comparison, Request, Verdict
 from hermes_nb.errors import LedgerError, listing
+from hermes_nb.masking.frames import masked_frame
 from hermes_nb.model import Run
 from hermes_nb.settings import parse_direction
 from hermes_nb.views import edits, frames, paper
@@ -108,8 +109,9 @@ class LedgerAccessor:
         return LedgerAccessor(self.compare())._ranked()
 
     def _presentable(self) -> pd.DataFrame:
-        """An edited comparison ranked again; any other frame as it is."""
-        return self._ranked()[0] if provenance_of(self._frame).comparison else self._frame
+        """An edited comparison ranked again; any other frame as it is, but for its secrets."""
+        frame = self._frame
+        return self._ranked()[0] if provenance_of(frame).comparison else masked_frame(frame)
 
     @property
     def verdicts(self) -> list[Verdict]:

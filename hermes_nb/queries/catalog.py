@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.masking import real_path
 from hermes_nb.model import Run, fold_name, replace
 from hermes_nb.quoting import option
 from hermes_nb.scan.pipeline import Pipeline
-from hermes_nb.scan.projects import absolute, holder
+from hermes_nb.scan.projects import absolute, holder, names_of
 from hermes_nb.scan.scanner import is_current, scan_projects
 from hermes_nb.store import Store
 from hermes_nb.store.database import LedgerUnusable
@@ -58,6 +60,7 @@ class Catalog:
                 [p for p in projects if fold_name(p.name) == fold_name(name)],
                 [p for p in projects if fold_name(os.path.basename(p.root)) == fold_name(name)],
                 [p for p in projects if p.root == absolute(name)],
+                [p for p in projects if name in (*p.aliases, *names_of(p.root))],
             ):
                 if len(matches) > 1:
                     names = listing(project.name for project in matches)
@@ -113,6 +116,9 @@ class Catalog:
         """One family of one project."""
         found = self.holders(family, project)
         if len(found) > 1:
+            owners = {run.project for run in _once_each(self._load(found, family))}
+            found = [each for each in found if each.name in owners]
+        if len(found) > 1:
             raise LedgerError(
                 f"{len(found)} projects have a family {family!r}: "
                 f"{listing(p.name for p in found)}. Add {option('--project', found[0].name)}"
@@ -121,16 +127,20 @@ class Catalog:
 
     def runs(self, project: str | None = None, family: str | None = None) -> list[Run]:
         if family is not None:
-            return self._load(self.holders(family, project), family)
+            return _once_each(self._load(self.holders(family, project), family))
         self.refresh(self.projects(project))
-        return self._load(self.projects(project))
+        return _once_each(self._load(self.projects(project)))
 
     def runs_and_departed(self, project: str) -> list[Run]:
         """A project's runs, and those that it has just lost because their files are gone."""
         before = self._load(self.projects(project))
         runs = self.runs(project)
         names = {run.name for run in runs}
-        return runs + [r for r in before if r.name not in names and not os.path.exists(r.path_of())]
+        return runs + [
+            r
+            for r in before
+            if r.name not in names and not os.path.exists(real_path(r.root, r.path_of()))
+        ]
 
     def _load(
         self, projects: Iterable[Project], family: str | None = None, name: str | None = None
@@ -181,6 +191,28 @@ def _outermost(projects: Iterable[Project]) -> list[Project]:
         return holder(root, above) is not None
 
     return [project for root, project in by_root.items() if not is_covered(root)]
+
+
+def _once_each(runs: list[Run]) -> list[Run]:
+    """A file that several projects reach through links gives its runs in one: its own if any."""
+    if len({run.project for run in runs}) < 2:
+        return runs
+
+    @cache
+    def resolved(path: str) -> str:
+        folder, name = os.path.split(path)
+        if os.path.islink(path) or not name:
+            return os.path.realpath(path)
+        return os.path.join(resolved(folder), name)
+
+    # Projects may share a config, and that makes none of their runs one.
+    paths = [run.path_of() for run in runs]
+    files = [resolved(path) if run.metrics else path for run, path in zip(runs, paths, strict=True)]
+    owners: dict[str, str] = {}
+    for run, path, file in zip(runs, paths, files, strict=True):
+        if file == path or file not in owners:
+            owners[file] = run.project
+    return [run for run, file in zip(runs, files, strict=True) if owners[file] == run.project]
 
 
 def _named_loosely(runs: Sequence[Run], name: str) -> list[Run]:

@@ -9,12 +9,13 @@ import pandas as pd
 
 from hermes_nb.adapters.files import explain, passed_over
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.masking import real_path, shown_path
 from hermes_nb.model import Run, setting_text
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.quoting import command_line
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.projects import absolute, holder
-from hermes_nb.scan.units import claim_units, paths_of
+from hermes_nb.scan.units import claim_units
 from hermes_nb.scan.walk import Listing, reason_not_entered, walk
 from hermes_nb.store.records import Project
 from hermes_nb.views.frames import table
@@ -25,11 +26,11 @@ _Row = tuple[str, str, str, object, str]
 
 def why_frame(catalog: Catalog, path: str | os.PathLike[str]) -> pd.DataFrame:
     project, inside = _locate(catalog, os.fspath(path))
-    shown = printable(inside)
+    shown = printable(shown_path(project.root, inside))
     runs = [
         run
         for run in catalog.runs(project.name)
-        if any(_is_under(source, shown) for source in paths_of(run))
+        if any(_is_under(source, shown) for source in run.paths())
     ]
     rows: list[_Row] = [
         ("", remark.path, "problem" if remark.is_problem else "passed over", "", remark.reason)
@@ -69,7 +70,9 @@ def _locate(catalog: Catalog, path: str) -> tuple[Project, str]:
         raise LedgerError(NOTHING_SCANNED)
     path = os.path.normpath(os.path.expanduser(path))
     bases = dict.fromkeys([os.getcwd(), *(f for project in projects for f in project.folders)])
-    existing = [full for base in bases if os.path.lexists(full := os.path.join(base, path))]
+    existing = [
+        full for base in bases if os.path.lexists(full := os.path.join(base, real_path(base, path)))
+    ]
     found = {place: None for full in existing if (place := _place(full, projects))}
     if len(found) == 1 or (found and _place(os.path.abspath(path), projects) in found):
         return next(iter(found))
@@ -111,7 +114,7 @@ def _reason(catalog: Catalog, project: Project, path: str) -> str:
 def _claimant(project: Project, found: Listing, path: str) -> str:
     for claim in claim_units(project.root, found.folders, set())[0]:
         if path in claim.unit.covers:
-            return f"bookkeeping of {claim.adapter.name}, beside {printable(claim.unit.key)}"
+            return f"bookkeeping of {claim.adapter.name}, beside {claim.id.partition(':')[2]}"
         if path in claim.unit.files:
-            return f"read by {claim.adapter.name}, as a part of {printable(claim.unit.key)}"
+            return f"read by {claim.adapter.name}, as a part of {claim.id.partition(':')[2]}"
     return passed_over(path)

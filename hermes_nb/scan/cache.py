@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 
 import msgspec
 
 from hermes_nb.adapters.base import Tree
+from hermes_nb.masking import real_path
 from hermes_nb.model import Reading, Remark, Run, replace
-from hermes_nb.scan.packing import pack, pack_paths, unpack, unpack_paths
+from hermes_nb.scan.packing import pack, pack_as_is, pack_paths, shown, unpack, unpack_paths
 from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
 from hermes_nb.scan.spool import Spool
 from hermes_nb.scan.stale import accident, after_accident, with_last_runs
 from hermes_nb.scan.stamps import let_clock_tick
-from hermes_nb.scan.units import Claim, failure, paths_of, read_units, summarised
+from hermes_nb.scan.units import Claim, failure, read_units, summarised
 from hermes_nb.scan.walk import Listing
 from hermes_nb.store.records import CachedReading
 
@@ -36,6 +37,7 @@ class Readings:
     covered: set[str] = field(default_factory=set)  # claimed, and never opened
     changed: Spool = field(default_factory=Spool)
     settled: bool = True
+    _offered: dict[str, set[str]] = field(default_factory=dict)  # the files of each unit's runs
 
     def read(
         self, claims: Sequence[Claim], code: str, n_jobs: int, report: Callable[[int, int], None]
@@ -73,12 +75,13 @@ class Readings:
         except msgspec.ValidationError as error:
             adapter, _, key = unit_id.partition(":")
             reading = Reading((), [Remark(key, failure(adapter, error))])
-            packed = pack(reading)
+            packed = pack(reading, self.root)
+            reading = unpack(packed)
         if unit_id in self.cached:
             paths = (os.path.join(self.root, path) for path in files)
             if reason := accident(reading, paths):
                 reading = after_accident(reading, self._last(unit_id), reason)
-                packed = pack(reading)
+                packed = pack_as_is(reading)
         self.by_unit[unit_id] = reading
         return packed
 
@@ -87,7 +90,7 @@ class Readings:
         for plugin in reversed(plugins):
             unit_id, reading = UNIT_PREFIX + plugin.name, read_with(plugin, self.root)
             runs = [summarised(run, unit_id, plugin.name, FINAL) for run in reading.runs]
-            self._add(unit_id, (), pack(Reading(runs, reading.remarks)))
+            self._add(unit_id, (), pack(Reading(runs, reading.remarks), self.root))
             self._cache_plugin(unit_id, self.by_unit[unit_id])
         for unit_id in self.cached if keep_absent else ():
             if unit_id.startswith(UNIT_PREFIX) and unit_id not in self.by_unit:
@@ -105,12 +108,12 @@ class Readings:
         reading = replace(reading, runs=[r for r in reading.runs if r.source_path not in taken])
         files = self._named_by(reading)
         self.by_unit[unit_id], self.files[unit_id] = reading, files
-        self.changed.add(CachedReading(unit_id, self._stamp(files), b"", pack(reading)))
+        self.changed.add(CachedReading(unit_id, self._stamp(files), b"", pack_as_is(reading)))
 
     def _named_by(self, reading: Reading) -> list[str]:
         """The files that a plug-in's runs name. A folder stands for everything in it."""
         tree = Tree(self.root, self.listing.folders)
-        named = {path for run in reading.runs for path in paths_of(run)}
+        named = {real_path(self.root, path) for run in reading.runs for path in run.paths()}
         return sorted(
             {f for path in named for f in (tree.under(path) if path in tree.folders else [path])}
         )
@@ -125,12 +128,12 @@ class Readings:
         for unit_id, cached in self.cached.items():
             if unit_id.startswith(UNIT_PREFIX):
                 continue
-            files = unpack_paths(cached.files)[1:]
+            files = unpack_paths(self.root, cached.files)[1:]
             if reason := next(filter(None, map(self._blocked, files)), None):
                 now = self.by_unit.get(unit_id, _NOTHING)
                 reading = with_last_runs(now, self._last(unit_id), reason)
                 self.by_unit[unit_id], self.files[unit_id] = reading, files
-                self.changed.add(CachedReading(unit_id, "", cached.files, pack(reading)))
+                self.changed.add(CachedReading(unit_id, "", cached.files, pack_as_is(reading)))
 
     def sources(self) -> dict[str, list[str]]:
         """The ids of the units that gave a run, by that run's `source_path`."""
@@ -146,8 +149,23 @@ class Readings:
     def take_runs(self) -> list[Run]:
         """Hand the runs over, so that their memory is freed once they have been joined."""
         runs = [run for reading in self.by_unit.values() for run in reading.runs]
+        self._offered = {
+            unit_id: {run.source_path for run in reading.runs}
+            for unit_id, reading in self.by_unit.items()
+            if reading.runs and not unit_id.startswith(UNIT_PREFIX)
+        }
         self.by_unit, self.cached = {}, {}
         return runs
+
+    def withhold_unused(self, runs: Iterable[Run]) -> None:
+        """Cache no value of a unit that is part of none of the project's runs.
+
+        It is read again whenever the project changes, as a new result may have a use for it.
+        """
+        used = set().union(*map(Run.paths, runs))
+        self.changed.withhold(
+            unit_id for unit_id, paths in self._offered.items() if used.isdisjoint(paths)
+        )
 
     def dropped(self) -> list[str]:
         return [unit_id for unit_id in self.cached if unit_id not in self.by_unit]
@@ -156,7 +174,7 @@ class Readings:
         while path and path not in self.listing.unreachable:
             path = path.rpartition("/")[0]
         reason = self.listing.unreachable.get(path)
-        return reason and f"{path}: {reason}"
+        return reason and f"{shown(self.root, path)}: {reason}"
 
     def _last(self, unit_id: str) -> Reading:
         try:
@@ -167,4 +185,4 @@ class Readings:
 
 def _paths(claim: Claim) -> bytes:
     """A unit's key and then its files: all that is needed to read it again."""
-    return pack_paths((claim.unit.key, *claim.unit.files))
+    return pack_paths(claim.unit.root, (claim.unit.key, *claim.unit.files))

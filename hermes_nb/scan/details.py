@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Unit
+from hermes_nb.masking import MASK, masked_runs
 from hermes_nb.model import Metric, Origin, Reading, Run, replace
-from hermes_nb.scan.packing import printable, unpack_paths
+from hermes_nb.scan.packing import printable, storable, unpack_paths
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
 from hermes_nb.scan.units import Claim, read_in_full
 from hermes_nb.store import Store
@@ -44,17 +46,17 @@ def _read(
             reading = _read_again(unit_id, root, cached.files, _Names(units[unit_id]))
         except Exception:
             continue  # the scan made it a problem row, and marked the run stale
-        for run in reading.runs:
+        for run in masked_runs(reading.runs, root):
             if (run_name := printable(run.name)) in units[unit_id]:
                 for metric in run.metrics:
-                    yield Origin(unit_id, run_name, metric.name, metric.condition), metric
+                    yield storable(Origin(unit_id, run_name, metric.name, metric.condition)), metric
 
 
 def _read_again(unit_id: str, root: str, paths: bytes, wanted: Container[str]) -> Reading:
     """Nothing, where this process lacks the unit's reader."""
     for adapter in registry.ADAPTERS:
         if adapter.name == unit_id.partition(":")[0]:
-            key, *files = unpack_paths(paths)
+            key, *files = unpack_paths(root, paths)
             return read_in_full(Claim(unit_id, adapter, Unit(root, key, tuple(files))), wanted)
     for plugin in plugins():
         if UNIT_PREFIX + plugin.name == unit_id:
@@ -63,7 +65,11 @@ def _read_again(unit_id: str, root: str, paths: bytes, wanted: Container[str]) -
 
 
 class _Names(frozenset[str]):
-    """Stored names, which also answer to the raw name of a file that is not UTF-8."""
+    """Stored names, which also answer to raw names that are not UTF-8 or hold a secret."""
+
+    @cached_property
+    def _has_masked(self) -> bool:
+        return any(MASK in name for name in self)
 
     def __contains__(self, name: object) -> bool:
-        return super().__contains__(printable(str(name)))
+        return self._has_masked or super().__contains__(printable(str(name)))

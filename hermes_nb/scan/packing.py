@@ -1,8 +1,14 @@
-"""A reading as bytes, for the cache and for the way back from a worker."""
+"""A reading as bytes, for the cache and for the way back from a worker.
+
+Whatever a reader or a plug-in gives passes through `pack`, so this is where secrets are masked.
+"""
 
 from __future__ import annotations
 
+import math
 import os
+import re
+import sys
 from collections.abc import Iterable
 from sys import intern
 from typing import Any
@@ -10,12 +16,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import force_setattr
 
-from hermes_nb.model import Reading
+from hermes_nb.masking import masked_reading, may_hold_secret, real_path, shown_path
+from hermes_nb.model import Reading, replace
+
+# What msgpack, JSON and SQLite raise for a value that they cannot hold.
+UNSTORABLE = (UnicodeEncodeError, OverflowError)
+_INTEGERS = range(-(1 << 63), 1 << 63)
+_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 
 
 def _plain(value: Any) -> object:
-    """NumPy's scalars, which a reader or a plug-in may hand over."""
-    return value.item()
+    """NumPy's scalars, dates and the like, which a reader or a plug-in may hand over."""
+    return value.item() if hasattr(value, "item") else str(value)
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
@@ -23,15 +35,30 @@ _DECODER = msgspec.msgpack.Decoder(Reading)
 
 
 def printable(text: str) -> str:
-    """A name whose bytes are not UTF-8, with those bytes written as `\\xe9`."""
-    return text if text.isascii() else os.fsencode(text).decode(errors="backslashreplace")
+    """Valid Unicode: a byte that is not UTF-8 is written `\\xe9`, and half a pair `\\ud83d`."""
+    if text.isascii():
+        return text
+    text = _NO_BYTE.sub(lambda half: f"\\u{ord(half[0]):x}", text)
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def pack(reading: Reading) -> bytes:
+def shown(root: str, path: str) -> str:
+    """A path in a project, as the ledger spells it."""
+    return printable(shown_path(root, path))
+
+
+def pack(reading: Reading, root: str) -> bytes:
+    """Without its secrets. `root` is the folder that its paths start from."""
+    packed = pack_as_is(reading)
+    return pack_as_is(masked_reading(unpack(packed), root)) if may_hold_secret(packed) else packed
+
+
+def pack_as_is(reading: Reading) -> bytes:
+    """For a reading that is already masked, or is yet to pass through `pack`."""
     try:
         return _ENCODER.encode(reading)
-    except UnicodeEncodeError:
-        return _ENCODER.encode(_all_printable(msgspec.to_builtins(reading, enc_hook=_plain)))
+    except UNSTORABLE:
+        return _ENCODER.encode(storable(reading))
 
 
 def unpack(packed: bytes) -> Reading:
@@ -45,18 +72,44 @@ def unpack(packed: bytes) -> Reading:
     return reading
 
 
-def _all_printable(value: object) -> object:
+def storable(value: Any, kind: str = "str") -> Any:
+    """Any record, with valid Unicode and no integer beyond 64 bits.
+
+    Such an integer keeps its digits where `kind`, the annotation of its place, allows a text.
+    Else it becomes a float, or is unknown if it was a count.
+    """
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, int) and value not in _INTEGERS:
+        return _oversized(value, kind)
+    if isinstance(value, msgspec.Struct):
+        kinds = type(value).__annotations__
+        fields = msgspec.structs.asdict(value)
+        return replace(value, **{f: storable(v, kinds[f]) for f, v in fields.items()})
     if isinstance(value, dict):
-        return {_all_printable(key): _all_printable(item) for key, item in value.items()}
+        kind = kind.rpartition(",")[2]
+        return {storable(key): storable(item, kind) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_all_printable(item) for item in value]
-    return printable(value) if isinstance(value, str) else value
+        return type(value)(storable(item, kind) for item in value)
+    return value
 
 
-def pack_paths(paths: Iterable[str]) -> bytes:
-    """Paths with their exact bytes, so that they can be opened again."""
-    return os.fsencode("\0".join(paths))
+def _oversized(number: int, kind: str) -> str | float | None:
+    fits = abs(number) <= sys.float_info.max
+    if "float" in kind:
+        return float(number) if fits else math.inf if number > 0 else -math.inf
+    if "int" in kind:
+        return None
+    return str(number) if fits else hex(number)  # Python refuses to write very long decimals
 
 
-def unpack_paths(packed: bytes) -> list[str]:
-    return os.fsdecode(packed).split("\0") if packed else []
+def pack_paths(root: str, paths: Iterable[str]) -> bytes:
+    """Paths with their exact bytes but for secrets, so that they can be opened again."""
+    joined = "\0".join(paths)
+    if may_hold_secret(joined):
+        joined = "\0".join(shown_path(root, path) for path in joined.split("\0"))
+    return os.fsencode(joined)
+
+
+def unpack_paths(root: str, packed: bytes) -> list[str]:
+    return [real_path(root, path) for path in os.fsdecode(packed).split("\0")] if packed else []

@@ -12,6 +12,7 @@ from hermes_nb import corpus, grouping, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
+from hermes_nb.masking import masked_remark
 from hermes_nb.model import Progress, Reading, Remark, replace
 from hermes_nb.quoting import command_line
 from hermes_nb.scan.cache import Readings
@@ -20,6 +21,7 @@ from hermes_nb.scan.corpora import corpus_rows
 from hermes_nb.scan.declarations import directions_in, unmatched_directions
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
+from hermes_nb.scan.projects import folder_id
 from hermes_nb.scan.stamps import digest
 from hermes_nb.scan.summaries import by_family, summarise_family, summarise_project
 from hermes_nb.scan.units import claim_units
@@ -72,7 +74,10 @@ class Pipeline:
         except (LedgerError, MemoryError):
             raise
         except Exception as error:  # a fault of ours must not cost a workspace its other projects
-            return self._keep(project, f"the scan failed: {type(error).__name__}: {error}")
+            return self.failed(project, error)
+
+    def failed(self, project: Project, error: Exception) -> Update:
+        return self._keep(project, f"the scan failed: {type(error).__name__}: {error}")
 
     def _update(self, project: Project, readings: Readings) -> Update:
         listing, label = readings.listing, os.path.basename(project.root)
@@ -81,7 +86,7 @@ class Pipeline:
         contents = _contents(project, readings, [*listing.remarks, *failures])
         project = replace(
             summarise_project(project, contents.runs, contents.remarks, listing.folders),
-            folder_id=_folder_id(project.root),
+            folder_id=folder_id(project.root),
             signature=project.signature if readings.settled and not failures else "",
         )
         return Update(project, contents)
@@ -109,20 +114,12 @@ class Pipeline:
 
     def _keep(self, project: Project, reason: str, advice: str = "") -> Update:
         """The project's last rows, marked stale."""
-        reason = printable(reason)
+        reason = printable(masked_remark(Remark("", reason)).reason)
         note = f"{reason}; its last rows are kept{advice}" if project.runs else reason
         if project.note == note:
             return Update(project)
         status = "partial" if project.runs else "unsupported"
         return Update(replace(project, status=status, note=note, signature=""), stale=reason)
-
-
-def _folder_id(root: str) -> str:
-    try:
-        status = os.stat(root)
-    except OSError:
-        return ""
-    return f"{status.st_dev}:{status.st_ino}"
 
 
 def _absence(project: Project, listing: Listing) -> str | None:
@@ -131,7 +128,7 @@ def _absence(project: Project, listing: Listing) -> str | None:
         return "the project's folder is missing"
     if "" in listing.unreachable:
         return listing.unreachable[""]
-    if listing.folders == {"": []} and _folder_id(project.root) != project.folder_id:
+    if listing.folders == {"": []} and folder_id(project.root) != project.folder_id:
         return "the project's folder is empty, as if its disk were not mounted"
     return None
 
@@ -144,6 +141,7 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
     made = Reading(made.runs, [*remarks, *made.remarks])
     made = survey_unread(project, readings.listing, claimed, made)
     runs = sorted(made.runs, key=attrgetter("name"))
+    readings.withhold_unused(runs)
     families = by_family(runs)
     directions = directions_in(project.folders)
     summaries = [summarise_family(members, directions) for members in families.values()]
@@ -157,7 +155,7 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
         summaries,
         build_watches(project.root, readings.listing, families, sources, readings.files),
         readings.changed,
-        dropped,
+        [*dropped, *readings.changed.withheld],
         corpus_rows(project, runs),
     )
 
@@ -176,4 +174,5 @@ def _placed(remark: Remark, project: Project) -> Remark:
     """Its path is relative to the project, unless it lies outside or is its workspace's."""
     inside = None if project.shallow else project.relative(remark.path)
     path = remark.path if inside is None else inside
-    return Remark(printable(path), printable(remark.reason), remark.is_problem)
+    remark = masked_remark(replace(remark, path=path), project.root)
+    return replace(remark, path=printable(remark.path), reason=printable(remark.reason))

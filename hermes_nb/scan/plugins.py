@@ -17,7 +17,7 @@ from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.formats.documents import flatten
 from hermes_nb.limits import METRICS
 from hermes_nb.model import Direction, Reading, Remark, Run, RunRecord, Status
-from hermes_nb.scan.packing import pack, unpack
+from hermes_nb.scan.packing import pack_as_is, unpack
 from hermes_nb.scan.plugin_metrics import as_python, metrics_of
 from hermes_nb.scan.units import failure
 from hermes_nb.settings import parse_direction
@@ -144,7 +144,7 @@ def _as_run(record: RunRecord, root: str) -> Run:
         arm=_text(record.arm),
         seed=_text(record.seed),
     )
-    return unpack(pack(Reading([run]))).runs[0]  # which checks the type of every field
+    return unpack(pack_as_is(Reading([run]))).runs[0]  # which checks the type of every field
 
 
 def _text(value: object) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
@@ -24,18 +25,33 @@ def absolute(path: str | os.PathLike[str]) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
+def folder_id(root: str) -> str:
+    """The device and inode, which a folder keeps when it is renamed. Empty if it is gone."""
+    try:
+        status = os.stat(root)
+    except OSError:
+        return ""
+    return f"{status.st_dev}:{status.st_ino}"
+
+
+def is_project(root: str) -> bool:
+    """Whether the folder has a mark of a project's top, such as `.git`."""
+    return any(os.path.exists(os.path.join(root, name)) for name in _OWN_MARKERS)
+
+
 def find_projects(
     path: str | os.PathLike[str], only: str | None, workspace: bool, known: Sequence[Project]
 ) -> list[Project]:
     """The projects to scan for a path. One that the ledger has comes with what it knows of it."""
-    root = absolute(path)
+    root = _as_known(absolute(path), known)
     by_root = {project.root: project for project in known}
     if os.path.isfile(root):
         found = [_project_of_file(root, known)]
     elif not os.path.isdir(root):
         raise _no_folder(path, root, known)
     elif workspace or _is_workspace(root):
-        inside = {*_subfolders(root), *(p.root for p in known if p.workspace == root)} - {root}
+        inside = {*_subfolders(root), *(p.root for p in known if p.workspace == root)}
+        inside = set(map(absolute, inside)) - {root}
         found = [_at(folder, by_root, workspace=root, shallow=False) for folder in sorted(inside)]
         found.append(_at(root, by_root, workspace=root, shallow=True))
     else:
@@ -54,10 +70,25 @@ def find_projects(
 
 def find_again(projects: Sequence[Project], known: Sequence[Project]) -> list[Project]:
     """Those projects, and any that their workspaces have gained."""
-    found = {project.root: project for project in projects}
+    by_root = {project.root: project for project in known}
+    found: dict[str, Project] = {}
+    for project in projects:
+        root = absolute(project.root)  # it may have moved, and left a link
+        found[root] = by_root.get(root) or Project("", root, project.workspace, project.shallow)
     for workspace in sorted({p.workspace for p in projects if os.path.isdir(p.workspace)}):
         found |= {p.root: p for p in find_projects(workspace, None, True, known)}
     return list(found.values())
+
+
+def _as_known(root: str, known: Sequence[Project]) -> str:
+    """The ledger's path for a folder that has several: by a second mount, or in another case."""
+    if any(project.root == root for project in known):
+        return root
+    identity = folder_id(root)
+    if not identity or identity.endswith(":0"):  # some disks number no inodes
+        return root
+    same = (p.root for p in known if p.folder_id == identity == folder_id(p.root))
+    return next((other for other in same if absolute(other) == other), root)
 
 
 def _at(root: str, known: dict[str, Project], *, workspace: str, shallow: bool) -> Project:
@@ -109,9 +140,7 @@ def _subfolders(root: str) -> list[str]:
 
 
 def _is_workspace(root: str) -> bool:
-    if any(os.path.exists(os.path.join(root, name)) for name in _OWN_MARKERS):
-        return False
-    return any(
+    return not is_project(root) and any(
         _is_marked(_entries(os.path.join(root, name))) and is_entered(root, name)
         for name in _folder_names(root)
     )
@@ -131,10 +160,16 @@ def _is_marked(names: Collection[str]) -> bool:
     )
 
 
+def names_of(root: str) -> list[str]:
+    """The folder's name, then `name@parent`, and so on up."""
+    parts = [part.strip("/\\:") or "root" for part in reversed(Path(root).parts)]
+    return list(accumulate(parts, "{}@{}".format))
+
+
 def free_name(root: str, taken: Collection[str]) -> str:
-    """The folder's name; if another project has it, `name@parent`, going up as far as needed."""
-    *parents, name = (part.strip("/\\:") or "root" for part in Path(root).parts)
+    """The shortest of the folder's names that no other project has."""
     folded = {fold_name(other) for other in taken}
-    while fold_name(name) in folded:
-        name += f"@{parents.pop() if parents else len(taken)}"
-    return name
+    names = names_of(root)
+    while fold_name(names[-1]) in folded:
+        names.append(f"{names[-1]}@{len(taken)}")
+    return next(name for name in names if fold_name(name) not in folded)

@@ -1,4 +1,4 @@
-"""Scanning projects and writing them all in one transaction."""
+"""Scanning projects, and writing each in a transaction of its own as it finishes."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import msgspec
-
-from hermes_nb.model import Run, replace
+from hermes_nb.errors import LedgerError
+from hermes_nb.model import replace
 from hermes_nb.scan.context import context_digest
+from hermes_nb.scan.moves import former_selves, has_left, with_former_names
+from hermes_nb.scan.packing import UNSTORABLE, storable
 from hermes_nb.scan.pipeline import Pipeline, Update
 from hermes_nb.scan.projects import free_name
 from hermes_nb.scan.watches import is_unchanged
 from hermes_nb.store import Store
 from hermes_nb.store.reading import projects_in
 from hermes_nb.store.records import Project
-from hermes_nb.store.writing import delete_project, mark_stale, save_project
+from hermes_nb.store.writing import delete_project, mark_stale, save_project, save_summary
 
 
 @contextmanager
@@ -34,19 +35,27 @@ def without_collection() -> Iterator[None]:
 
 
 def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Project]:
-    """Bring the projects up to date. An error or interruption leaves the ledger as it was."""
-    store = pipeline.store
+    """Bring the projects up to date. An error or interruption keeps those that were finished."""
+    known = pipeline.store.projects()
+    departed = [project for project in known if has_left(project)]
+    scanned: list[Project] = []
+    dropped: set[str] = set()
     with without_collection():
-        updates = [u for u in map(pipeline.run, projects) if not _is_nothing(u.project)]
-        known = store.projects()
-        replaced = _replaced(store, projects, updates, known)
-        updates = [update for update in updates if update.project.name not in replaced]
-        if not replaced and not any(update.is_change for update in updates):
-            return [update.project for update in updates]
-        with store.transaction() as connection:
-            for name in replaced:
-                delete_project(connection, name)
-            return [_save(connection, update) for update in updates]
+        for project in projects:
+            if project.root in dropped:
+                continue
+            update = pipeline.run(project)
+            if _is_nothing(update.project):
+                update, former = Update(update.project), []
+                replaced = [old for old in known if old.root == project.root]
+            else:
+                others = [old for old in departed if old.root not in {*dropped, project.root}]
+                former = former_selves(pipeline.store, update, others)
+                replaced = [*former, *(old for old in known if _is_absorbed(old, project))]
+            saved = _write(pipeline, project, update, replaced, former)
+            dropped.update(old.root for old in replaced)
+            scanned.append(saved)
+    return [p for p in scanned if p.root not in dropped and not _is_nothing(p)]
 
 
 def is_current(store: Store, project: Project, family: str | None = None) -> bool:
@@ -63,13 +72,46 @@ def _is_nothing(project: Project) -> bool:
     return bool(project.context) and not project.runs and not os.path.lexists(project.root)
 
 
+def _is_absorbed(old: Project, project: Project) -> bool:
+    """Whether it was a project of a workspace that is now read as one project."""
+    is_inside = old.workspace == project.root == os.path.dirname(old.root) != old.root
+    return is_inside and not project.shallow and os.path.isdir(old.root)
+
+
+def _write(
+    pipeline: Pipeline,
+    asked: Project,
+    update: Update,
+    replaced: Sequence[Project],
+    former: Sequence[Project],
+) -> Project:
+    if not update.is_change and not replaced:
+        return update.project
+    project = with_former_names(update.project, former)
+    try:
+        try:
+            return _commit(pipeline.store, Update(project, update.contents, update.stale), replaced)
+        except UNSTORABLE:  # a value that came from no reading, such as a script's or a manifest's
+            cleaned = Update(storable(project), storable(update.contents), update.stale)
+            return _commit(pipeline.store, cleaned, replaced)
+    except (LedgerError, MemoryError):
+        raise
+    except Exception as error:  # a fault of ours must not cost a workspace its other projects
+        return _commit(pipeline.store, pipeline.failed(asked, error), ())
+
+
+def _commit(store: Store, update: Update, replaced: Sequence[Project]) -> Project:
+    with store.transaction() as connection:
+        for old in replaced:
+            delete_project(connection, old.name)
+        return _save(connection, update)
+
+
 def _save(connection: sqlite3.Connection, update: Update) -> Project:
     project = update.project
-    if not update.is_change:
-        return project
     # Another kernel may have added or forgotten the project since this one looked.
     names = {other.root: other.name for other in projects_in(connection)}
-    if project.name and project.root not in names:
+    if project.root not in names and (project.name or not update.is_change):
         if update.contents is None:
             return project
         project = replace(project, context="")  # its cache went too, so it is to be read again
@@ -79,38 +121,6 @@ def _save(connection: sqlite3.Connection, update: Update) -> Project:
         save_project(connection, project, update.contents)
     elif update.stale is not None:
         mark_stale(connection, project, update.stale)
+    else:
+        save_summary(connection, project)
     return project
-
-
-def _replaced(
-    store: Store, asked: Sequence[Project], updates: Sequence[Update], known: Sequence[Project]
-) -> list[str]:
-    """The projects whose folder this scan reads another way, or has found in a new place."""
-    kept = {update.project.root for update in updates}
-    whole = {project.root for project in asked if not project.shallow}
-    emptied = {project.root for project in asked} - kept
-    new = [u.contents.runs for u in updates if u.contents and not u.project.name]
-    return [
-        old.name
-        for old in known
-        if old.root in emptied
-        or (old.workspace in whole and old.root not in kept and _is_inside(old, old.workspace))
-        or (new and not os.path.lexists(old.root) and _has_moved(store.runs(old), new))
-    ]
-
-
-def _is_inside(project: Project, folder: str) -> bool:
-    return os.path.dirname(project.root) == folder and os.path.isdir(project.root)
-
-
-def _has_moved(old: Sequence[Run], new_projects: Sequence[Sequence[Run]]) -> bool:
-    """Whether one of the new projects holds most of a vanished one's results, if it had any."""
-    before = _results(old)
-    return not before or any(2 * len(before & _results(n)) > len(before) for n in new_projects)
-
-
-def _results(runs: Sequence[Run]) -> set[bytes]:
-    return {
-        msgspec.msgpack.encode((run.source_path, [m.value for m in run.metrics] or run.config))
-        for run in runs
-    }

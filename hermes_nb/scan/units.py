@@ -12,7 +12,7 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import LIMITS, METRICS, ROWS
 from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
-from hermes_nb.scan.packing import pack, printable
+from hermes_nb.scan.packing import pack, shown
 
 _LFS_POINTER = b"version https://git-lfs"
 _BATCHES_PER_WORKER = 8
@@ -42,7 +42,7 @@ def claim_units(
         except Exception as error:
             remarks.append(Remark("", failure(adapter.name, error)))
             continue
-        claims += (Claim(f"{adapter.name}:{printable(u.key)}", adapter, u) for u in units)
+        claims += (Claim(f"{adapter.name}:{shown(root, u.key)}", adapter, u) for u in units)
         if adapter is not registry.ADAPTERS[-1]:
             tree = _without(tree, {path for u in units for path in (*u.files, *u.covers)})
     return claims, remarks
@@ -90,11 +90,6 @@ def summarised(run: Run, unit_id: str, adapter: str, final: str) -> Run:
     )
 
 
-def paths_of(run: Run) -> set[str]:
-    """Every file or folder that a run was read from."""
-    return {run.source_path, *run.files, *(m.source for m in run.metrics if m.source)}
-
-
 def _with_origin(metric: Metric, unit_id: str, run: str) -> Metric:
     origin = Origin(unit_id, run, metric.name, metric.condition)
     return replace(metric, origin=origin, curve=None, samples=None)
@@ -107,10 +102,10 @@ def read_unit(claim: Claim) -> Outcome:
         reading = read_in_full(claim)
         runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
         pointers = _lfs_pointers(unit) if any(r.is_problem for r in reading.remarks) else []
-        return Outcome(pack(Reading(runs, pointers or reading.remarks)), True)
+        return Outcome(pack(Reading(runs, pointers or reading.remarks), unit.root), True)
     except Exception as error:
         remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(adapter.name, error))]
-        return Outcome(pack(Reading((), remarks)), isinstance(error, LedgerError))
+        return Outcome(pack(Reading((), remarks), unit.root), isinstance(error, LedgerError))
 
 
 def _lfs_pointers(unit: Unit) -> list[Remark]:

@@ -80,9 +80,9 @@ def _pack(root: str, listing: Listing, files: set[str], folders: set[str]) -> by
     seen = listing.stamps
     stamps = [seen.get(path) or stamp_at(os.path.join(root, path)) for path in paths]
     watch = _Watch(
-        pack_paths(paths),
+        pack_paths(root, paths),
         hash(tuple(stamps)),
-        pack_paths(f"{place}/" for place in places),
+        pack_paths(root, (f"{place}/" for place in places)),
         [listing.folder_stamps[place] for place in places],
     )
     return msgspec.msgpack.encode(watch)
@@ -97,10 +97,10 @@ def is_unchanged(root: str, watches: Sequence[bytes], ledger_path: str) -> bool:
             watch = msgspec.msgpack.decode(packed, type=_Watch)
         except msgspec.DecodeError:
             return False
-        stamps = [stamp_at(prefix + path) for path in unpack_paths(watch.files)]
+        stamps = [stamp_at(prefix + path) for path in unpack_paths(root, watch.files)]
         if hash(tuple(stamps)) != watch.stamp:
             return False
-        folders.update(zip(unpack_paths(watch.folders), watch.folder_stamps, strict=True))
+        folders.update(zip(unpack_paths(root, watch.folders), watch.folder_stamps, strict=True))
     return bool(watches) and all(
         stamp_at(prefix + folder) == stamp or _names_in(prefix + folder, ledger_path) == names
         for folder, (stamp, names) in folders.items()

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
 from hermes_nb.errors import LedgerError
+from hermes_nb.settings import home_folder
 from hermes_nb.store import schema
+from hermes_nb.store.scrubbing import scrub
 
 _WAIT_SECONDS = 300.0
 _PAGE_BYTES = 16384  # a run's row is often just over half of the default page
+_UNMASKED_FORMAT = 1
+_PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
 _ELSEWHERE = "Point LEDGER_DB (or db=) at another file"
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "Another process is holding it; try again when that has finished.",
@@ -41,6 +46,7 @@ class Database:
     def read(self) -> Iterator[sqlite3.Connection]:
         """One consistent view. A ledger that does not exist yet is empty, and is not created."""
         with self._explained():
+            version = 0
             if self.path.exists():
                 with closing(self._connect()) as connection:
                     _begin(connection, "BEGIN")
@@ -48,25 +54,61 @@ class Database:
                     if version == len(schema.MIGRATIONS):
                         yield connection
                         return
-                if version:
+                if version and all(os.access(p, os.W_OK) for p in (self.path, self.path.parent)):
                     with self.transaction() as connection:
                         yield connection
                     return
-            with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-                _migrate(connection, 0)
+            with closing(self._migrated_copy(version)) as connection:
                 yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All of its writes or none. A second writer waits its turn."""
         with self._explained():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                self.path.resolve().touch(_PRIVATE_FILE, exist_ok=False)
             with closing(self._connect()) as connection:  # closing rolls back what is unfinished
                 connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # only a new file takes it
                 _begin(connection, "BEGIN IMMEDIATE")
-                _migrate(connection, self._version(connection))
+                connection.execute("PRAGMA secure_delete = ON")
+                if self._version(connection) < len(schema.MIGRATIONS):
+                    self._upgrade(connection)
                 yield connection
                 connection.commit()
+
+    def _upgrade(self, connection: sqlite3.Connection) -> None:
+        """The format's number rises only once no old byte is left, so a cut scrub is done again."""
+        self._make_private()
+        if self._version(connection) == _UNMASKED_FORMAT:
+            scrub(connection)
+            connection.commit()
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise self._unusable("it is in use", _ADVICE[sqlite3.SQLITE_BUSY])
+            _begin(connection, "BEGIN IMMEDIATE")
+        _migrate(connection, self._version(connection))
+
+    def _make_private(self) -> None:
+        """SQLite gives a later journal the file's mode. A folder that the user chose is theirs."""
+        real = self.path.resolve()
+        modes = {Path(f"{real}{end}"): _PRIVATE_FILE for end in ("", "-journal", "-wal", "-shm")}
+        if self.path.parent == home_folder():
+            modes[home_folder()] = _PRIVATE_FOLDER
+        for path, mode in modes.items():
+            with suppress(OSError):  # absent, another's, or on a disk that has no modes
+                path.chmod(mode)
+
+    def _migrated_copy(self, version: int) -> sqlite3.Connection:
+        """In memory, for a ledger that is absent, or of an older format and read-only."""
+        copy = sqlite3.connect(":memory:", isolation_level=None)
+        if version:
+            with closing(self._connect()) as connection:
+                connection.backup(copy)
+        if (version := self._version(copy)) == _UNMASKED_FORMAT:
+            scrub(copy)
+        _migrate(copy, version)
+        return copy
 
     def _connect(self) -> sqlite3.Connection:
         # SQLite takes a file of one byte for an empty database, and would overwrite it.

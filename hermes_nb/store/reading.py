@@ -11,9 +11,8 @@ from msgspec.structs import force_setattr
 from hermes_nb.model import Remark, Run, fold_name
 from hermes_nb.store.database import Database
 from hermes_nb.store.records import PROJECT_COLUMNS, CachedReading, FamilySummary, Project
-from hermes_nb.store.run_rows import run_from_columns
+from hermes_nb.store.run_rows import run_from_record
 
-_RUN = msgspec.msgpack.Decoder(Run)
 _SUMMARY = msgspec.json.Decoder(FamilySummary)
 
 
@@ -54,10 +53,7 @@ class Store(Database):
         found = []
         with self.read() as connection:
             for run_id, stale, record in connection.execute(f"{query} ORDER BY {order}", values):
-                try:
-                    run = _RUN.decode(record or b"")
-                except ValueError:
-                    run = run_from_columns(connection, run_id)
+                run = run_from_record(connection, run_id, record)
                 # Nobody else holds the run yet, and a copy would double the cost.
                 force_setattr(run, "project", project.name)
                 force_setattr(run, "root", project.root)

@@ -24,8 +24,13 @@ class Project(Struct, frozen=True):
     families: int = 0
     skipped: int = 0
     folder_id: str = ""  # device and inode: tells an emptied folder from a bare mount point
+    former_names: str = ""  # what it was called before its folder moved, joined by "/"
     context: str = ""  # digest of the code, limits and declarations that made its rows
     signature: str = ""  # digest of its files; empty when one of them is worth another try
+
+    @property
+    def aliases(self) -> list[str]:
+        return self.former_names.split("/") if self.former_names else []
 
     @property
     def folders(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from hermes_nb.masking import MASK, shown_settings
 from hermes_nb.metrics.roles import split_in
 from hermes_nb.model import Metric, Run, fold_name
 
@@ -29,6 +30,7 @@ _INFINITIES: dict[object, msgspec.Raw] = {
     math.inf: msgspec.Raw(b"9e999"),
     -math.inf: msgspec.Raw(b"-9e999"),
 }
+_RUN = msgspec.msgpack.Decoder(Run)
 _to_json = msgspec.json.Encoder().encode
 
 
@@ -60,7 +62,7 @@ def _entry(m: Metric) -> _Entry:
 def row_of(run: Run, run_id: int, project: str, corpus_id: int | None) -> tuple[object, ...]:
     """The values for `INSERT`."""
     family = run.family or ""
-    documents = _json(run.config), _json(list(map(_entry, run.metrics)))
+    documents = _json(shown_settings(run)), _json(list(map(_entry, run.metrics)))
     return (run_id, project, corpus_id, family, fold_name(family), *documents, *_fields_of(run))
 
 
@@ -77,14 +79,24 @@ def _with_infinities(value: object) -> object:
     return value
 
 
-def run_from_columns(connection: sqlite3.Connection, run_id: int) -> Run:
+def run_from_record(connection: sqlite3.Connection, run_id: int, record: bytes | None) -> Run:
+    try:
+        return _RUN.decode(record or b"")
+    except ValueError:
+        return _run_from_columns(connection, run_id)
+
+
+def _run_from_columns(connection: sqlite3.Connection, run_id: int) -> Run:
     """A run whose cached record is gone, or is another release's. It has its numbers still."""
     query = f"SELECT family, config_json, metrics_json, {', '.join(_FIELDS)} FROM runs WHERE id = ?"
     family, config, entries, *values = connection.execute(query, [run_id]).fetchone()
     fields = dict(zip(_FIELDS, values, strict=True))
     fields["stale"] = fields["stale"] or UNCACHED
     metrics = tuple(map(_metric, json.loads(entries)))
-    return Run(family=family, config=json.loads(config), metrics=metrics, **fields)
+    settings = json.loads(config)
+    masked = tuple(key for key, value in settings.items() if value == MASK)
+    settings = {key: value for key, value in settings.items() if value != MASK}
+    return Run(family=family, config=settings, masked=masked, metrics=metrics, **fields)
 
 
 def _metric(entry: dict[str, Any]) -> Metric:

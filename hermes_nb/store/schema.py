@@ -127,5 +127,10 @@ CREATE TABLE cached_watches (
 );
 """
 
+# The step to it also masks what format 1 stored: see `scrubbing`.
+_FORMAT_2 = """
+ALTER TABLE projects ADD COLUMN former_names TEXT NOT NULL DEFAULT '';
+"""
+
 # The file's `user_version` is the number of these that it has had.
-MIGRATIONS: tuple[str, ...] = (_FORMAT_1,)
+MIGRATIONS: tuple[str, ...] = (_FORMAT_1, _FORMAT_2)

@@ -17,7 +17,7 @@ _pack = msgspec.msgpack.Encoder().encode
 
 def save_project(connection: sqlite3.Connection, project: Project, contents: Contents) -> None:
     name = project.name
-    _save_summary(connection, project)
+    save_summary(connection, project)
     first_id = _clear(connection, name)
     corpus_ids = corpora.save_rows(connection, name, first_id, contents.corpora)
     runs = list(enumerate(contents.runs, first_id))
@@ -40,7 +40,7 @@ def save_project(connection: sqlite3.Connection, project: Project, contents: Con
 def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) -> None:
     """Keep the rows of a project that could not be read. Its note becomes a problem row."""
     name = project.name
-    _save_summary(connection, project)
+    save_summary(connection, project)
     connection.execute("UPDATE runs SET stale = ? WHERE project = ?", [reason, name])
     connection.execute("DELETE FROM cached_watches WHERE project = ?", [name])
     connection.execute("DELETE FROM remarks WHERE project = ? AND path = ''", [name])
@@ -54,7 +54,7 @@ def delete_project(connection: sqlite3.Connection, name: str) -> None:
     connection.execute("DELETE FROM projects WHERE name = ?", [name])
 
 
-def _save_summary(connection: sqlite3.Connection, project: Project) -> None:
+def save_summary(connection: sqlite3.Connection, project: Project) -> None:
     columns = PROJECT_COLUMNS
     connection.execute(
         f"INSERT INTO projects ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hermes_nb.compare.wording import counted
+from hermes_nb.masking import shown_settings
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run
 from hermes_nb.views.columns import plain_values, seeds, typed
@@ -68,7 +69,7 @@ class Detail:
         run = self.run
         facts = {**run_facts(run), "source_path": run.path_of(), "notes": run.notes}
         facts["seed"] = plain_values(seeds([run.seed]))[0]  # typed as in a frame of runs
-        return {"run": {**facts, "config": run.config, "metrics": _metric_records(run)}}
+        return {"run": {**facts, "config": shown_settings(run), "metrics": _metric_records(run)}}
 
     def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         run = self.run
@@ -98,10 +99,10 @@ class Detail:
             known = {k: typed(v) for k, v in columns.items() if any(x is not None for x in v)}
             blocks.append(Title("Metrics", f"{len(records):,}", is_section=True))
             blocks += Listing().table(pd.DataFrame(known), room)
-        if run.config:
-            settings = self._pairs([(k, shown_setting(v)) for k, v in run.config.items()])
-            title = Title("Settings", f"{len(run.config):,}", is_section=True)
-            blocks += [title, *paged(settings, len(run.config), room, "setting")]
+        if config := shown_settings(run):
+            settings = self._pairs([(k, shown_setting(v)) for k, v in config.items()])
+            title = Title("Settings", f"{len(config):,}", is_section=True)
+            blocks += [title, *paged(settings, len(config), room, "setting")]
         return blocks
 
     def _pairs(self, pairs: Sequence[tuple[str, str | None]]) -> Grid:

@@ -105,11 +105,10 @@ def test_a_ledger_inside_the_project_is_not_one_of_its_files(write, sweep, opene
     assert ledger.path.stat().st_mtime_ns == written
 
 
-def test_an_interrupted_scan_leaves_the_ledger_as_it_was(ledger, write, sweep, rows, tmp_path):
+def test_an_interrupted_scan_keeps_the_projects_that_it_finished(ledger, write, sweep, tmp_path):
     for name in "ab":
         write(sweep(), f"ws/{name}")
     ledger.scan(tmp_path / "ws", workspace=True)
-    before = rows(ledger)
     for name in "ab":
         write(sweep(deep=0.5), f"ws/{name}")
 
@@ -119,7 +118,8 @@ def test_an_interrupted_scan_leaves_the_ledger_as_it_was(ledger, write, sweep, r
 
     with pytest.raises(KeyboardInterrupt):
         ledger.scan(tmp_path / "ws", workspace=True, progress=interrupt)
-    assert rows(ledger) == before
+    assert ledger.names("arm", "a") == ["base", "deep", "wide"]
+    assert ledger.names("arm", "b") == ["base", "wide"]
 
 
 def test_a_fault_in_grouping_costs_one_project_and_none_of_its_rows(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hermes_nb.adapters.base import Adapter
 from hermes_nb.adapters.files.reader import claim, passed_over, read
+from hermes_nb.masking import MASK
 from hermes_nb.metrics.roles import METRIC_ROLES, explain_role
 from hermes_nb.model import Run, Setting
 
@@ -26,6 +27,7 @@ def explain(run: Run) -> list[tuple[str, str, Setting, str]]:
             reason += f"; {_BASES[metric.basis]}"
         key = f"{metric.condition}: {metric.name}" if metric.condition else metric.name
         rows.append((key, "cost" if role == "cost" else "metric", metric.value, reason))
+    rows += [(key, "setting", MASK, "a secret, which stays in its file") for key in run.masked]
     for key, value in run.config.items():
         role, reason = explain_role(key)
         if role in (*METRIC_ROLES, "unknown", "spread"):

@@ -20,6 +20,7 @@ from hermes_nb.adapters.trackers.fields import (
 )
 from hermes_nb.adapters.trackers.interpolation import resolve
 from hermes_nb.formats.documents import as_setting, flatten, load_yaml, parse_yaml
+from hermes_nb.masking import MASK, masked_cell, masked_text
 from hermes_nb.metrics.roles import is_incidental
 from hermes_nb.model import Config, Reading, Remark, Run
 from hermes_nb.text import read_text
@@ -58,7 +59,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     job = optional_text(mapping(hydra.get("job")).get("name"))
     stamp = STAMP.search(unit.key)
     folder = folder_name(unit, unit.key)
-    name, varied = labelled(folder, ",".join(argv) or job or ""), _varied(argv)
+    telling = tuple(override for override in argv if not _is_secret(override))
+    label = ",".join(map(masked_text, telling))
+    name, varied = labelled(folder, label or job or ""), _varied(telling)
     run = Run(
         name=name,
         source_path=unit.files[0],
@@ -73,6 +76,11 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         argv=argv,
     )
     return Reading([run], remarks)
+
+
+def _is_secret(override: str) -> bool:
+    key, _, value = override.partition("=")
+    return bool(masked_cell(key, as_setting(value.strip("'\""))) == MASK)
 
 
 def _varied(overrides: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -103,4 +111,4 @@ def _settings(composed: dict[str, Any], choices: dict[str, Any]) -> Config:
     return flatten(picked) | config
 
 
-ADAPTER = Adapter("hydra", 1, "what the job saved in its folder", claim, read)
+ADAPTER = Adapter("hydra", 2, "what the job saved in its folder", claim, read)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.documents import as_setting
+from hermes_nb.masking import MASK, masked_cell
 
 Columns: TypeAlias = dict[str, list[Any]]
 
@@ -42,7 +43,17 @@ def columns_of(frame: pd.DataFrame) -> Columns:
             index[str(title)] = cells
         elif any(isinstance(cell, str) for cell in cells):
             index["name" if frame.index.nlevels == 1 else f"key{level + 1}"] = cells
-    return index | columns
+    return _without_secrets(index | columns)
+
+
+def _without_secrets(columns: Columns) -> Columns:
+    """A column that holds nothing but secrets is left out, so that it tells no rows apart."""
+    masked = {name: [masked_cell(name, cell) for cell in cells] for name, cells in columns.items()}
+    return {
+        name: cells
+        for name, cells in masked.items()
+        if MASK not in cells or any(cell not in (MASK, None) for cell in cells)
+    }
 
 
 def _cells(column: pd.Series[Any]) -> list[Any]:

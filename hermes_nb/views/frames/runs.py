@@ -11,6 +11,7 @@ import pandas as pd
 
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
+from hermes_nb.masking import shown_settings
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_in
 from hermes_nb.model import Direction, Metric, Run, replace
@@ -67,7 +68,7 @@ def runs_frame(
         columns["condition"] = texts(only)
     scores = spread("metrics.", [_scores(run) for run in runs])
     columns |= {name: np.asarray(column, dtype=float) for name, column in scores.items()}
-    settings, nones = setting_columns(field(runs, "config"))
+    settings, nones = setting_columns(list(map(shown_settings, runs)))
     columns |= settings
     preferred = [name for name in _RUNS_BY_IMPORTANCE.split() if name in columns]
     return _of_runs(columns, runs, f"Runs: {len(runs):,}", preferred, folders, empty, nones)
@@ -152,7 +153,10 @@ def detail_frame(run: Run) -> pd.DataFrame:
         *(("source", "source_path", path) for path in files),
         *([("notes", "notes", run.notes)] if run.notes else []),
         *(("metric", _qualified(metric), metric.value) for metric in run.metrics),
-        *(("config", key, NONE if value is None else value) for key, value in run.config.items()),
+        *(
+            ("config", key, NONE if value is None else value)
+            for key, value in shown_settings(run).items()
+        ),
     ]
     values = [value for _, _, value in rows]
     columns = {
