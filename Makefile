@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+WILD ?= $(HOME)/.cache/hermes_nb/wild
 
-.PHONY: demo test bench fixtures notebooks
+.PHONY: demo test bench wild fixtures notebooks
 
 $(VENV)/base-installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -31,6 +32,9 @@ test: $(VENV)/dev-installed
 bench: $(VENV)/dev-installed
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/hashing.py
+
+wild: $(VENV)/dev-installed
+	$(BIN)/python -m benchmarks.wild "$(WILD)" $(ARGS)
 
 fixtures: $(VENV)/dev-installed
 	$(BIN)/python fixtures/trackers/make.py

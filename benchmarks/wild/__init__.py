@@ -1,0 +1,1 @@
+"""Score hermes_nb on public research repositories. docs/benchmark.md has the method."""
