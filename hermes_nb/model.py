@@ -120,6 +120,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     corpus_facts: tuple[CorpusFact, ...] = ()
     stale: str | None = None  # why these numbers may be older than their file
     copies: tuple[Remark, ...] = ()  # files named as copies of its own; a problem if they differ
+    replaced: dict[str, list[float]] = {}  # by metric: final values before a rerun in its file
     undecided: dict[str, float] = {}  # numbers that only sibling runs can tell from settings
     units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide

@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from hermes_nb.adapters.merging import are_other_draws
+from hermes_nb.formats.file_names import without_suffix
+from hermes_nb.metrics.labels import is_generic, take_fold, take_seed
 from hermes_nb.metrics.roles import is_incidental
 from hermes_nb.model import Reading, Remark, Run, replace
 
@@ -26,6 +28,8 @@ _HAND_MARK = re.compile(
     rf"^(?:copy[_-]of|backup)[_-]|(?:[_.-](?:copy|bak|backup|old|orig)[_-]?\d*| \d){_END}",
     re.IGNORECASE,
 )
+# These name a version or a repeat as often, so they mark a copy only of one seed or of `results`.
+_WEAK_MARK = re.compile(r".(?:old|orig)[_-]?\d*| \d", re.IGNORECASE)
 
 
 class _Copy(NamedTuple):
@@ -82,12 +86,19 @@ def _named_as_copies(inside: dict[str, list[Run]]) -> list[_Copy]:
         copy, is_by_tool = None, True
         while mark := _TOOL_MARK.search(name) or _HAND_MARK.search(name):
             name = name[: mark.start()] + name[mark.end() :]
+            if mark.re is _HAND_MARK and _WEAK_MARK.fullmatch(mark[0]) and _could_be_arm(name):
+                break
             is_by_tool = is_by_tool and mark.re is _TOOL_MARK
             if name and folder + slash + name in inside:
                 copy = _Copy(path, folder + slash + name, is_by_tool)
         if copy:
             found.append(copy)
     return sorted(found, key=lambda copy: (copy.path.count("/"), copy.path))
+
+
+def _could_be_arm(name: str) -> bool:
+    stem = without_suffix(name)
+    return not (is_generic(stem) or take_seed(stem)[1] or take_fold(stem)[1])
 
 
 def _judged(copy: _Copy, ours: Sequence[Run], theirs: Sequence[Run]) -> Remark | None:

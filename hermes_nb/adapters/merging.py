@@ -60,6 +60,7 @@ def absorb(run: Run, other: Run) -> Run:
         masked=tuple(dict.fromkeys(run.masked + other.masked)),
         files=tuple(files),
         copies=run.copies + other.copies,
+        replaced=other.replaced | run.replaced,
         goals=other.goals | run.goals,
         corpus_facts=tuple(dict.fromkeys(run.corpus_facts + other.corpus_facts)),
         undecided=other.undecided | run.undecided,

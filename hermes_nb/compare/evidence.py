@@ -292,11 +292,12 @@ def _sd_is_over_count(arm: Arm, binomial: float | None) -> bool:
     keys = [key for key, value in config.items() if role_of(key) == "count" and value == count]
     if any(_counts_values_of(key, metric.name) for key in keys):
         return True
-    return may_count_seeds(metric) and all(joined(leaf(key)) == "n" for key in keys)
+    return may_count_seeds(metric) and all(joined(leaf(key)) in ("n", "count") for key in keys)
 
 
 def _counts_values_of(key: str, metric: str) -> bool:
-    """A summary's own `count`, the `n` filed under the metric, or a number of episodes."""
+    """The `count` beside a bare `mean`, a count filed under the metric, or one of episodes."""
     last, owner = joined(leaf(key)), words(key)[:-1]
     is_own = owner == tuple(word for word in words(metric) if word not in ("mean", "avg"))
-    return last == "count" or (last == "n" and is_own) or last.endswith("episodes")
+    is_count = last == "count" or (last == "n" and bool(owner))
+    return (is_count and is_own) or last.endswith("episodes")

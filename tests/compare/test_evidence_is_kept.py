@@ -213,6 +213,8 @@ def test_a_copied_tracker_folder_counts_once(scan):
     "files",
     [
         {"r/lstm.json": {"acc": 0.5}, "r/lstm_copy.json": {"acc": 0.6}},
+        {"r/ox.json": {"acc": 0.5}, "r/ox 2.json": {"acc": 0.5}},
+        {"r/ox/seed0.json": {"acc": 0.0}, "r/ox_old/seed0.json": {"acc": 0.0}},
         {"r/a (1).json": {"acc": 0.5}, "r/a (2).json": {"acc": 0.5}},
         {"r/a.json": {"acc": 0.5, "lr": 0.1}, "r/a (1).json": {"acc": 0.5, "lr": 0.2}},
         {"r/a.json": {"acc": 0.5, "seed": 0}, "r/a (1).json": {"acc": 0.5, "seed": 1}},
@@ -241,7 +243,45 @@ def test_the_later_rows_of_a_rerun_count(from_table, draw, first, kind):
     found = from_table(table(f"model,{draw},acc", rerun(first)))
     assert (list(found.value), list(found.seeds)) == (pytest.approx([0.861, 0.801]), [3, 3])
     assert found.ledger.verdict.kind == kind
-    assert "only the last row" in said(found)
+    assert "only the last of each" in said(found)
+
+
+RERUNS = {
+    "a log": lambda rows: {"r.log": "".join(f"model={a} seed={s} acc={v}\n" for a, s, v in rows)},
+    "a table of curves": lambda rows: {
+        "r.csv": table(
+            "model,seed,epoch,acc",
+            [(a, s, epoch, v - (4 - epoch) / 10) for a, s, v in rows for epoch in range(5)],
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("layout", RERUNS)
+@pytest.mark.parametrize(("first", "kind"), [(0.6, "likely"), (0.95, "clear")])
+def test_a_rerun_inside_a_log_or_a_curve_replaces_the_first(scan, layout, first, kind):
+    ledger = scan(RERUNS[layout](rerun(first)))
+    found = compared(ledger)
+    assert (list(found.value), found.ledger.verdict.kind) == (pytest.approx([0.861, 0.801]), kind)
+    assert f"0.860 in place of {first:.3f}" in said(found)
+    if layout != "a log":
+        assert ledger.compare("r", at="best").value.iloc[0] == pytest.approx(0.861)
+
+
+def test_a_recap_and_a_false_start_replace_nothing(scan):
+    rows = rerun(0.86)
+    curves = RERUNS["a table of curves"](rows[:6])["r.csv"]
+    curves = curves.replace("acc\n", "acc\nours,0,0,0.1\nours,0,1,0.2\n")
+    ledger = scan(RERUNS["a log"](rows) | {"curves.csv": curves})
+    for family in ("r", "curves"):
+        found = ledger.compare(family).ledger.verdict
+        assert (found.kind, found.shown) == ("clear", ())
+
+
+def test_a_saved_mean_that_is_not_counted_is_named(scan):
+    found = compared(scan(SWEEP | {"runs/x.json": {"acc": 0.852}}))
+    assert seeds_of(found) == {"x": 3, "base": 3}
+    assert "saved mean of the seeds: runs/x." in said(found)
 
 
 def test_a_time_orders_reruns_before_their_place_does(from_table):
@@ -305,10 +345,16 @@ def test_names_that_differ_in_more_than_spelling_are_two_arms(pair):
     assert caveat(runs, "arm_spelling") is None
 
 
-@pytest.mark.parametrize("count", ["n", "n_samples", "n_test"])
+@pytest.mark.parametrize("count", ["n", "n_samples", "n_test", "count"])
 def test_an_sd_is_not_divided_by_the_size_of_a_dataset(from_table, count):
     found = from_table(f"model,rmse,rmse_std,{count}\nox,3.1,0.4,5000\nelk,3.2,0.4,5000\n")
     assert (found.ledger.verdict.kind, found.ledger.verdict.interval) == ("unreplicated", None)
+
+
+@pytest.mark.parametrize(("count", "evidence"), [("n", "none"), ("count", "stated")])
+def test_a_bare_mean_and_sd_go_only_with_a_summarys_own_count(scan, count, evidence):
+    ledger = scan({"r.csv": f"model,mean,sd,{count}\nox,3.1,0.4,5000\nelk,3.2,0.4,5000\n"})
+    assert ledger.compare("r", direction="lower").ledger.verdict.evidence == evidence
 
 
 @pytest.mark.parametrize(
@@ -318,7 +364,7 @@ def test_an_sd_is_not_divided_by_the_size_of_a_dataset(from_table, count):
         ("n,n_seeds,n_folds", "5000,5,10", 0.583),
         ("n", "5", 0.583),
         ("n_episodes", "100", 0.111),
-        ("count", "100", 0.111),
+        ("count", "5", 0.583),
     ],
 )
 def test_an_sd_is_divided_by_the_count_that_it_is_over(from_table, columns, cells, half_width):
@@ -338,6 +384,16 @@ def test_an_accuracy_is_no_surer_than_its_stated_sd(from_table, sd, evidence):
     [
         {"r/ox_seed10.json": {"acc": 0.5}, "r/t.csv": "model,seed,acc\nox,0,0.5\nox,1,0.5\n"},
         {"r/ox.json": {"acc": 0.5}, "r/t.csv": "model,acc\nox,0.5\nox,0.5\n"},
+        {
+            "r/t.csv": "model,acc\nox,1.0\nelk,1.0\n",
+            "r/ox_big.json": {"acc": 1.0},
+            "r/elk_big.json": {"acc": 1.0},
+        },
+        {
+            "r/mnist.csv": "model,acc\nox,0.987\nelk,0.987\n",
+            "r/svhn/ox.json": {"acc": 0.987},
+            "r/svhn/elk.json": {"acc": 0.987},
+        },
         {
             "r/ox_seed0.json": {"acc": 0.5},
             "r/t_seed1.csv": "model,acc\nox,0.5\nelk,0.5\n",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -33,6 +34,7 @@ class Entry:
     counts: dict[str, int] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
+    replaced: dict[str, list[float]] = field(default_factory=dict)
     unnamed: list[str] = field(default_factory=list)  # keys of lists whose numbers have no names
     step: float | None = None
 
@@ -105,6 +107,7 @@ class Entry:
         prefix = f"{condition}." if condition else ""
         self.config |= {prefix + key: value for key, value in other.config.items()}
         self.units |= other.units
+        self.replaced |= other.replaced
         self.reasons |= other.reasons
         self.unnamed += other.unnamed
 
@@ -116,6 +119,12 @@ class Entry:
             self.metrics = {(metric.name, metric.condition): metric for metric in renamed}
             self.undecided = {prefix + key: value for key, value in self.undecided.items()}
             self.units = {prefix + key: unit for key, unit in self.units.items()}
+            self.replaced = {prefix + key: old for key, old in self.replaced.items()}
+
+    def note_replaced(self, name: str, earlier: Iterable[float]) -> None:
+        """Keep what a rerun replaced, so that a comparison can say so."""
+        if finite := list(filter(math.isfinite, earlier)):
+            self.replaced[name] = finite
 
     def settle(self) -> None:
         """Attach error bars, counts and the step to the metrics that they belong to."""

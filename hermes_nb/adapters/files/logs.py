@@ -118,6 +118,7 @@ class _Log:
                 last.labels = labels
             else:
                 self.stretches[key] = Stretch(labels, self.settings)
+        self.stretches[key].return_to()
         return self.stretches[key]
 
     def _restarts(self, line: Line) -> bool:

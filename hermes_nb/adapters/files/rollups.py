@@ -8,11 +8,18 @@ from collections.abc import Sequence
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import are_other_draws
-from hermes_nb.metrics.labels import label_kind, names_statistic, take_fold, take_seed
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    is_generic,
+    label_kind,
+    names_statistic,
+    take_fold,
+    take_seed,
+)
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import is_statistic
+from hermes_nb.metrics.values import is_round, is_statistic
 from hermes_nb.metrics.words import leaf, words
-from hermes_nb.model import Reading, Remark, Run
+from hermes_nb.model import Reading, Remark, Run, setting_text
 
 _Print = frozenset[tuple[str, float]]
 
@@ -118,7 +125,10 @@ def _repeats(row: Run, other: Run) -> bool:
         return False
     if any(other.config.get(key, value) != value for key, value in row.config.items()):
         return False
-    if are_other_draws(row, other):
+    if are_other_draws(row, other) or _names_other_data(row, other):
+        return False
+    # Scores such as 0 and 1.0 tie by chance, and then `ox` is not `ox_big`.
+    if all(is_round(m.value) for m in row.metrics) and _has_longer_name(other, row):
         return False
     # A table of its own name is a study of its own, whatever other tables hold.
     if other.labels and not _gathers(row.source_path, other.source_path):
@@ -127,6 +137,21 @@ def _repeats(row: Run, other: Run) -> bool:
         key in other.config or key == "row" or _spells(other.name, value)
         for key, value in row.labels
     )
+
+
+def _described_by(run: Run) -> set[str]:
+    texts = (run.name, *run.config, *map(setting_text, run.config.values()))
+    return {word for text in texts for word in words(text)}
+
+
+def _names_other_data(row: Run, other: Run) -> bool:
+    ours, theirs = (set(filter(is_dataset, _described_by(run))) for run in (row, other))
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _has_longer_name(other: Run, row: Run) -> bool:
+    own = take_fold(take_seed(other.name)[0])[0].rpartition("/")[2]
+    return not all(map(is_generic, set(words(own)) - _described_by(row)))
 
 
 def _gathers(table: str, other: str) -> bool:

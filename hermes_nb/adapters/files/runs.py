@@ -47,6 +47,7 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
             config=labels | entry.config,
             labels=entry.labels,
             notes=notes,
+            replaced=entry.replaced,
             undecided=entry.undecided,
             units=entry.units,
             reasons=entry.reasons,

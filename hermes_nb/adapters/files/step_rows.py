@@ -198,6 +198,18 @@ def _add_curve(entry: Entry, name: str, curve: Curve) -> None:
         entry.config[name] = whole(curve.values[0])
         entry.reasons[name] = "it is the same at every step"
     else:
+        curve, earlier = _last_training(curve)
         entry.add_metric(from_curve(name, curve))
+        entry.note_replaced(name, earlier)
         if role == "unknown":
             entry.reasons[name] = "it is logged step by step"
+
+
+def _last_training(curve: Curve) -> tuple[Curve, list[float]]:
+    """The points since the steps last began anew, and the ends of trainings that got as far."""
+    steps, values = curve.steps, curve.values
+    starts = [n for n in range(1, len(steps)) if steps[n] <= steps[0] < steps[n - 1]]
+    if not starts:
+        return curve, []
+    earlier = [values[start - 1] for start in starts if steps[start - 1] >= steps[-1]]
+    return Curve(steps[starts[-1] :], values[starts[-1] :]), earlier

@@ -13,6 +13,7 @@ from hermes_nb.limits import METRICS
 from hermes_nb.metrics.labels import is_dataset, is_method
 from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS
 from hermes_nb.model import Config, Curve, replace
 
@@ -31,6 +32,8 @@ class Stretch:
         self.now: dict[str, float] = {}
         self.tables: list[Entry] = []
         self.changes: Counter[str] = Counter()  # of settings, while it trained
+        self.replaced: dict[str, list[float]] = {}
+        self.settled: set[str] = set()  # metrics whose next value is a rerun's
         self.inner_loops = 0  # how often its epochs began again
 
     @property
@@ -44,6 +47,11 @@ class Stretch:
         self.inner_loops += "epoch" in steps and steps["epoch"] < self.now.get("epoch", 0)
         self.now |= steps
 
+    def return_to(self) -> None:
+        """A seed or a fold that the log left with one result, and scores again, was run again."""
+        if not self.now and any(role_of(key) in ("seed", "fold") for key in self.labels):
+            self.settled = {name for name, values in self.values.items() if len(values) == 1}
+
     def add(self, line: Line, split: str) -> None:
         for name, measure in line.measures.items():
             name = f"{split}.{name}" if split and not split_in(name) and not line.steps else name
@@ -51,6 +59,10 @@ class Stretch:
                 METRICS.check(len(self.values))
                 self.values[name] = array("d")
                 self.steps[name] = {kind: array("d") for kind in self.now}
+            elif name in self.settled and not self.now:
+                self.settled.remove(name)
+                if not agree(earlier := self.values[name].pop(), measure.value):  # or a recap
+                    self.replaced.setdefault(name, []).append(earlier)
             self.values[name].append(measure.value)
             for kind, steps in self.steps[name].items():
                 steps.append(self.now[kind])
@@ -69,6 +81,7 @@ class Stretch:
             entry.add(name, self.last[name], among_results=bool(self.now))
             if (stated := entry.metrics.get((name, None))) is None:
                 continue
+            entry.note_replaced(name, self.replaced.get(name, ()))
             if is_curve:
                 curve = Curve(steps or range(len(values)), values)
                 entry.metrics[name, None] = from_curve(name, curve)

@@ -24,6 +24,7 @@ def duplicate_runs(contest: Contest) -> Iterator[Caveat]:
     yield from _replaced_rows(contest)
     yield from _averaged_runs(contest)
     yield from _copied_files(contest)
+    yield from _saved_means(contest)
     yield from _equal_results(contest)
 
 
@@ -35,12 +36,20 @@ def _scored(entries: Iterable[Entry]) -> dict[float, str]:
     return {entry.metric.value: entry.run.name for entry in entries if entry.metric}
 
 
+def _earlier_scores(replicate: Replicate) -> list[float]:
+    """What its file held for the same seed before."""
+    return [
+        *_scored(replicate.replaced),
+        *replicate.entry.run.replaced.get(replicate.metric.name, ()),
+    ]
+
+
 def _could_change_leader(contest: Contest, arm: Arm) -> bool:
     """Whether it would, were each seed of this arm given another of its runs' scores."""
     sign, is_leader = contest.target.sign, arm is contest.leader
     pick = min if is_leader else max
     merits = [
-        pick(sign * value for value in _scored((r.entry, *r.repeats, *r.replaced)))
+        pick(sign * value for value in (*_scored((r.entry, *r.repeats)), *_earlier_scores(r)))
         for r in arm.replicates
     ]
     merit = sum(merits) / len(merits)
@@ -50,23 +59,24 @@ def _could_change_leader(contest: Contest, arm: Arm) -> bool:
 
 
 def _replaced_rows(contest: Contest) -> Iterator[Caveat]:
-    replaced = {arm: [r for r in arm.replicates if r.replaced] for arm in contest.ranked}
+    replaced = {arm: [r for r in arm.replicates if _earlier_scores(r)] for arm in contest.ranked}
     if not (arms := [arm for arm, found in replaced.items() if found]):
         return
 
     def told(arm: Arm) -> str:
-        noun = "fold" if replaced[arm][0].entry.run.seed is None else "seed"
-        return f"has several rows for {counted(len(replaced[arm]), noun)}"
+        run = replaced[arm][0].entry.run
+        noun = "seed" if run.seed is not None else "fold" if run.fold is not None else "run"
+        return f"has several results for {counted(len(replaced[arm]), noun)}"
 
     decisive = [arm for arm in arms if _could_change_leader(contest, arm)]
     example = replaced[(decisive or arms)[0]][0]
-    later, earlier = scores(example.value, next(iter(_scored(example.replaced))))
+    later, earlier = scores(example.value, _earlier_scores(example)[0])
     message = (
-        f"{clauses({arm.name: told(arm) for arm in arms})}; only the last row of each counts, "
-        f"such as {later} in place of {earlier}. If they are not reruns, add a column that tells "
-        "them apart."
+        f"{clauses({arm.name: told(arm) for arm in arms})}; only the last of each counts, "
+        f"such as {later} in place of {earlier}. If they are not reruns, record what tells them "
+        "apart."
     )
-    doubt = f"The earlier rows of {names(_names_of(decisive))} would change the leader."
+    doubt = f"The earlier results of {names(_names_of(decisive))} would change the leader."
     yield Caveat(
         "duplicate_runs",
         "warning",
@@ -133,6 +143,24 @@ def _copied_files(contest: Contest) -> Iterator[Caveat]:
         yield Caveat(
             "duplicate_runs", "warning", _names_of(arms), message, doubt, changes_numbers=True
         )
+
+
+def _saved_means(contest: Contest) -> Iterator[Caveat]:
+    """A run with no seed that scores the mean of its arm's seeds is kept under another name."""
+    renamed = f"mean.{contest.target.metric}"
+    means = {
+        entry.run.name: arm
+        for arm in contest.ranked
+        for entry in arm.reasons("missing")
+        if renamed in entry.metrics
+    }
+    if means:
+        message = (
+            f"Not counted, as a saved mean of the seeds: {names(means)}. If it is a run of its "
+            "own, give it a seed."
+        )
+        arms = _names_of(dict.fromkeys(means.values()))
+        yield Caveat("duplicate_runs", "note", arms, message, changes_numbers=True)
 
 
 def _equal_results(contest: Contest) -> Iterator[Caveat]:
