@@ -116,6 +116,11 @@ class Question:
             return None
         return longest(self.values, text)
 
+    def conditions_in(self, text: str) -> frozenset[str]:
+        """The condition tokens in a text, less those that are part of a longer one there."""
+        found = {token for token in self.condition_tokens if has(token, text)}
+        return frozenset(t for t in found if not any(has(t, other) for other in found - {t}))
+
     def is_best(self, arm: str, among: Iterable[str]) -> bool:
         best = max if self.direction == "higher" else min
         return close(self.values[arm], best(self.values[other] for other in among))

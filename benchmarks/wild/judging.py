@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -150,6 +151,16 @@ def _is_held(question: Question, member: Member) -> bool:
     return all(has(token, f"{member.text} {member.settings}") for token in question.held)
 
 
+def _crossed(question: Question, ranking: Ranking) -> str | None:
+    """Two levels of a condition that one ranking mixes, if there are any."""
+    levels = {question.conditions_in(m.text) for row in ranking.rows for m in row.members}
+    # A run that only names fewer conditions than another may have been scored on the same data.
+    for one, other in combinations(sorted(levels, key=sorted), 2):
+        if one - other and other - one:
+            return f"{min(one - other)} and {min(other - one)} are ranked or averaged together"
+    return None
+
+
 def outcome(question: Question, ranking: Ranking) -> tuple[str, str]:
     """Whether a ranking answers the question, and if not, why."""
     ours = [(min(a), row) for row in ranking.rows if len(a := _arms(question, row)) == 1]
@@ -162,6 +173,8 @@ def outcome(question: Question, ranking: Ranking) -> tuple[str, str]:
     for row in ranking.rows:
         if not all(_is_held(question, member) for member in row.members):
             return "pooled", f"{row.label} is not all {' and '.join(question.held)}"
+    if crossed := _crossed(question, ranking):
+        return "pooled", crossed
     if not question.is_best(ours[0][0], question.values):
         return "backwards", f"{ours[0][0]} leads"
     return "answered", ""
@@ -171,15 +184,8 @@ def fault(question: Question, ranking: Ranking, has_metric: bool = True) -> str 
     """What the label shows to be wrong with a ranking's arms, or with its leader on its metric."""
     leader = ranking.rows[0]
     members = [member for row in ranking.rows for member in row.members]
-    levels = {
-        frozenset(token for token in question.condition_tokens if has(token, member.text))
-        for member in members
-    }
-    # A run that names fewer conditions than another need not have been scored on other data.
-    for one in levels:
-        for other in levels:
-            if one - other and other - one:
-                return f"{min(one - other)} and {min(other - one)} are ranked or averaged together"
+    if crossed := _crossed(question, ranking):
+        return crossed
     ours = [
         {arm for m in row.members if question.covers(m.source)
          and (arm := question.arm_of(m.text, m.settings))}
