@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -13,7 +14,7 @@ from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
-from hermes_nb.queries import directions, listings
+from hermes_nb.queries import directions, ignoring, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.checkouts import project_for_note
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
@@ -197,6 +198,23 @@ class Ledger:
     def declare(self, metric: str, direction: str) -> pd.DataFrame:
         """Record in `~/.hermes/` that "lower" or "higher" is better for a metric."""
         return directions.declare(self._catalog(), metric, direction)
+
+    def ignore(
+        self,
+        glob: _Path | Sequence[_Path] | None = None,
+        *,
+        project: str | None = None,
+        undo: bool = False,
+    ) -> pd.DataFrame:
+        """Pass over files that are no results, now and in later scans. One row per ignored glob.
+
+        `glob` is a path, a line as in `.gitignore` such as "debug/", or a list of those. It is
+        kept in `~/.hermes/` for the project that it matches; `project` chooses among several.
+        `undo` takes it back. With no glob, nothing changes. The columns are `project`, `glob`,
+        `files` (how many it decides), `example` and `source` (where it is declared).
+        """
+        globs = [glob] if isinstance(glob, str | os.PathLike) else glob or []
+        return ignoring.ignore(self._catalog(), list(map(os.fspath, globs)), project, undo)
 
     def forget(self, project: str) -> pd.DataFrame:
         """Drop a project from the ledger. Its files are not touched."""

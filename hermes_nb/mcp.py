@@ -25,6 +25,7 @@ Limit: TypeAlias = Annotated[int, Field(ge=1)]
 Names: TypeAlias = str | list[str]
 Where: TypeAlias = dict[str, Setting | list[Setting]]
 
+_WRITERS = ("runs_scan", "runs_ignore")
 _INSTRUCTIONS = """\
 Ranks the arms of experiments from their result files. runs_families shows what can be compared; \
 if it is empty, call runs_scan. Report a ranking together with its verdict's kind, its corpus \
@@ -42,7 +43,7 @@ def build_server(ledger: Ledger) -> MCPServer[Any]:
     for name in _NAMES:
         tool = getattr(tools, name)
         hints = ToolAnnotations(
-            read_only_hint=name != "runs_scan", destructive_hint=False, open_world_hint=False
+            read_only_hint=name not in _WRITERS, destructive_hint=False, open_world_hint=False
         )
         server.add_tool(_refusing(tool), description=cleandoc(tool.__doc__), annotations=hints)
     return server
@@ -201,6 +202,16 @@ class _Tools:
     def runs_problems(self, limit: Limit = 100) -> Data:
         """List the files that looked like results and were not read, each with the reason."""
         return _listed(self._ledger.problems(), limit)
+
+    def runs_ignore(
+        self, glob: Names | None = None, project: str | None = None, undo: bool = False
+    ) -> Data:
+        """Pass over files that are no results, such as diagnostics. With no glob, list the ignored.
+
+        `glob` is as in .gitignore, from the project's folder. It is saved in ~/.hermes/ and holds
+        at once, also in the user's notebooks; no file of the project changes. `undo` takes it back.
+        """
+        return as_data(self._ledger.ignore(glob, project=project, undo=undo))
 
     def corpus_list(self, limit: Limit = 100) -> Data:
         """List the corpora that runs were trained or scored on."""

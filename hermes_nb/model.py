@@ -87,6 +87,7 @@ class Unread(Struct, frozen=True, array_like=True):
 
     path: str
     could_be_run: bool  # it is placed and named like one more arm or seed
+    is_ignored: bool = False  # at the user's wish
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -7,14 +7,17 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import tomlkit
+from pathspec import GitIgnoreSpec
 
 from hermes_nb.errors import LedgerError, Unreadable
+from hermes_nb.home import editing, home_folder, project_folder
 from hermes_nb.model import Direction, fold_name
 from hermes_nb.text import read_text
 
@@ -26,10 +29,6 @@ VARIABLES = {
     CORPORA: "LEDGER_CORPUS_FILE",
     FAMILIES: "LEDGER_FAMILY_FILE",
 }
-
-
-def home_folder() -> Path:
-    return Path.home() / ".hermes"
 
 
 def database_path(db: str | os.PathLike[str] | None = None) -> Path:
@@ -56,10 +55,10 @@ class Declarations:
     def error(self, message: str, *keys: str) -> LedgerError:
         return LedgerError(f"{self.where(*keys)}: {message}")
 
-    def table(self, name: str, *others: str) -> dict[str, Any]:
-        """A top-level table. Anything beside it and the `others` is a mistake."""
+    def table(self, name: str, *others: str, beside: str | None = None) -> dict[str, Any]:
+        """A top-level table. Anything but it, the `others` and the key `beside` is a mistake."""
         for key, value in self.data.items():
-            if key not in (name, *others) or not isinstance(value, dict):
+            if key != beside and (key not in (name, *others) or not isinstance(value, dict)):
                 raise self.error(f"{key!r} is not expected here; entries go under [{name}].", key)
         return dict(self.data.get(name, {}))
 
@@ -67,9 +66,10 @@ class Declarations:
 def ladder(name: str, folders: Sequence[str | Path] = ()) -> Iterator[Declarations]:
     """The files of that name that exist, the winning one first.
 
-    `folders` are the project and then its workspace.
+    `folders` are the project and then its workspace. What commands kept for the project follows.
     """
-    paths = [Path(folder, name) for folder in (*folders, home_folder()) if folder]
+    kept = map(project_folder, folders[:1])
+    paths = [Path(folder, name) for folder in (*folders, *kept, home_folder()) if folder]
     paths = [path for path in paths if os.path.isfile(path)]  # a locked folder has none
     if named := os.environ.get(VARIABLES[name]):
         paths.insert(0, Path(named).expanduser())
@@ -151,17 +151,10 @@ def direction_lines(metric: str, direction: Direction) -> str:
 def declare_direction(metric: str, direction: Direction) -> Path:
     """Record a direction in the home folder, keeping the file's comments and other entries."""
     path = home_folder() / DIRECTIONS
-    file = _load(path) if path.is_file() else Declarations(path, "", {})
-    file.table("metric_direction")  # a malformed file is refused, not rewritten
-    try:
-        document = tomlkit.parse(file.text)
+    if path.is_file():
+        _load(path).table("metric_direction")  # a malformed file is refused, not rewritten
+    with editing(path) as document:
         document.setdefault("metric_direction", tomlkit.table())[metric] = f"{direction}_is_better"
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        draft = path.resolve().with_suffix(f".{os.getpid()}.tmp")
-        draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-        draft.replace(path.resolve())
-    except OSError as error:
-        raise LedgerError(f"{path} cannot be written: {error.strerror}.") from None
     return path
 
 
@@ -183,7 +176,7 @@ def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDec
     merged: dict[str, dict[str, Any]] = {}
     spellings: dict[str, str] = {}
     for file in ladder(FAMILIES, folders):
-        for name, table in file.table("family").items():
+        for name, table in file.table("family", beside="ignore").items():
             entries = _family_entries(file, name, table)
             name = spellings.setdefault(fold_name(name), name)
             merged[name] = entries | merged.get(name, {})
@@ -196,6 +189,8 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
     texts, lists = ("pattern", "metric", "baseline"), ("by", "per", "varies", "acknowledge")
     entries: dict[str, Any] = {"source": file.where("family", name)}
     for key, value in table.items():
+        if key == "ignore":
+            raise file.error("ignore goes at the top of the file, above every [family].", name, key)
         if key not in texts + lists:
             known = ", ".join(texts + lists)
             raise file.error(f"a family has no {key!r}; it takes {known}.", name, key)
@@ -206,3 +201,48 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
             raise file.error(f"{key} is empty; fill it in, or remove the line.", name, key)
         entries[key] = words if key in lists else value
     return entries
+
+
+@dataclass(frozen=True)
+class IgnoredGlob:
+    glob: str
+    source: str  # file:line
+
+
+def declared_ignores(folders: Sequence[str | Path] = ()) -> list[IgnoredGlob]:
+    """The `ignore` of every file on the ladder. The winning file comes last, as `!` needs."""
+    files = reversed(list(ladder(FAMILIES, folders)))
+    return [IgnoredGlob(glob, file.where("ignore")) for file in files for glob in _globs(file)]
+
+
+def ignored_in(folder: str | Path) -> list[str]:
+    """The globs of one folder's file alone."""
+    path = Path(folder, FAMILIES)
+    return _globs(_load(path)) if os.path.isfile(path) else []
+
+
+def _globs(file: Declarations) -> list[str]:
+    value = file.data.get("ignore", [])
+    globs = value if isinstance(value, list) else [value]
+    for glob in globs:
+        if not is_glob(glob):
+            raise file.error(f'ignore takes globs such as "debug/", not {glob!r}.', "ignore")
+    return globs
+
+
+def is_glob(text: object) -> bool:
+    """False for what git would take for a blank line or a comment, and what TOML cannot hold."""
+    with suppress(ValueError, re.error):
+        if isinstance(text, str) and text.encode():
+            return any(p.include is not None for p in GitIgnoreSpec.from_lines([text]).patterns)
+    return False
+
+
+def ignore_lines(globs: Sequence[str]) -> str:
+    return tomlkit.dumps({"ignore": list(dict.fromkeys(globs))})
+
+
+def keep_ignored(root: str, globs: Sequence[str]) -> None:
+    """Record in the home folder the globs that one project ignores."""
+    with editing(project_folder(root) / FAMILIES) as document:
+        document["ignore"] = list(globs)

@@ -170,6 +170,22 @@ _RUNS = (
         {"results/final.json": "Which keys became metrics, and which settings?"},
     ),
     Command(
+        "ignore",
+        "Pass over files that are no results, or list what is ignored.",
+        Ledger.ignore,
+        (
+            Argument("GLOB", "A path, or a line as in .gitignore.", many=True, names="path"),
+            Argument("--undo", "Read those files again."),
+            PROJECT,
+            ALL,
+        ),
+        {
+            "debug/ '*_stats.json'": "Keep them out of this project's runs and problems",
+            "debug/ --undo": "Take it back",
+            "": "What is ignored, and how many files is that?",
+        },
+    ),
+    Command(
         "direction",
         "Show or declare whether lower or higher is better.",
         _direction,

@@ -11,9 +11,10 @@ from typing import Any
 from hermes_nb.corpus.identity import Fact
 from hermes_nb.corpus.names import fold, is_nothing, is_placeholder, located
 from hermes_nb.errors import listing, unknown_name
+from hermes_nb.home import home_folder
 from hermes_nb.masking import masked_text
 from hermes_nb.model import Run, fold_name
-from hermes_nb.settings import CORPORA, Declarations, dotted, home_folder, ladder
+from hermes_nb.settings import CORPORA, Declarations, dotted, ladder
 
 _TEXT = ("source", "config", "version", "split", "tokenizer", "path", "fingerprint")
 _NUMBERS = ("vocab_size", "seq_len")

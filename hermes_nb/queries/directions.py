@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from hermes_nb import settings
+from hermes_nb import home, settings
 from hermes_nb.errors import LedgerError, unknown_name
 from hermes_nb.metrics.directions import declared_entry, direction_of
 from hermes_nb.queries.catalog import Catalog
@@ -45,7 +45,7 @@ def declare(catalog: Catalog, metric: str, word: str) -> pd.DataFrame:
 
 def _frame(catalog: Catalog, rows: list[dict[str, str | None]], notes: list[str]) -> pd.DataFrame:
     roots = [folder for project in catalog.projects() for folder in project.folders]
-    roots.append(str(settings.home_folder().parent))
+    roots.append(str(home.home_folder().parent))
     empty = f"No metrics yet. {_HOW}"
     return table(rows, _COLUMNS, title="Directions", notes=notes, roots=roots, empty=empty)
 

@@ -69,6 +69,12 @@ def problems_frame(catalog: Catalog) -> pd.DataFrame:
         [dict(zip(columns, row, strict=True)) for row in rows],
         columns,
         title="Problems",
+        notes=[
+            f"{project.name}: {remark.reason}"
+            for project in projects
+            for remark in catalog.store.remarks(project.name)
+            if not remark.path and not remark.is_problem
+        ],
         empty="Every file that looked like results was read." if projects else NOTHING_SCANNED,
         roots=[project.root for project in projects],
     )

@@ -7,16 +7,19 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from hermes_nb import home
 from hermes_nb.adapters.files import explain, passed_over
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.masking import real_path, shown_path
 from hermes_nb.model import Run, setting_text
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.quoting import command_line
+from hermes_nb.scan.ignoring import Ignores
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.projects import absolute, holder
 from hermes_nb.scan.units import claim_units
 from hermes_nb.scan.walk import Listing, reason_not_entered, walk
+from hermes_nb.settings import declared_ignores
 from hermes_nb.store.records import Project
 from hermes_nb.views.frames import table
 
@@ -104,6 +107,9 @@ def _reason(catalog: Catalog, project: Project, path: str) -> str:
     folder = path if is_folder else path.rpartition("/")[0]
     if reason := reason_not_entered(project.root, folder):
         return f"{reason}, which a scan does not enter; scan it by name to read it"
+    ignores, spelt = Ignores(declared_ignores(project.folders)), path + "/" * is_folder
+    if ignores.covers(spelt) and (entry := ignores.deciding(spelt)):
+        return f"it is ignored, by {entry.glob} at {home.shown(entry.source)}"
     if folder and project.shallow:
         return f"only the files directly in {project.name} were scanned"
     if is_folder:

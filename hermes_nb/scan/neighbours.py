@@ -80,15 +80,17 @@ class Neighbours:
             self._in_folder.setdefault((near.path, is_rival), []).append(path)
         return is_rival
 
-    def marked(self) -> list[Run]:
+    def marked(self, are_ignored: bool = False) -> list[Run]:
         marks = {key: [(p, True) for p in ps[:_MOST_MARKS]] for key, ps in self._rivals.items()}
         for (folder, is_rival), paths in self._in_folder.items():
             for run in self._folders[folder].runs:
                 marks.setdefault(id(run), []).extend((p, is_rival) for p in paths[:_MOST_MARKS])
+        unread = {
+            key: tuple(Unread(printable(path), rival, are_ignored) for path, rival in found)
+            for key, found in marks.items()
+        }
         return [
-            replace(run, unread=tuple(Unread(printable(p), rival) for p, rival in marks[id(run)]))
-            if id(run) in marks
-            else run
+            replace(run, unread=run.unread + unread[id(run)]) if id(run) in unread else run
             for run in self._runs
         ]
 

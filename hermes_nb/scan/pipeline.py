@@ -19,6 +19,7 @@ from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
 from hermes_nb.scan.corpora import corpus_rows
 from hermes_nb.scan.declarations import directions_in, unmatched_directions
+from hermes_nb.scan.ignoring import Ignores, less_ignored
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
 from hermes_nb.scan.projects import folder_id
@@ -65,6 +66,7 @@ class Pipeline:
         if project.runs and (reason := _absence(project, listing)):
             forget = command_line("%runs forget", project.name)
             return self._keep(project, reason, f"; to drop them, {forget}")
+        Ignores(settings.declared_ignores(project.folders)).remove_from(listing)
         readings = self._discover(project, listing)
         signature = digest(project.shallow, listing.signature(), *readings.changed)
         if (context, signature) == (project.context, project.signature) and not self.is_refresh:
@@ -136,8 +138,10 @@ def _absence(project: Project, listing: Listing) -> str | None:
 def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Contents:
     remarks += readings.remarks()
     sources, dropped = readings.sources(), readings.dropped()
-    claimed = readings.covered.union(*readings.files.values())
-    made = _group(project, registry.assemble(readings.take_runs()), readings.listing)
+    claimed = readings.covered.union(readings.listing.ignored, *readings.files.values())
+    made = less_ignored(Reading(readings.take_runs(), remarks), readings.listing)
+    remarks, made = list(made.remarks), registry.assemble(made.runs)
+    made = _group(project, made, readings.listing)
     made = Reading(made.runs, [*remarks, *made.remarks])
     made = survey_unread(project, readings.listing, claimed, made)
     runs = sorted(made.runs, key=attrgetter("name"))

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from hermes_nb import home
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import replace
 from hermes_nb.scan.context import context_digest
@@ -16,6 +17,7 @@ from hermes_nb.scan.packing import UNSTORABLE, storable
 from hermes_nb.scan.pipeline import Pipeline, Update
 from hermes_nb.scan.projects import free_name
 from hermes_nb.scan.watches import is_unchanged
+from hermes_nb.settings import ignored_in
 from hermes_nb.store import Store
 from hermes_nb.store.reading import projects_in
 from hermes_nb.store.records import Project
@@ -51,6 +53,8 @@ def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Proje
             else:
                 others = [old for old in departed if old.root not in {*dropped, project.root}]
                 former = former_selves(pipeline.store, update, others)
+                if any(home.follow_move(old.root, project.root) for old in former):
+                    update = pipeline.run(project)  # under what commands had kept for it
                 replaced = [*former, *(old for old in known if _is_absorbed(old, project))]
             saved = _write(pipeline, project, update, replaced, former)
             dropped.update(old.root for old in replaced)
@@ -68,7 +72,8 @@ def is_current(store: Store, project: Project, family: str | None = None) -> boo
 def _is_nothing(project: Project) -> bool:
     """A deleted folder that had no runs, or a workspace whose own files hold no results."""
     if project.workspace == project.root:
-        return not project.runs and not project.skipped
+        is_ignoring = ignored_in(home.project_folder(project.root))  # it may be taken back
+        return not (project.runs or project.skipped or is_ignoring)
     return bool(project.context) and not project.runs and not os.path.lexists(project.root)
 
 

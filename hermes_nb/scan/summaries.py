@@ -57,6 +57,7 @@ def summarise_project(
         "" if runs else f"no results among {_seen(folders)}",
         "configs only, no results yet" if {run.status for run in runs} == {"planned"} else "",
         _problems(problems),
+        *(r.reason for r in remarks if not r.path and not r.is_problem),
         f"{_count(stale, 'run')} may be out of date" if stale else "",
     ]
     return replace(

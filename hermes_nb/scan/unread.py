@@ -11,14 +11,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hermes_nb.adapters.files import naming
-from hermes_nb.adapters.files.reader import NO_SUFFIX_NO_TEXT, SUFFIXES
+from hermes_nb.adapters.files.reader import NO_SUFFIX_NO_TEXT, SUFFIXES, passed_over
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import load_json
 from hermes_nb.formats.file_names import suffix_of, unpacked
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, load_words, words
-from hermes_nb.model import Reading, Remark
+from hermes_nb.model import Reading, Remark, Run
 from hermes_nb.scan.neighbours import Neighbours
 from hermes_nb.scan.walk import Listing
 from hermes_nb.store.records import Project
@@ -74,7 +74,16 @@ def survey_unread(
         and (kind := "binary" if path in binary else _kind_of(path))
         and sifter.could_hold_results(path, kind)
     ]
-    return Reading(neighbours.marked(), [*made.remarks, *_rows(found)])
+    return Reading(_beside_ignored(neighbours.marked(), listing), [*made.remarks, *_rows(found)])
+
+
+def _beside_ignored(runs: Sequence[Run], listing: Listing) -> list[Run]:
+    """Ignoring what could be an arm or a seed changes a ranking, so its runs are told."""
+    neighbours = Neighbours(runs, listing.folders)
+    for path in listing.ignored:
+        if not passed_over(path) and neighbours.resembles_run(path, "ignored"):
+            neighbours.add(path, "ignored")
+    return neighbours.marked(are_ignored=True)
 
 
 def _kind_of(path: str) -> str | None:

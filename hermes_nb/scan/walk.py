@@ -38,6 +38,7 @@ class Listing:
     folder_stamps: dict[str, tuple[int, str]] = field(default_factory=dict)  # and `names_digest`
     unreachable: dict[str, str] = field(default_factory=dict)  # the reason, by path
     remarks: list[Remark] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # by the user, and so not in `folders`
     newest_ns: int = 0
 
     def signature(self) -> str:

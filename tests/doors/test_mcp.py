@@ -62,8 +62,20 @@ def test_the_tools_and_their_arguments_are_those_of_the_manual(call):
     assert arguments == {name: re.findall(r"\w+", cell) for name, cell in rows}
     flags = {argument.parameter for argument in RUNS.find("compare").arguments} - {"all"}
     assert flags <= set(arguments["runs_compare"])
-    assert [name for name, t in tools.items() if not t.annotations.read_only_hint] == ["runs_scan"]
+    writers = [name for name, tool in tools.items() if not tool.annotations.read_only_hint]
+    assert writers == ["runs_scan", "runs_ignore"]
     assert all(tool.description for tool in tools.values())
+
+
+def test_an_agent_ignores_files_and_takes_it_back(call, study):
+    call("runs_scan", root=str(study), confirm=True)
+    answer = call("runs_ignore", glob="width_*")
+    assert [(row["glob"], row["files"]) for row in answer["rows"]] == [("width_*", 6)]
+    assert 'ignore = ["width_*"]\n' in answer["notes"]
+    assert call("runs_list")["total"] == 6
+    assert "matches no file" in call.refusal("runs_ignore", glob="widht_*")
+    assert call("runs_ignore", glob=["width_*"], undo=True)["rows"] == []
+    assert call("runs_list")["total"] == 12
 
 
 def test_a_scan_changes_nothing_until_it_is_confirmed(call, db, study):

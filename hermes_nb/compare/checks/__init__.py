@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from hermes_nb.compare.checks import agreement, budgets, design, duplicates, missing, runs, scoring
-from hermes_nb.compare.checks.unread import unread_files
+from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 
@@ -35,6 +35,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "small_sample": scoring.small_sample,
     "missing_metric": missing.missing_metric,
     "duplicate_runs": duplicates.duplicate_runs,
+    "ignored_files": ignored_files,
     "edge_of_sweep": design.edge_of_sweep,
     "unequal_search": design.unequal_search,
 }

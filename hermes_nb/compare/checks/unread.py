@@ -1,29 +1,44 @@
-"""The check on files that lie beside a comparison's sources and were not read."""
+"""The checks on files that lie beside a comparison's sources and were not read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 from hermes_nb.compare.wording import agreeing, names
+from hermes_nb.model import Unread
 
 _NAMED = 3
 _ADVICE = "%runs problems gives the reason."
 
 
 def unread_files(contest: Contest) -> Iterator[Caveat]:
-    runs = [run for arm in contest.arms for run in (*arm.runs, *(e.run for e, _ in arm.left_out))]
-    files = {file for run in runs for file in run.unread}
+    files = [file for file in _beside(contest) if not file.is_ignored]
     if not files:
         return
     rivals = sorted(file.path for file in files if file.could_be_run)
     paths = rivals or sorted(file.path for file in files)
-    told = names([*paths[:_NAMED], "others"] if len(paths) > _NAMED else paths)
-    message = f"{told} {agreeing(paths, 'lies', 'lie')} beside these runs, unread"
+    message = f"{_lying_beside(paths)}, unread"
     if rivals:
         message += f", and could be {agreeing(paths, 'another arm or seed', 'more arms or seeds')}."
         doubt = "A file that could be another arm or seed was not read."
         yield Caveat("unread_files", "warning", (), f"{message} {_ADVICE}", doubt)
     else:
         yield Caveat("unread_files", "note", (), f"{message}. {_ADVICE}")
+
+
+def ignored_files(contest: Contest) -> Iterator[Caveat]:
+    if paths := sorted(file.path for file in _beside(contest) if file.is_ignored):
+        message = f"{_lying_beside(paths)}, ignored. %runs ignore lists the globs."
+        yield Caveat("ignored_files", "note", (), message, changes_numbers=True)
+
+
+def _beside(contest: Contest) -> set[Unread]:
+    runs = [run for arm in contest.arms for run in (*arm.runs, *(e.run for e, _ in arm.left_out))]
+    return {file for run in runs for file in run.unread}
+
+
+def _lying_beside(paths: Sequence[str]) -> str:
+    told = names([*paths[:_NAMED], "others"] if len(paths) > _NAMED else paths)
+    return f"{told} {agreeing(paths, 'lies', 'lie')} beside these runs"
