@@ -16,12 +16,20 @@ class LedgerError(Exception):
 
 
 class UndeclaredDirection(LedgerError):
-    """Nothing declares whether lower or higher is better for a metric."""
+    """Nothing declares whether lower or higher is better, or the runs contradict what does."""
 
-    def __init__(self, message: str, metric: str = "", suggestion: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        metric: str = "",
+        suggestion: str | None = None,
+        *,
+        contradiction: str = "",
+    ) -> None:
         super().__init__(message)
         self.metric = metric
         self.suggestion = suggestion
+        self.contradiction = contradiction  # the message without its advice, if the runs object
 
 
 class Unreadable(LedgerError):

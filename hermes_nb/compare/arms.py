@@ -15,7 +15,7 @@ from hermes_nb.compare.differences import (
     values_by_key,
     without_outputs,
 )
-from hermes_nb.compare.entries import Entry, Replicate, natural_order
+from hermes_nb.compare.entries import FLAWS, Entry, Replicate, natural_order
 from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
@@ -197,5 +197,5 @@ def _fill(arm: Arm, members: Sequence[Entry], statuses: Collection[Status]) -> N
     arm.left_out = [
         (entry, reason)
         for entry, reason in arm.left_out
-        if reason in ("NaN", "infinite") or draw_of(entry.run) not in done
+        if reason in ("NaN", "infinite", *FLAWS) or draw_of(entry.run) not in done
     ]

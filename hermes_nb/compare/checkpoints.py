@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.entries import Entry
 from hermes_nb.compare.kinds import names_a_best, quantity, stem
+from hermes_nb.compare.placeholders import real_points
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
-from hermes_nb.compare.target import Target, undeclared
+from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
-from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Curve, Metric, replace
 from hermes_nb.quoting import option
@@ -44,11 +45,10 @@ def choose_checkpoint(entries: Sequence[Entry], target: Target, request: Request
     held = {name: metric for entry in entries for name, metric in entry.metrics.items()}
     twin = _validation_twin(held[target.metric], held.values())
     name = find_metric(request.select, held) if request.select else twin or target.metric
-    alike = name in (target.metric, twin)
-    direction = target.direction if alike else direction_of(name, request.directions)
-    if direction is None:
-        raise undeclared(name, (entry.run for entry in entries), "--select another metric")
-    return Checkpoint(select=Target(name, direction))
+    if name in (target.metric, twin):
+        return Checkpoint(select=dataclasses.replace(target, metric=name, only=None))
+    runs = [entry.run for entry in entries]
+    return Checkpoint(select=as_declared(name, runs, request, "--select another metric"))
 
 
 def _validation_twin(metric: Metric, others: Iterable[Metric]) -> str | None:
@@ -140,7 +140,7 @@ def _at_best(entry: Entry, select: Target, target: Target, sources: Sources) -> 
         return entry
     chooser = entry.metrics.get(select.metric)
     points = _points(entry, chooser, sources) if chooser else {}
-    finite = {step: value for step, value in points.items() if math.isfinite(value)}
+    finite = real_points(points, select)
     if len(points) > 1 and finite:
         step = max(finite, key=lambda step: select.sign * finite[step])
         metrics = _read_at(entry, step, sources)

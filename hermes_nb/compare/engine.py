@@ -13,6 +13,7 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry, by_condition, natural_order
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
+from hermes_nb.compare.placeholders import with_flaws
 from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule, with_doubts
 from hermes_nb.compare.sentences import verdict_text
@@ -48,6 +49,7 @@ def compare(
     }
     checkpoint = choose_checkpoint(_flat(scored), target, request)
     moved = {c: move_to(checkpoint, entries, target, sources) for c, entries in scored.items()}
+    moved = {c: with_flaws(entries, target, sources) for c, entries in moved.items()}
     if not any(entry.metric for entry in _flat(moved)):
         raise unreachable(checkpoint, _flat(moved), target)
     arms = {c: build_arms(entries, request) for c, entries in moved.items()}

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from hermes_nb.compare.target import Target
 from hermes_nb.model import Metric, Run, Status, setting_text
 
+# Why a finite number is no result.
+IMPOSSIBLE, PLACEHOLDER, PADDING = FLAWS = ("impossible", "a placeholder", "padded")
+
 
 @dataclass(slots=True)
 class Entry:
@@ -21,6 +24,7 @@ class Entry:
     last_step: float | None = None  # how far the run had got, which a best checkpoint hides
     lacks: str = ""  # why the requested checkpoint has no value
     looks: int = 0  # evaluations that the checkpoint was the best of
+    flaw: str = ""  # one of `FLAWS`
 
     @property
     def arm(self) -> str:
@@ -35,7 +39,7 @@ class Entry:
             return self.lacks or (self.run.status if stopped else "missing")
         if not math.isfinite(self.metric.value):
             return "NaN" if math.isnan(self.metric.value) else "infinite"
-        return ""
+        return self.flaw
 
 
 @dataclass(slots=True)

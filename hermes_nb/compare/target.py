@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from hermes_nb.compare.direction import (
+    contradicted,
+    goal_against,
+    sign_against,
+    undeclared,
+    use_against,
+)
 from hermes_nb.compare.report import Request
-from hermes_nb.errors import LedgerError, UndeclaredDirection, listing
+from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.choice import default_metric, find_metric
-from hermes_nb.metrics.directions import direction_of, suggested_direction
+from hermes_nb.metrics.directions import declared_entry, direction_of, meaning_of
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import RANKED_STATUSES, Direction, Metric, Run
-from hermes_nb.quoting import command_line, option
+from hermes_nb.quoting import option
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,8 @@ class Target:
     metric: str
     direction: Direction
     only: str | None = None  # the one condition that the user named in place of a metric
+    is_as_named: bool = True  # it is the table's quantity, so the table's range holds
+    trusts_values: bool = False  # the user said that no number is a placeholder
 
     @property
     def sign(self) -> int:
@@ -43,31 +52,34 @@ def choose_target(runs: Sequence[Run], request: Request) -> Target:
     # Where a task's only number is called `value`, the task's name is what the user knows it by.
     alone = only is not None and sum(condition == only for condition, _ in held) == 1
     known_as = only if only and alone else name
-    direction = (
-        request.direction
-        or direction_of(name, request.directions)
-        or direction_of(known_as, request.directions)
-    )
+    if request.direction:
+        target = _target(name, request.direction, runs, request)
+    else:
+        target = as_declared(name, runs, request, "add --direction {} for this once", known_as)
+    return replace(target, only=only)
+
+
+def as_declared(
+    name: str, runs: Sequence[Run], request: Request, otherwise: str, known_as: str | None = None
+) -> Target:
+    """The metric in its declared direction, or a refusal that ends with `otherwise`."""
+    known_as = known_as if known_as and not direction_of(name, request.directions) else name
+    direction = direction_of(known_as, request.directions)
     if direction is None:
-        raise undeclared(known_as, runs, "add --direction {} for this once")
-    return Target(name, direction, only)
+        raise undeclared(known_as, runs, otherwise)
+    is_own = declared_entry(known_as, request.directions) is not None
+    objections = [] if is_own else [goal_against(name, direction, runs), use_against(name, runs)]
+    if direction == meaning_of(name).direction:
+        objections.append(sign_against(name, runs))
+    if any(objections):
+        source = "Your declaration" if is_own else "The built-in table"
+        raise contradicted(name, direction, source, filter(None, objections), otherwise)
+    return _target(name, direction, runs, request)
 
 
-def undeclared(name: str, runs: Iterable[Run], otherwise: str) -> UndeclaredDirection:
-    """The refusal to rank. `otherwise` is a second way out, with a slot for the direction."""
-    goals = {run.goals[name] for run in runs if name in run.goals}
-    source = "The tracker's goal" if len(goals) == 1 else "Its name"
-    hint = goals.pop() if len(goals) == 1 else suggested_direction(name)
-    word = hint or "lower"
-    return UndeclaredDirection(
-        f"Is lower or higher better for {name}? Nothing declares it. "
-        + (f"{source} suggests {hint}. " if hint else "")
-        + f"Type `{command_line('%runs direction', name, word)}`"
-        + f"{'' if hint else ' (or higher)'}, "
-        + f"or {otherwise.format(word)}.",
-        name,
-        hint,
-    )
+def _target(name: str, direction: Direction, runs: Sequence[Run], request: Request) -> Target:
+    is_as_named = direction == meaning_of(name).direction and not sign_against(name, runs)
+    return Target(name, direction, None, is_as_named, "impossible_value" in request.acknowledge)
 
 
 def _named(

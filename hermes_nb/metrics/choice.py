@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
-from hermes_nb.metrics.directions import BUILT_IN, built_in_name, direction_of
+from hermes_nb.metrics.directions import BUILT_IN, built_in_name, declared_entry, direction_of
 from hermes_nb.metrics.roles import role_of, split_of
 from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Direction, Metric
@@ -65,6 +65,7 @@ def default_metric(
             direction_of(name, declared) is None and role_of(name) != "score",
             splits[name] == "train",
             direction_of(name, declared) is None,
+            not entry and declared_entry(name, declared) is None,  # a part, such as `box_loss`
             -reporting[name],
             _SPLIT_ORDER.get(splits[name], 2),
             not {"best", "max", "min"}.isdisjoint(words(name)),

@@ -114,7 +114,7 @@ def name_units(runs: Sequence[Run]) -> list[Run]:
     for run in runs:
         for name, unit in run.units.items():
             units[name].add(unit)
-    mixed = {name for name, found in units.items() if len(found) > 1}
+    mixed = {name for name, found in units.items() if len(found - {"%"}) > 1}
     return [
         replace(
             run,

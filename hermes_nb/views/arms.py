@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from hermes_nb.compare.entries import FLAWS
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.model import setting_text
 from hermes_nb.views.arm_context import context
@@ -94,7 +95,7 @@ def _mark(row: Row, word: str, baseline: str | None) -> Cell:
     tone = STANDING_TONES.get(word, "quiet")
     if row.rank is None:
         word = row.status or "not ranked"
-        tone = "bad" if "failed" in word or "NaN" in word else "quiet"
+        tone = "bad" if "failed" in word or "NaN" in word or word in FLAWS else "quiet"
     if row.arm == baseline:
         word = f"{word}, baseline" if word else "baseline"
     return Cell(word, tone)

@@ -157,6 +157,8 @@ CASES = {
         [run("A", curve("val_acc", [50.0, 70.0])), run("B", curve("val_acc", [69.8, 21.0]))],
     ),
     "small_sample": ("warning", pair(of_metric={"n": 29}), pair(of_metric={"n": 30})),
+    "impossible_value": ("note", pair() + seeds("C", [-1] * 3), pair() + seeds("C", [0] * 3)),
+    "goal_differs": ("warning", pair(goals={"acc": "lower"}), pair(goals={"acc": "higher"})),
     "stale_source": ("warning", pair({"stale": "its file is gone"}), pair()),
 }
 
@@ -164,7 +166,7 @@ CASES = {
 @pytest.mark.parametrize("code", CASES)
 def test_a_check_fires_and_flags_its_rows(code):
     severity, runs, _ = CASES[code]
-    found = compared(runs)
+    found = compared(runs, directions={"acc": "higher"})
     (raised,) = (c for c in found.verdicts[0].caveats if c.code == code)
     assert raised.severity == severity
     assert {row.arm for row in found.rows if code in row.flags} == set(raised.arms) != set()

@@ -157,12 +157,13 @@ arms = st.lists(
 @given(arms, st.sampled_from(["acc", "loss"]), st.randoms())
 def test_any_numbers_give_a_verdict_that_ignores_the_order_of_the_runs(groups, metric, random):
     runs = [run for i, values in enumerate(groups) for run in seeds(f"arm{i}", values, metric)]
-    first = verdict(runs)
+    direction = "higher" if metric == "acc" else "lower"  # or a negative accuracy is refused
+    first = verdict(runs, direction=direction)
     random.shuffle(runs)
-    second = verdict(runs)
+    second = verdict(runs, direction=direction)
     assert (first.kind, first.leader, first.text) == (second.kind, second.leader, second.text)
     if first.kind == "clear":
-        assert all(row.seeds >= 3 for row in rows(runs).values() if row.rank)
+        assert all(row.seeds >= 3 for row in rows(runs, direction=direction).values() if row.rank)
 
 
 def test_scipy_is_not_imported_with_the_package():

@@ -268,10 +268,12 @@ def test_optuna_a_goal_is_offered_and_never_applied(recorded, project):
     assert table["value"].is_monotonic_increasing
 
 
-def test_trainer_a_goal_does_not_overrule_what_is_declared(recorded):
+def test_trainer_a_goal_against_the_table_is_a_question(recorded):
     assert recorded.runs("trainer")["config.greater_is_better"].any()  # said of eval_loss
-    table = recorded.compare("accidents", "eval_loss", project="trainer").dropna(subset="rank")
-    assert table["arm"].iloc[-1] == "stopped_early"
+    with pytest.raises(hermes_nb.UndeclaredDirection, match=r"says lower.*stopped_early.*higher"):
+        recorded.compare("accidents", "eval_loss", project="trainer")
+    table = recorded.compare("accidents", "eval_loss", project="trainer", direction="lower")
+    assert table.dropna(subset="rank")["arm"].iloc[-1] == "stopped_early"
 
 
 def test_wandb_a_goal_is_offered_and_never_applied(projects, scan):

@@ -83,7 +83,7 @@ class Entry:
     def _add_measure(self, key: str, measure: Measure) -> None:
         scale = _MULTIPLIERS.get(measure.unit, 1.0)
         self.add_metric(Metric(key, measure.value * scale, sd=measure.spread))
-        if measure.unit and measure.unit not in ("%", *_MULTIPLIERS):
+        if measure.unit and measure.unit not in _MULTIPLIERS:
             self.units[key] = measure.unit
         if role_of(key) == "unknown":
             self.reasons[key] = "it stands among results"

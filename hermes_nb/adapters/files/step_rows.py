@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
-from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.adapters.files.entries import Entry, as_measure
 from hermes_nb.adapters.files.repeats import names_history, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
@@ -184,6 +184,8 @@ def _curves(
         ]
         if points:
             _add_curve(entry, name, Curve(*zip(*points, strict=True)))
+            if (final := as_measure(cells[places[-1]])) and final.unit == "%":
+                entry.units[name] = final.unit
     entry.settle()
     return entry
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from hermes_nb.compare.checks import agreement, budgets, design, duplicates, missing, runs, scoring
+from hermes_nb.compare.checks import (
+    agreement,
+    budgets,
+    design,
+    duplicates,
+    missing,
+    runs,
+    scoring,
+    values,
+)
 from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
@@ -12,6 +21,8 @@ from hermes_nb.compare.report import Caveat
 # By code, the most harmful first. None marks a code that the corpus guard raises.
 CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "failed_runs": runs.failed_runs,
+    "impossible_value": values.impossible_value,
+    "goal_differs": values.goal_differs,
     "corpus_differs": None,
     "split_differs": scoring.split_differs,
     "scale_mismatch": scoring.scale_mismatch,

@@ -9,12 +9,15 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import is_best, stated_best
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.entries import Replicate
+from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.kinds import is_score, is_telling
+from hermes_nb.compare.placeholders import Peers, is_clear_of_zero, with_flaws
 from hermes_nb.compare.report import Caveat, Severity
-from hermes_nb.compare.target import Target
+from hermes_nb.compare.sources import Sources
+from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, score, scores
+from hermes_nb.errors import UndeclaredDirection
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import replace
@@ -50,6 +53,14 @@ def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
 def _better_on(contest: Contest, target: Target) -> tuple[Arm, Arm] | None:
     """The best of the top rivals that beats the leader on another metric, and the leader."""
     arms = [_rescored(arm, target.metric) for arm in contest.ranked[: _RIVALS_ASKED + 1]]
+    if not any(target.sign * (arm.value - arms[0].value) > 0 for arm in arms):
+        return None
+    runs = [run for arm in arms for run in arm.runs]
+    try:
+        target = as_declared(target.metric, runs, contest.request, "")
+    except UndeclaredDirection:
+        return None
+    arms = _without_flaws(arms, target, contest.sources)
     leader, arms = arms[0], [arm for arm in arms if arm.values]
     ahead = [arm for arm in arms if target.sign * (arm.value - leader.value) > 0]
     if not ahead:
@@ -64,6 +75,12 @@ def _rescored(arm: Arm, name: str) -> Arm:
     return Arm(
         arm.name, [Replicate(m.value, m, e) for m, e in found if m and math.isfinite(m.value)]
     )
+
+
+def _without_flaws(arms: Sequence[Arm], target: Target, sources: Sources) -> list[Arm]:
+    entries = [Entry(r.entry.run, r.entry.metrics, r.metric) for a in arms for r in a.replicates]
+    marked = iter(with_flaws(entries, target, sources))
+    return [Arm(arm.name, [r for r in arm.replicates if not next(marked).flaw]) for arm in arms]
 
 
 def _corpus_rate_disagrees(contest: Contest) -> Iterator[Caveat]:
@@ -125,6 +142,12 @@ def best_differs(contest: Contest) -> Iterator[Caveat]:
         return
     leader = contest.leader
     peaks = {arm: peak for arm in contest.ranked if (peak := _at_its_peaks(arm, target))}
+    peers = Peers(target, (value for arm in contest.ranked for value in arm.values))
+    peaks = {
+        a: peak
+        for a, peak in peaks.items()
+        if all(_is_real(v, peers, a, target) for v in peak.values)
+    }
     best = max(peaks, key=lambda arm: target.sign * peaks[arm].value, default=leader)
     if leader not in peaks or stats.same_value(peaks[best].value, peaks[leader].value):
         return
@@ -141,6 +164,10 @@ def best_differs(contest: Contest) -> Iterator[Caveat]:
         )
         severity = "note" if lead.estimate and not lead.is_shown() else "warning"
     yield Caveat("best_differs", severity, (leader.name, best.name), message)
+
+
+def _is_real(peak: float, peers: Peers, arm: Arm, target: Target) -> bool:
+    return not peers.flaw(peak) and (peak != 0 or not is_clear_of_zero(target.metric, arm.values))
 
 
 def _at_its_peaks(arm: Arm, target: Target) -> Arm | None:

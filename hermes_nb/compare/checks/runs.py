@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.entries import Entry
+from hermes_nb.compare.entries import FLAWS, Entry
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.wording import (
     agreeing,
@@ -18,7 +18,7 @@ from hermes_nb.compare.wording import (
 )
 from hermes_nb.quoting import option
 
-_FAILURES = ("failed", "NaN", "infinite")
+_FAILURES = ("failed", "NaN", "infinite", *FLAWS)
 
 
 def _failed_share(arm: Arm) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import is_best
+from hermes_nb.compare.checks.values import missing_units, negated_arms
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Replicate
 from hermes_nb.compare.kinds import is_bounded, is_score
@@ -44,6 +45,11 @@ def split_differs(contest: Contest) -> Iterator[Caveat]:
 
 
 def scale_mismatch(contest: Contest) -> Iterator[Caveat]:
+    yield from negated_arms(contest)
+    yield from list(missing_units(contest)) or _percent_beside_fraction(contest)
+
+
+def _percent_beside_fraction(contest: Contest) -> Iterator[Caveat]:
     if not is_bounded(contest.target.metric):
         return
     fractions: dict[str, float] = {}

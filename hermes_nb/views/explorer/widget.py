@@ -187,7 +187,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         except UndeclaredDirection as error:
             needs_direction = True
             self._select_metric(error.metric)
-            self._refusal = [_direction_question(self._metric.value)]
+            self._refusal = [_direction_question(self._metric.value, error)]
         except LedgerError as error:
             self._refusal = [Banner("No ranking", "warn", str(error), is_headline=True)]
         if self._comparison:
@@ -257,7 +257,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._still.display_below(self)
 
 
-def _direction_question(metric: str) -> Banner:
+def _direction_question(metric: str, error: UndeclaredDirection) -> Banner:
+    if error.contradiction:
+        question = f"{error.contradiction} A button ranks this view."
+        return Banner("Direction", "info", question, is_headline=True)
     question = (
         f"Is a lower or a higher {metric} better? A button ranks this view; "
         f"{command_line('%runs direction', metric, 'lower')} (or higher) keeps it."
