@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WILD ?= $(HOME)/.cache/hermes_nb/wild
 
-.PHONY: demo test bench wild fixtures notebooks
+.PHONY: demo test bench wild layouts fixtures notebooks
 
 $(VENV)/base-installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -35,6 +35,9 @@ bench: $(VENV)/dev-installed
 
 wild: $(VENV)/dev-installed
 	$(BIN)/python -m benchmarks.wild "$(WILD)" $(ARGS)
+
+layouts: $(VENV)/dev-installed
+	$(BIN)/python -m benchmarks.layouts $(ARGS)
 
 fixtures: $(VENV)/dev-installed
 	$(BIN)/python fixtures/trackers/make.py

@@ -173,7 +173,7 @@ def outcome(question: Question, ranking: Ranking) -> tuple[str, str]:
     for row in ranking.rows:
         if not all(_is_held(question, member) for member in row.members):
             return "pooled", f"{row.label} is not all {' and '.join(question.held)}"
-    if crossed := _crossed(question, ranking):
+    if question.held and (crossed := _crossed(question, ranking)):
         return "pooled", crossed
     if not question.is_best(ours[0][0], question.values):
         return "backwards", f"{ours[0][0]} leads"

@@ -1,0 +1,1 @@
+"""One made-up experiment, saved in many layouts. docs/benchmark.md has the method."""
