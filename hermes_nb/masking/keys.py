@@ -35,11 +35,17 @@ _ISSUERS = _any_of("""
     claude gemini google cohere mistral groq together openrouter deepseek replicate azure aws gcp
     github git_hub gh gitlab slack discord telegram databricks dagshub security
 """)
+_ACCOUNTS = _any_of("""
+    db database smtp mail email user admin login auth proxy redis mysql pg postgres mongo ftp ssh
+""")
 _CREDENTIAL = re.compile(
-    rf"(?:^|_)(?:[a-z]*(?:passwords?|passwd|passphrase|apikeys?)|(?:client|app|api)?secrets?|pwd"
+    r"(?:^|_)(?:[a-z]*(?:pass_?(?:words?|wd|phrase|code)|apikeys?)|(?:client|app|api)?secrets?|pwd"
     rf"|credentials?|creds|authorization|cookies?|webhook|{_ISSUERS}_?(?:keys?|token)"
-    r"|(?:db|database|smtp|mail|email|user|admin|proxy|redis|mysql|pg|ftp)_?(?:pass|pw))(?:_|$)"
+    rf"|{_ACCOUNTS}_?(?:pass|pw))(?:_|$)"
 )
+# These names are credentials directly under such a block.
+_OWNERS = {"key": _ISSUERS, "token": _ISSUERS, "pass": _ACCOUNTS, "pw": _ACCOUNTS}
+_USER_AND_PASSWORD = re.compile(r"[\[(][^,]+,[^,]+[\])]")
 _ABOUT_ONE = re.compile(
     "_"
     + _any_of("""
@@ -60,7 +66,7 @@ _OF_A_LOOKUP = _any_of("""
 """)
 _LOOKUP_KEY = re.compile(rf"(?:^|_){_OF_A_LOOKUP}_keys?$")
 _TOKEN = re.compile(r"(?:^|_)(?:token|auth|pass|pw|jwt|bearer|dsn)(?:_\d+)?$")
-_KEY = re.compile(r"(?:^|_)(?:keys?|tokens|login)(?:_\d+)?$|^token_|(?:token|key)$")
+_KEY = re.compile(r"(?:^|_)(?:keys?|tokens|login|pat)(?:_\d+)?$|^token_|(?:token|key)$")
 _SECRET_BLOCK = re.compile(r"(?:^|_)(?:secrets|credentials?|creds|passwords|api_?keys?|cookies)$")
 _VARIABLES = re.compile(r"(?:^|_)(?:environ|env_?vars?|env(?:ironment)?_variables)$")
 # In reinforcement learning these hold the task, so only a name in capitals is a variable.
@@ -88,7 +94,7 @@ def suspicion_of(key: str) -> Suspicion:
     name, blocks = _words(leaf), [_words(block) for block in outer]
     if _CREDENTIAL.search(name) and not _ABOUT_ONE.search(name):
         return Suspicion.ALWAYS
-    if name in ("key", "token") and blocks and re.fullmatch(_ISSUERS, blocks[-1]):
+    if blocks and name in _OWNERS and re.fullmatch(_OWNERS[name], blocks[-1]):
         return Suspicion.ALWAYS
     if any(map(_SECRET_BLOCK.search, blocks)):
         return Suspicion.ALWAYS
@@ -113,6 +119,8 @@ def is_secret(key: str, value: object) -> bool:
         if suspicion >= Suspicion.VARIABLE or (suspicion and value == MASK):
             return True
         if suspicion is Suspicion.UNLESS_WORD and not is_word(value):
+            return True
+        if key.lower().endswith("auth") and _USER_AND_PASSWORD.fullmatch(value):
             return True
         if "=" in value or "{" in value:
             is_environment = _ENVIRONMENT.search(_words(key))

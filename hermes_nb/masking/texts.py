@@ -13,7 +13,8 @@ from hermes_nb.masking.keys import MASK, is_secret, looks_random
 _HINT = re.compile(
     rb"key(?!word)|token(?!iz)|secret|pass(?!@|_at|age|ed)|pw|cred|auth|cookie|webhook|env|jwt"
     rb"|bearer|dsn|login|headers|://|sk(?<![tm]ask)[-_]|rk_live|rk_test|hf_|gh[pousr]_"
-    rb"|github_pat|glpat|xox|akia|asia|aiza|eyj|xai-|r8_|pplx-|nvapi-|wandb_v|dapi|ya29|npm_|pypi-|curl|\*\*\*"
+    rb"|github_pat|glpat|xox|akia|asia|aiza|eyj|xai-|r8_|pplx-|nvapi-|wandb_v|dapi|ya29|npm_"
+    rb"|pypi-|curl|pat(?![a-z])|@tcp\(|@[\w.-]+:\d|\*\*\*"
 )
 # In each, the last group that matched is the secret.
 _FORMS = tuple(
@@ -33,6 +34,7 @@ _FORMS = tuple(
             )""",
             r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
             r"""://([^\s/@:'"]*:(?!\d+/)[^\s'"@]*(?:@[^\s/@'"]*)*|[^\s/@:'"?]+)@""",
+            r"""(?<![^\s='"])([\w.-]+:[^\s/@'"]+)@(?:tcp\(|[\w.-]+:\d{2,5}\b)""",
             r"""(?i)://[^\s?]{0,2000}\?(?:\S{0,2000}&)?(?:[\w-]*signature|sig)=([^\s&#'"]+)""",
             r"""://(?:hooks\.slack\.com/\w+|[\w.]+/(?:api/)?webhook\w*)/([^\s'",]+)""",
             r"://api\.telegram\.org/bot([^\s/]+)",
@@ -58,6 +60,7 @@ _VALUE = re.compile(
 # A name has no spaces to end a value, so the next setting or the suffix does.
 _IN_A_NAME = re.compile(r"(?<![\w.-])([\w.-]{1,120})=")
 _VALUE_IN_A_NAME = re.compile(r".+?(?=,|[_-][a-z]+=|[_-]seed\d|(?:\.[a-z]{2,7}){1,2}$|$)")
+_YAML_ALIAS = re.compile(r"(?<=undefined alias ')[^']+")  # an unquoted password that starts with *
 _QUOTED = re.compile(r"""(?<!\w)'[^'\n]*'|"[^"\n]*"|`[^`\n]*`""")
 
 
@@ -112,4 +115,5 @@ def masked_message(text: str) -> str:
     def masked_word(word: re.Match[str]) -> str:
         return MASK if looks_random(word[0]) else word[0]
 
-    return _QUOTED.sub(lambda quote: re.sub(r"[\w+-]+", masked_word, quote[0]), masked_text(text))
+    text = _YAML_ALIAS.sub(MASK, masked_text(text))
+    return _QUOTED.sub(lambda quote: re.sub(r"[\w+-]+", masked_word, quote[0]), text)

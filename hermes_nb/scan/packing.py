@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import force_setattr
 
-from hermes_nb.masking import masked_reading, may_hold_secret, real_path, shown_path
+from hermes_nb.masking import masked_reading, masked_remark, may_hold_secret, real_path, shown_path
 from hermes_nb.model import Reading, replace
 
 # What msgpack, JSON and SQLite raise for a value that they cannot hold.
@@ -49,6 +49,8 @@ def shown(root: str, path: str) -> str:
 
 def pack(reading: Reading, root: str) -> bytes:
     """Without its secrets. `root` is the folder that its paths start from."""
+    if reading.remarks:  # what they quote has lost its key, so no quick test can clear them
+        reading = replace(reading, remarks=[masked_remark(r, root) for r in reading.remarks])
     packed = pack_as_is(reading)
     return pack_as_is(masked_reading(unpack(packed), root)) if may_hold_secret(packed) else packed
 

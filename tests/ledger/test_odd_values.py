@@ -52,7 +52,7 @@ def test_in_a_table(ledger, write, cell):
 @pytest.mark.parametrize(
     "line",
     ["1: a", "null: a", "true: a", "2024-01-02: a", f"{HUGE}: a", f"seed: {HUGE}", 'a: "\\0"',
-     "a: !!binary /w==", "a: " + "[" * 20 + "]" * 20],
+     ".nan: a", ".inf: a", "a: !!binary /w==", "a: " + "[" * 20 + "]" * 20],
 )  # fmt: skip
 def test_in_yaml(ledger, write, line):
     files = {"configs/wide.yaml": f"lr: 0.1\n{line}\n", "results/wide.json": {"val_loss": 0.5}}

@@ -99,6 +99,14 @@ def test_a_config_is_stored_only_while_it_has_a_result(scan, write):
     assert b"heliotrope" not in ledger_bytes(ledger)
 
 
+def test_a_problem_row_quotes_no_secret(scan):
+    plant = Planter(0)
+    ledger = scan({"a/config.yaml": f"x: *{plant.secret()}\n", "b/config.yaml": "x: *swordfish\n"})
+    plant.planted.append("swordfish")
+    assert len(ledger.problems()) == 2
+    assert not plant.found_in(ledger_bytes(ledger))
+
+
 def test_what_a_plug_in_gives_or_raises_is_masked(scan):
     plant = Planter(0)
 
