@@ -14,6 +14,7 @@ from hermes_nb.adapters.files.naming import looks_like_results
 from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.metrics.words import load_words
 from hermes_nb.model import Remark
+from hermes_nb.scan.inner_checkouts import is_second_checkout
 from hermes_nb.scan.links import Link, entering_order, repeats
 from hermes_nb.scan.stamps import digest, stamp
 
@@ -23,6 +24,7 @@ _NOT_WORK = {
     "conda-meta": "a conda environment",
     "CACHEDIR.TAG": "a cache",
 }
+_SECOND_CHECKOUT = "a second checkout of the project; scan it by name"
 # A dataset can hold millions of these. No reader opens one, so their names are enough.
 _MEDIA = (".jpg", ".jpeg", ".png", ".JPEG", ".JPG", ".PNG", ".webp", ".bmp", ".tif", ".tiff",
           ".gif", ".wav", ".flac", ".mp3", ".ogg", ".mp4", ".avi", ".dcm")  # fmt: skip
@@ -80,13 +82,16 @@ def _matters(hidden: str) -> bool:
 
 def reason_not_entered(root: str, relative: str) -> str | None:
     """Why a walk from `root` stops on its way to that folder."""
+    path = root
     for name in filter(None, relative.split("/")):
-        root = os.path.join(root, name)
-        marks = [mark for mark in _NOT_WORK if os.path.exists(os.path.join(root, mark))]
+        path = os.path.join(path, name)
+        marks = [mark for mark in _NOT_WORK if os.path.exists(os.path.join(path, mark))]
         if reason := _reason_to_stay_out(name, marks):
             return f"{name} is {reason}"
-        if _is_hidden_at_home(root):
+        if _is_hidden_at_home(path):
             return f"{name} is a hidden folder of the home folder"
+        if is_second_checkout(root, path):
+            return f"{name} is {_SECOND_CHECKOUT}"
     return None
 
 
@@ -155,6 +160,8 @@ class _Walker:
             self._pass_over(folder, f"the same folder as {first or 'the project itself'}")
         elif folder and (reason := _reason_to_stay_out("", entries)):
             self._pass_over(folder, reason)
+        elif folder and ".git" in entries and is_second_checkout(self.root, path):
+            self.found.remarks.append(Remark(folder, _SECOND_CHECKOUT))
         else:
             self.found.folder_stamps[folder] = (
                 stamp(status),

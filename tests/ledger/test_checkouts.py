@@ -28,13 +28,43 @@ def result(ledger, note):
 @pytest.mark.parametrize("scanned", [(0, 1), (1, 0), (0,)])
 def test_the_checkout_that_holds_the_note_answers(ledger, copies, second, scanned):
     roots = copies(second)
-    (roots[1] / ".git").write_text("")
+    (roots[0] / ".git").mkdir()
+    (roots[1] / ".git").write_text(f"gitdir: {roots[0]}/.git/worktrees/exp\n")
     for place in scanned:
         ledger.scan(roots[place])
     assert [result(ledger, root / "docs/N.md") for root in roots] == ["supported", "contradicted"]
 
 
-def test_so_does_one_with_no_mark_that_is_reached_by_a_link(ledger, copies, tmp_path, monkeypatch):
+ORIGIN = '[remote "origin"]\n\turl = {}\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n'
+
+
+@pytest.mark.parametrize(
+    ("marks", "runs"),
+    [
+        ({".git": "gitdir: ../../.git/worktrees/v2\n"}, 6),
+        ({".git": "gitdir: /before/the/move/.git/worktrees/v2\n"}, 6),
+        ({".git/config": ORIGIN.format("git@git.example:lab/exp")}, 6),
+        ({".git/config": ORIGIN.format("../..")}, 6),
+        ({".git/config": ORIGIN.format("git@git.example:lab/rival.git")}, 12),
+        ({".git": "gitdir: ../../.git/modules/v2\n"}, 12),
+    ],
+)
+def test_a_checkout_inside_its_project_is_listed_and_not_read(ledger, write, sweep, marks, runs):
+    root = write({**sweep(), ".git/config": ORIGIN.format("git@git.example:lab/exp.git")})
+    inner = write(sweep(base=1.0, wide=2.0) | marks, "project/trees/v2")
+    assert ledger.scan(root)["runs"].tolist() == [runs]
+    assert ledger.problems()["path"].tolist() == ([str(inner)] if runs == 6 else [])
+    ledger.scan(inner)
+    assert len(ledger.runs()) == 12
+
+
+def test_a_branch_that_holds_only_results_is_read(ledger, write, sweep):
+    root = write({".git/config": "", "train.py": ""})
+    write({**sweep(), ".git": "gitdir: ../.git/worktrees/scores\n"}, "project/scores")
+    assert ledger.scan(root)["runs"].tolist() == [6]
+
+
+def test_an_unmarked_checkout_answers_through_a_link(ledger, copies, tmp_path, monkeypatch):
     first, second = copies()
     ledger.scan(first)
     (tmp_path / "link").symlink_to(second / "docs")
