@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from hermes_nb.errors import LedgerError
-from hermes_nb.settings import home_folder
+from hermes_nb.home import home_folder
 from hermes_nb.store import schema
 from hermes_nb.store.scrubbing import scrub
 
