@@ -89,7 +89,7 @@ def parse_yaml(text: str) -> Any:
         return _parse_tagged(text)
     except (ryaml.InvalidYamlError, RecursionError) as error:
         raise _not_yaml(error) from None
-    except ValueError:  # a date that no calendar has
+    except (ValueError, KeyError):  # such as a date that no calendar has
         return _parse_tagged(text)
     if "*" in text:
         _check_aliases(document, _values_in)
@@ -136,8 +136,8 @@ def _values_in(value: object) -> Collection[Any]:
 
 def parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(re.sub(r"\r(?!\n)", "\n", text))
+    except ValueError as error:
         raise Unreadable(f"not valid TOML: {error}") from None
     except RecursionError:
         raise DEPTH.exceeded() from None

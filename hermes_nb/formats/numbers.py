@@ -23,6 +23,8 @@ _WITH_INTERVAL = re.compile(
     re.ASCII,
 )
 _WITH_TALLY = re.compile(rf"\d+ ?/ ?\d+ *[=(] *({NUMBER}%)\)?", re.ASCII)
+# A typeset minus, and what a Chinese or Japanese keyboard types.
+_AS_ASCII = str.maketrans("−－＋．％０１２３４５６７８９", "--+.%0123456789")
 _WORDS: dict[str, Setting] = {"true": True, "false": False, "none": None, "null": None}
 _BLANKS = {"", "-", "--", "—", "–", "?", "n/a", "na", "n.a.", "#n/a", "none", "null", "<na>"}
 
@@ -52,7 +54,7 @@ def typed(text: str) -> Setting:
 
 def parse_measure(text: str, decimal_comma: bool = False) -> Measure | None:
     """`0.91`, `91.2%`, `1,200`, `722ms` or `0.91 ± 0.02`. A unit is reported, never applied."""
-    text = text.strip().replace("−", "-")
+    text = text.strip().translate(_AS_ASCII)
     if decimal_comma:
         text = re.sub(r"(?<=\d)\.(?=\d{3}(?!\d))", "", text).replace(",", ".")
     if _PLAIN.fullmatch(text):

@@ -47,18 +47,29 @@ def read_workbook(path: str) -> dict[str, Table]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_expansion(len(data), sum(part.file_size for part in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets}
+            shown, typed = (
+                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=is_shown)
+                for is_shown in (True, False)
+            )
+            return {sheet.title: _table(sheet, typed[sheet.title]) for sheet in shown.worksheets}
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise Unreadable(f"not an Excel workbook: {error}") from None
-    return {name: table_from_cells(rows) for name, rows in sheets.items()}
 
 
-def _cells(sheet: Any) -> list[list[str]]:
-    sheet.reset_dimensions()  # some writers state them wrongly
-    rows = [list(map(_text, row)) for row in sheet.values if any(v not in (None, "") for v in row)]
+def _table(shown: Any, typed: Any) -> Table:
+    """From one sheet twice: with the values of its formulas, and with the formulas."""
+    for sheet in (shown, typed):
+        sheet.reset_dimensions()  # some writers state them wrongly
+    rows, computed = [], []
+    for values, sources in zip(shown.values, typed.values, strict=True):
+        computed += (v for v, source in zip(values, sources, strict=True) if v != source)
+        if any(value not in (None, "") for value in values):
+            rows.append(list(map(_text, values)))
     width = max(map(len, rows), default=0)
-    return [row + [""] * (width - len(row)) for row in rows]
+    table = table_from_cells([row + [""] * (width - len(row)) for row in rows])
+    if computed and all(value is None for value in computed):
+        table.faults.append("its formulas have no values yet; open it in a spreadsheet and save it")
+    return table
 
 
 def _text(value: object) -> str:

@@ -22,6 +22,7 @@ _POINT_NUMBER = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}(?![\deE]))\d*\.\d+(?
 _TICKS, _CROSSES = set("✓✔√✅"), {*"✗✘×❌xX-–—", ""}
 _HIGHLIGHTED = re.compile(r"(?:\*\*|\x1b\[[\d;]+m)(.+)(?:\*\*|\x1b\[0m)")  # bold, or in colour
 _NONES = frozenset({"None", "none", "NONE", "null", "Null", "NULL"})
+_END = "end"  # a row of our own, which an open quote would swallow with the others
 _RULE = re.compile(r"[\s\-=+:|]*")
 
 
@@ -42,7 +43,11 @@ def parse_table(text: str) -> Table:
     delimiter = sniff_delimiter(text)
     if "\n" in text:  # a shell variable keeps the CR of the line that it was cut from
         text = text.replace("\r" + delimiter, delimiter)
-    rows = _split(text, delimiter)
+    *rows, last = _split(f"{text}\n{_END}", delimiter)
+    if last != [_END]:
+        table = table_from_cells(rows, delimiter)
+        table.faults.append(f"a quote in row {len(rows) + 1} is never closed; the rest is left out")
+        return table
     if not text.endswith(("\n", "\r")) and len(rows) > 2 and len(rows[-1]) < len(rows[-2]):
         table = table_from_cells(rows[:-1], delimiter)
         table.faults.append("its last row is cut short, and was left out")
@@ -53,10 +58,13 @@ def parse_table(text: str) -> Table:
 def _split(text: str, delimiter: str, most: int | None = None) -> list[list[str]]:
     lines = io.StringIO(text, newline="")
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    before = csv.field_size_limit(max(len(text), csv.field_size_limit()))  # a model's whole answer
     try:
         return list(islice((row for row in rows if "".join(row).strip()), most))
     except csv.Error as error:
         raise Unreadable(f"not a table: {error}, near line {rows.line_num}") from None
+    finally:
+        csv.field_size_limit(before)
 
 
 def sniff_delimiter(text: str) -> str:

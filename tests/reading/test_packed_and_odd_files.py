@@ -111,6 +111,71 @@ def test_an_error_cell_costs_only_itself(scores, error):
     }  # fmt: skip
 
 
+def workbook(**sheets):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def test_a_sheet_of_notes_changes_nothing(ledger, write):
+    data, notes = [["model", "acc"], ["a", 0.9], ["b", 0.8]], [["Notes"], ["run on Monday"]]
+    plain = numbers(ledger, write({"results.xlsx": workbook(data=data)}, "plain"))
+    assert numbers(ledger, write({"results.xlsx": workbook(notes=notes, data=data)})) == plain
+    assert "config.sheet" not in ledger.runs()
+
+
+@pytest.mark.parametrize(
+    ("rows", "told"),
+    [([], "a header and no rows"), ([["a", 0.9, "=B2/2"], ["b", 0.8, "=B3/2"]], "formulas")],
+)
+def test_scores_that_a_workbook_lacks_are_a_problem(scan, rows, told):
+    ledger = scan({"results.xlsx": workbook(data=[["model", "acc", "f1"], *rows])})
+    assert told in reasons(ledger)["results.xlsx"]
+    assert len(ledger.runs()) == len(rows)
+
+
+def test_a_very_long_cell_costs_nothing(scores):
+    text = f'model,answer,acc\na,"{"so, " * 50_000}",0.9\nb,no,0.8\n'
+    assert sorted(scores({"results.csv": text}).values()) == [0.8, 0.9]
+
+
+@pytest.mark.parametrize("after", [1, 20_000])
+def test_an_open_quote_is_a_problem_and_the_rows_above_it_are_read(scan, after):
+    text = 'model,acc,note\na,0.9,x\nb,0.8,x\nc,0.7,"so\n' + "d,0.99,x\n" * after
+    ledger = scan({"results.csv": text})
+    assert ledger.metrics()["value"].tolist() == [0.9, 0.8]
+    assert "a quote in row 4 is never closed" in reasons(ledger)["results.csv"]
+
+
+def test_full_width_digits_are_numbers(scores):
+    found = scores({"results.csv": "model,acc\na,０．９\nb,0.8\n"})
+    assert found == {("a", "acc"): 0.9, ("b", "acc"): 0.8}
+
+
+def test_toml_with_old_mac_line_ends(scores):
+    assert scores({"a_results.toml": "lr = 0.1\racc = 0.9123\r"}) == {("a", "acc"): 0.9123}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.yaml", "x: !!bool maybe"),
+        ("a.yaml", "x: 0b_"),
+        ("a.toml", f"x = {'9' * 5000}"),
+        ("a.json", f"[{'9' * 5000}]"),
+    ],
+    ids=lambda text: text[:9],
+)
+def test_a_value_that_its_parser_refuses_costs_one_file(scan, name, text):
+    ledger = scan({name: text, "b.json": {"acc": 0.9}})
+    assert reasons(ledger)[name].startswith("not valid")
+    assert ledger.metrics()["value"].tolist() == [0.9]
+
+
 @pytest.mark.parametrize("suffix", [".json", ".jsonl", ".txt"])
 @pytest.mark.parametrize("text", ["hi \ud83d", "\udc00 hi", "\ud83d\ud83d\ude00"], ids=ascii)
 def test_half_a_surrogate_pair_costs_only_itself(scan, suffix, text):

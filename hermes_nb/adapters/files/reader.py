@@ -238,10 +238,12 @@ def _is_delimited(head: list[str]) -> bool:
 
 def _read_workbook(location: str, path: str) -> Reading:
     entries, faults = [], []
-    tables = {name: table for name, table in sheets.read_workbook(location).items() if len(table)}
-    for sheet, table in tables.items():
-        found, left_out = read_delimited(table, path)
-        for entry in found if len(tables) > 1 else ():
+    read = {name: read_delimited(t, path) for name, t in sheets.read_workbook(location).items()}
+    has_several = sum(any(entry.metrics for entry in found) for found, _ in read.values()) > 1
+    for sheet, (found, left_out) in read.items():
+        if not any(entry.metrics or entry.unnamed for entry in found):
+            found = []  # notes
+        for entry in found if has_several else ():
             entry.labels = (("sheet", sheet), *entry.labels)
         entries += found
         faults += [f"sheet {sheet}: {fault}" for fault in left_out]
