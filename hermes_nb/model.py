@@ -83,7 +83,7 @@ class CorpusFact(Struct, frozen=True, omit_defaults=True):
 
 
 class Unread(Struct, frozen=True, array_like=True):
-    """A file beside a run's own that could hold results, and gave none."""
+    """A file beside a run's own that could hold results and gave none; or its own, read in part."""
 
     path: str
     could_be_run: bool  # it is placed and named like one more arm or seed

@@ -18,7 +18,7 @@ from hermes_nb.formats.file_names import suffix_of, unpacked
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, load_words, words
-from hermes_nb.model import Reading, Remark, Run
+from hermes_nb.model import Reading, Remark, Run, Unread, replace
 from hermes_nb.scan.neighbours import Neighbours
 from hermes_nb.scan.walk import Listing
 from hermes_nb.store.records import Project
@@ -74,7 +74,19 @@ def survey_unread(
         and (kind := "binary" if path in binary else _kind_of(path))
         and sifter.could_hold_results(path, kind)
     ]
-    return Reading(_beside_ignored(neighbours.marked(), listing), [*made.remarks, *_rows(found)])
+    runs = _read_in_part(_beside_ignored(neighbours.marked(), listing), made.remarks)
+    return Reading(runs, [*made.remarks, *_rows(found)])
+
+
+def _read_in_part(runs: list[Run], remarks: Sequence[Remark]) -> list[Run]:
+    """A run is told of its own source, if that has a problem."""
+    faulty = {remark.path for remark in remarks if remark.is_problem}
+    return [
+        replace(run, unread=(*run.unread, Unread(run.source_path, could_be_run=False)))
+        if run.source_path in faulty and not run.stale
+        else run
+        for run in runs
+    ]
 
 
 def _beside_ignored(runs: Sequence[Run], listing: Listing) -> list[Run]:

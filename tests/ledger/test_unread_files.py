@@ -119,6 +119,12 @@ def test_a_runs_own_by_product_is_only_noted(scan, name):
     assert judged(ledger) == ("clear", ["note"])
 
 
+def test_a_source_that_was_read_in_part_is_named(scan):
+    ledger = scan({"results.csv": 'model,acc,note\na,0.9,x\nb,0.8,x\nc,0.7,"so\nd,0.99,x\n'})
+    (family,) = ledger.names("family")
+    assert "results.csv was read only in part" in repr(ledger.compare(family))
+
+
 def test_an_unread_file_elsewhere_leaves_a_comparison_alone(scan):
     ledger = scan(ablation() | {"older/scores.pkl": BINARY})
     assert list(problems(ledger)) == ["older/scores.pkl"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 from hermes_nb.compare.wording import agreeing, names
-from hermes_nb.model import Unread
+from hermes_nb.model import Run, Unread
 
 _NAMED = 3
 _ADVICE = "%runs problems gives the reason."
@@ -15,6 +15,11 @@ _ADVICE = "%runs problems gives the reason."
 
 def unread_files(contest: Contest) -> Iterator[Caveat]:
     files = [file for file in _beside(contest) if not file.is_ignored]
+    sources = {run.source_path for run in _runs(contest)}
+    if own := sorted(file.path for file in files if file.path in sources):
+        message = f"{_first_few(own)} {agreeing(own, 'was', 'were')} read only in part. {_ADVICE}"
+        yield Caveat("unread_files", "warning", (), message)
+    files = [file for file in files if file.path not in sources]
     if not files:
         return
     rivals = sorted(file.path for file in files if file.could_be_run)
@@ -34,11 +39,17 @@ def ignored_files(contest: Contest) -> Iterator[Caveat]:
         yield Caveat("ignored_files", "note", (), message, changes_numbers=True)
 
 
+def _runs(contest: Contest) -> list[Run]:
+    return [run for arm in contest.arms for run in (*arm.runs, *(e.run for e, _ in arm.left_out))]
+
+
 def _beside(contest: Contest) -> set[Unread]:
-    runs = [run for arm in contest.arms for run in (*arm.runs, *(e.run for e, _ in arm.left_out))]
-    return {file for run in runs for file in run.unread}
+    return {file for run in _runs(contest) for file in run.unread}
 
 
 def _lying_beside(paths: Sequence[str]) -> str:
-    told = names([*paths[:_NAMED], "others"] if len(paths) > _NAMED else paths)
-    return f"{told} {agreeing(paths, 'lies', 'lie')} beside these runs"
+    return f"{_first_few(paths)} {agreeing(paths, 'lies', 'lie')} beside these runs"
+
+
+def _first_few(paths: Sequence[str]) -> str:
+    return names([*paths[:_NAMED], "others"] if len(paths) > _NAMED else paths)
