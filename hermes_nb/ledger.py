@@ -214,7 +214,7 @@ class Ledger:
         `files` (how many it decides), `example` and `source` (where it is declared).
         """
         globs = [glob] if isinstance(glob, str | os.PathLike) else glob or []
-        return ignoring.ignore(self._catalog(), list(map(os.fspath, globs)), project, undo)
+        return ignoring.ignore(self._catalog(), [os.fspath(g) for g in globs], project, undo)
 
     def forget(self, project: str) -> pd.DataFrame:
         """Drop a project from the ledger. Its files are not touched."""

@@ -60,7 +60,8 @@ def _table(shown: Any, typed: Any) -> Table:
     """From one sheet twice: with the values of its formulas, and with the formulas."""
     for sheet in (shown, typed):
         sheet.reset_dimensions()  # some writers state them wrongly
-    rows, computed = [], []
+    rows: list[list[str]] = []
+    computed: list[object] = []
     for values, sources in zip(shown.values, typed.values, strict=True):
         computed += (v for v, source in zip(values, sources, strict=True) if v != source)
         if any(value not in (None, "") for value in values):
