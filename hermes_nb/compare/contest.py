@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import Checkpoint
@@ -13,6 +14,8 @@ from hermes_nb.compare.ruling import Ruling
 from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.stats import same_value
 from hermes_nb.compare.target import Target
+
+_EARLIEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,13 @@ class Contest:
         """The arms that share the best score, when there are several."""
         best = [arm.name for arm in self.ranked if same_value(arm.value, self.leader.value)]
         return best if len(best) > 1 else []
+
+    def step_to_try(self, ends: Iterable[float | None]) -> float | None:
+        """The earliest of these steps that is far enough into training to be worth ranking at."""
+        steps = list(filter(None, ends))
+        ranked = [e.last_step for arm in self.ranked for e in arm.entries if e.last_step]
+        usual = median_high(ranked) if ranked else max(steps, default=0)
+        return min((step for step in steps if step >= usual * _EARLIEST_SHARE), default=None)
 
     @property
     def runner_up(self) -> Arm:

@@ -29,6 +29,15 @@ def takes_effect(key: str) -> bool:
     return not (is_tally or is_found or is_incidental(key) or is_a(key, "labels"))
 
 
+def is_circumstance(key: str) -> bool:
+    """Whether a setting tells where a run happened or was stored, which nobody sets to test."""
+    said = words(key)
+    if not WORDS["setting"]["circumstances"].keys().isdisjoint(said):
+        return True
+    is_of_the_study = not WORDS["setting"]["versioned"].keys().isdisjoint(said)
+    return said[-1:] == ("version",) and len(said) > 1 and not is_of_the_study
+
+
 def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:
     """The values that each setting takes, in order of appearance, less seeds, paths and ids."""
     found: dict[str, dict[Setting, None]] = {}

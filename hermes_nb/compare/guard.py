@@ -64,7 +64,10 @@ class Guard:
             check = CorpusCheck("same", f"same: {same.text(agreement, metric, split)}")
         else:
             text = f"unverified: {unverified.text(agreement, metric)}"
-            check = CorpusCheck("unverified", text, suggested_lines(agreement, arms))
+            # Where nothing is known of any arm's data, the lines would be a blank form.
+            has_clue = any(finding.values for finding in (*agreement.findings, *agreement.hints))
+            lines = suggested_lines(agreement, arms)
+            check = CorpusCheck("unverified", text, lines, has_clue and len(arms) > 1)
         names = {arm: corpus_name(held) for arm, held in identities.items()}
         return GuardResult(check, tuple(caveats), names)
 

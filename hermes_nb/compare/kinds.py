@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from hermes_nb.compare.stats import is_distinctive
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of, split_in
@@ -10,6 +13,7 @@ from hermes_nb.model import Direction
 
 WORDS = load_words("hermes_nb.compare")
 _SUMMARY_WORDS = {"best", "final", "last", "max", "min"}
+_LEVELS = re.compile(r"[./]|(?:(?<=class)|(?<=cls)|(?<=label))_?(?=\d)|(?<=class)_")
 
 
 def is_share(name: str) -> bool:
@@ -21,6 +25,30 @@ def is_share(name: str) -> bool:
 def is_score(name: str) -> bool:
     """Whether it measures quality, unlike a time or a place on the curve."""
     return role_of(name) not in ("cost", "position")
+
+
+def breakdowns(names: Iterable[str], ranked: str) -> set[str]:
+    """The metrics that score one class or subset, such as `val.0.recall`, `iou/car` or `f1_class2`.
+
+    Some arm is nearly always better on one of many. Those beside `ranked` are its peers, not parts.
+    """
+    groups: dict[tuple[str, ...], dict[str, str]] = {}
+    for name in names:
+        levels = _LEVELS.split(name)
+        for place, level in enumerate(levels):
+            if level and _could_be_a_class(level):
+                groups.setdefault((*levels[:place], "*", *levels[place + 1 :]), {})[name] = level
+    return {
+        name
+        for rest, group in groups.items()
+        if ranked not in group and rest != ("*",) and (len(group) > 2 or "0" in group.values())
+        for name in group
+    }
+
+
+def _could_be_a_class(level: str) -> bool:
+    is_whole = not WORDS["metric"]["aggregates"].keys().isdisjoint(words(level))
+    return not (is_whole or split_in(level) or built_in_name(level))
 
 
 def is_telling(name: str, value: float) -> bool:

@@ -59,6 +59,7 @@ class CorpusCheck:
     state: Literal["same", "differ", "unverified"]
     text: str
     suggestion: str = ""  # manifest lines that would settle it
+    is_worth_settling: bool = False  # so the lines are offered unasked
 
 
 @dataclass(frozen=True)

@@ -209,12 +209,17 @@ def _what_would_settle(contest: Contest, lead: Lead) -> str:
     if lead.kind == "seeds" and (strays := _stray_runs(contest)):
         return strays
     unit = "folds" if lead.kind == "folds" else "seeds"
-    if needed := contest.ruling.more_seeds:
-        return f"If the gap is real, about {needed} {unit} each would show it."
-    now = min(len(arm.values) for arm in (contest.leader, *contest.ruling.unbeaten))
-    if now >= MOST_SEEDS_ADVISED:
-        return f"Even {now:,} {unit} each do not show a gap; choose on other grounds."
-    return f"A gap this small would take more than {MOST_SEEDS_ADVISED} {unit} each."
+    leader, rivals = contest.leader, contest.ruling.unbeaten
+    most = max(min(len(leader.values), len(rival.values)) for rival in rivals)
+    if most >= MOST_SEEDS_ADVISED:
+        return f"Even {most:,} {unit} each do not show a gap; choose on other grounds."
+    needed = contest.ruling.more_seeds
+    # An arm that already has that many is not asked for them.
+    short = [a.name for a in (leader, *rivals) if len(a.values) < (needed or MOST_SEEDS_ADVISED)]
+    whose = "each" if len(short) > len(rivals) else f"of {names(short)}"
+    if needed:
+        return f"If the gap is real, about {needed} {unit} {whose} would show it."
+    return f"A gap this small would take more than {MOST_SEEDS_ADVISED} {unit} {whose}."
 
 
 def _stray_runs(contest: Contest) -> str:

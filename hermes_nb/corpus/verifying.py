@@ -23,21 +23,21 @@ class Check(NamedTuple):
     note: str
 
 
-def checks(corpora: Sequence[Corpus], progress: Progress | None) -> Iterator[tuple[str, Check]]:
-    """Each check, after its corpus's name. Data that two corpora share is read once."""
+def checks(corpora: Sequence[Corpus], progress: Progress | None) -> Iterator[tuple[Corpus, Check]]:
+    """Each check, after its corpus. Data that two corpora share is read once."""
     done: set[str] = set()
     for corpus in corpora:
         if corpus.entry and corpus.entry.pinned and corpus.entry.get("path"):
             if corpus.entry.where not in done:
                 done.add(corpus.entry.where)
-                yield corpus.name, _against_manifest(corpus.entry, progress)
+                yield corpus, _against_manifest(corpus.entry, progress)
         elif corpus.measurements:
             for measurement in corpus.measurements:
                 if measurement.path not in done:
                     done.add(measurement.path)
-                    yield corpus.name, verify(measurement, progress)
+                    yield corpus, verify(measurement, progress)
         elif not corpus.is_inferred:
-            yield corpus.name, _unmeasured(corpus)
+            yield corpus, _unmeasured(corpus)
 
 
 def verify(measurement: Measurement, progress: Progress | None = None) -> Check:

@@ -35,7 +35,7 @@ def arm_blocks(
     spare = room.width + 2 - sum(map(width_of, scores))
     beside, below = context(rows, roots_of(comparison.runs), spare)
     tints = [STANDING_TONES.get(words[row.arm]) for row in rows]
-    grid = Grid([*scores, *beside], tints, fills_width=True)
+    grid = Grid([*scores, *beside], tints)
     return [*paged(grid, total, room, "arm"), *map(Quiet, (*lines, *below))]
 
 

@@ -147,11 +147,23 @@ def measurement_frame(
     return table(rows, columns, title=title, notes=[*measurement.notes, *notes], roots=roots)
 
 
-def verify_frame(checks: Sequence[tuple[str, Check]], roots: Iterable[str]) -> pd.DataFrame:
-    """Each check comes after its corpus's name."""
-    rows = [{"name": name, "check": check.kind, **check._asdict()} for name, check in checks]
+def verify_frame(
+    checks: Sequence[tuple[Corpus, Check]], projects: Mapping[str, str]
+) -> pd.DataFrame:
+    """Corpora of several projects are told apart by a `project` column."""
+    rows = [
+        {
+            "name": corpus.name,
+            "project": projects.get(corpus.root, ""),
+            "check": check.kind,
+            **check._asdict(),
+        }
+        for corpus, check in checks
+    ]
     columns = ["name", "check", "result", "path", "note"]
-    return table(rows, columns, title="Corpus checks", empty=_NONE, roots=roots)
+    if len({corpus.root for corpus, _ in checks}) > 1:
+        columns.insert(1, "project")
+    return table(rows, columns, title="Corpus checks", empty=_NONE, roots=projects)
 
 
 def detect_frame(

@@ -8,6 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from wcwidth import wcswidth
+
+from hermes_nb.quoting import printable
 from hermes_nb.views.escaping import for_html
 from hermes_nb.views.page import (
     Banner,
@@ -30,7 +33,9 @@ _RGB: dict[Tone, str] = {
     "bad": "222,72,60",
     "quiet": "128,128,128",
 }
-_TRACK_PX, _TRACK_HEIGHT_PX = 88, 15
+_TRACK_PX, _CHARACTER_PX = 88, 7
+_USUAL_MOST_LINES = 3
+_NARROWEST_WRAPPED, _WIDEST_FLOOR = 24, 64  # in characters
 _QUIET = "opacity:0.68"
 _LAYOUT = "\t\n"
 # Spaces are kept, since a quoted name in a line to paste may hold two in a row.
@@ -57,7 +62,8 @@ def _blocks(blocks: Iterable[Block]) -> str:
 
 def _tag(name: str, style: str, markup: str, hint: str = "") -> str:
     title = f' title="{for_html(hint, _LAYOUT)}"' if hint else ""
-    return f'<{name} style="{style}"{title}>{markup}</{name}>'
+    styled = f' style="{style}"' if style else ""
+    return f"<{name}{styled}{title}>{markup}</{name}>"
 
 
 def _block(block: Block) -> str:
@@ -112,52 +118,70 @@ def _banner(banner: Banner) -> str:
 
 
 def _grid(grid: Grid) -> str:
+    """A cell carries only the style in which it departs from a host's table for pandas."""
     columns = grid.columns
-    clear = "background:transparent"
-    rule = f"border-bottom:1px solid {tint('quiet', 0.55)};font-weight:600"
-    head = "".join(
-        _tag("th", f"{_cell_style(column)};{rule}", _header(column.header)) for column in columns
-    )
-    # An empty last cell takes the slack, so that the rows end where the banners above them do.
-    slack = _tag("td", "width:100%;padding:0", "") if grid.fills_width else ""
-    head += slack and _tag("th", f"padding:0;{rule}", "")
+    floors = _floors(columns)
+    rule = f"border-bottom:1px solid {tint('quiet', 0.55)}"
+    head = "".join(map(_heading, columns))
     lines = []
     for place, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
         tone = grid.tints[place] if grid.tints else None
-        style = f"background:{tint(tone, 0.09)}" if tone else clear
-        style += f";border-bottom:1px solid {tint('quiet', 0.16)}"
-        lines.append(_tag("tr", style, _cells(columns, cells) + slack))
+        markup = "".join(
+            _cell(cell, column, floor, any(floors))
+            for cell, column, floor in zip(cells, columns, floors, strict=True)
+        )
+        lines.append(_tag("tr", f"background:{tint(tone, 0.11)}" if tone else "", markup))
     has_head = any(column.header for column in columns)
-    table = _tag(
-        "table",
-        "border-collapse:collapse;table-layout:auto;margin:0;font-size:12.5px",
-        (f"<thead>{_tag('tr', clear, head)}</thead>" if has_head else "")
-        + "<tbody>\n"
-        + "\n".join(lines)
-        + "\n</tbody>",
+    # A flex item that cannot shrink is as wide as its text, so no cell needs to forbid wrapping.
+    style = "border-collapse:collapse;table-layout:auto;margin:0;font-size:12.5px;text-align:right"
+    style += "" if any(floors) else ";flex-shrink:0"
+    table = (
+        f'<table cellpadding="6" style="{style}">'
+        + (f"<thead>{_tag('tr', rule, head)}</thead>" if has_head else "")
+        + f"<tbody>{''.join(lines)}</tbody></table>"
     )
-    return _tag("div", "overflow-x:auto;margin:6px 0 8px", table)
+    return _tag("div", "display:flex;overflow-x:auto;margin:6px 0 8px", table)
 
 
-def _header(header: str) -> str:
-    for prefix in ("config.", "metrics."):
-        if header.startswith(prefix):
-            quiet = _tag("span", f"{_QUIET};font-weight:400", prefix)
-            return quiet + for_html(header.removeprefix(prefix))
-    return for_html(header)
+def _floors(columns: Sequence[Column]) -> list[int]:
+    """The least width in pixels of each column that may wrap, and 0 for the others.
+
+    Beside prose, long names give way too. No column gets so narrow that its rows grow tall.
+    """
+    if not any(column.kind == "prose" for column in columns):
+        return [0] * len(columns)
+    floors = []
+    for column in columns:
+        longest = max((wcswidth(printable(cell.text)) for cell in column.cells), default=0)
+        width = min(max(longest // _USUAL_MOST_LINES, _NARROWEST_WRAPPED), _WIDEST_FLOOR)
+        floors.append(width * _CHARACTER_PX if longest > width else 0)
+    return floors
 
 
-def _cell_style(column: Column) -> str:
+def _heading(column: Column) -> str:
     side = "right" if column.kind == "number" else "left"
-    wrap = "overflow-wrap:anywhere;max-width:620px" if column.kind == "prose" else "white-space:pre"
-    return f"padding:3px 8px;text-align:{side};vertical-align:top;{wrap}"
+    markup = for_html(column.header)
+    for prefix in ("config.", "metrics."):
+        if column.header.startswith(prefix):
+            quiet = _tag("span", f"{_QUIET};font-weight:400", prefix)
+            markup = quiet + for_html(column.header.removeprefix(prefix))
+    return _tag("th", f"text-align:{side};white-space:pre", markup)
 
 
-def _cells(columns: Sequence[Column], cells: Sequence[Cell]) -> str:
-    return "".join(
-        _tag("td", _cell_style(column), _content(cell), cell.hint)
-        for column, cell in zip(columns, cells, strict=True)
-    )
+def _cell(cell: Cell, column: Column, floor: int, can_shrink: bool) -> str:
+    styles = []
+    if cell.text:
+        if column.kind != "number":
+            styles.append("text-align:left")
+        if floor:
+            styles.append(f"{_PROSE};min-width:{floor}px")
+        elif can_shrink or " ".join(cell.text.split()) != cell.text:
+            styles.append("white-space:pre")
+        if can_shrink:
+            styles.append("vertical-align:top")
+        if cell.tone == "quiet":
+            styles.append(_QUIET)
+    return _tag("td", ";".join(styles), _content(cell), cell.hint)
 
 
 def _content(cell: Cell) -> str:
@@ -168,31 +192,23 @@ def _content(cell: Cell) -> str:
         return ""
     if cell.strong:
         text = f"<b>{text}</b>"
-    if cell.tone == "quiet":
-        return _tag("span", _QUIET, text)
-    if cell.tone:
+    if cell.tone and cell.tone != "quiet":
         pill = f"background-color:{tint(cell.tone, 0.24)};border-radius:8px;padding:1px 7px"
         return _tag("span", f"{pill};font-size:11.5px", text)
     return text
 
 
 def _bar(bar: Bar, tone: Tone) -> str:
-    """The gap as a bar from the zero line, with its interval as a whisker through its end."""
-    layers = [
-        ((bar.zero, bar.end), 9, tint(tone, 0.45)),
-        ((bar.zero, bar.zero), 15, tint("quiet", 1)),
-    ]
+    """The gap as a bar from the zero line, and its interval as a whisker below it."""
+    markup = _stretch((bar.zero, bar.end), f"height:8px;background:{tint(tone, 0.5)}")
     if bar.interval:
-        layers.append((bar.interval, 1, tint(tone, 1)))
-        layers += [((end, end), 5, tint(tone, 1)) for end in bar.interval]
-    markup = "".join(_layer(*layer) for layer in layers)
-    return _tag("div", f"width:{_TRACK_PX + 1}px;height:{_TRACK_HEIGHT_PX}px", markup)
+        markup += _stretch(bar.interval, f"margin-top:2px;height:2px;background:{tint(tone, 1)}")
+    # The zero line floats, so that it takes no room from the two.
+    line = _stretch((bar.zero, bar.zero), "float:left;height:13px;background:gray")
+    return line + markup
 
 
-def _layer(ends: tuple[float, float], height: int, colour: str) -> str:
-    """A box on the track's middle line. It takes no height itself, so that layers overlap."""
+def _stretch(ends: tuple[float, float], style: str) -> str:
     left, right = sorted(round(end * _TRACK_PX) for end in ends)
-    size = f"width:{max(right - left, 1)}px;height:{height}px"
-    box = _tag("div", f"margin-left:{left}px;{size};background-color:{colour}", "")
-    above = _tag("div", f"padding-top:{(_TRACK_HEIGHT_PX - height) // 2}px", box)
-    return _tag("div", "height:0", above)
+    margin = f"margin-left:{left}px;" if left else ""
+    return _tag("div", f"{margin}width:{max(right - left, 1)}px;{style}", "")

@@ -28,7 +28,7 @@ def overview(verdicts: Sequence[Verdict], rows: Mapping[str | None, Sequence[Row
         Column("caveats", short_cells(codes, 36, "warn")),
     ]
     used = [column for column in columns if any(cell.text for cell in column.cells)]
-    return Grid(used, fills_width=True)
+    return Grid(used)
 
 
 def _kind(verdict: Verdict) -> Cell:

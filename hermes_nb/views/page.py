@@ -43,14 +43,13 @@ class Cell:
 class Column:
     header: str
     cells: Sequence[Cell]
-    kind: Literal["word", "number", "prose"] = "word"  # only prose wraps
+    kind: Literal["word", "number", "prose"] = "word"
 
 
 @dataclass(frozen=True)
 class Grid:
     columns: Sequence[Column]
     tints: Sequence[Tone | None] = ()  # by row
-    fills_width: bool = False
 
 
 @dataclass(frozen=True)

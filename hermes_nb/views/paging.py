@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from hermes_nb.compare.wording import counted
-from hermes_nb.views.page import Block, Fold, Grid, Quiet, Room
+from hermes_nb.views.page import Block, Cell, Fold, Grid, Quiet, Room
 
 
 def paged(grid: Grid, total: int, room: Room, noun: str) -> list[Block]:
@@ -21,7 +21,17 @@ def paged(grid: Grid, total: int, room: Room, noun: str) -> list[Block]:
     if not room.folded_rows:
         return [part(slice(room.rows)), Quiet(f"… and {more} in the frame.")]
     end = room.rows + room.folded_rows
-    folded: list[Block] = [part(slice(room.rows, end))]
+    folded: list[Block] = [_undecorated(part(slice(room.rows, end)))]
     if total > end:
         folded.append(Quiet(f"… and {counted(total - end, f'more {noun}')} in the frame."))
     return [part(slice(room.rows)), Fold(more, folded)]
+
+
+def _undecorated(grid: Grid) -> Grid:
+    """Folded rows are most of a saved notebook's size, so they keep only text and alarms."""
+
+    def plain(cell: Cell) -> Cell:
+        return cell if cell.tone in ("warn", "bad") else replace(cell, tone=None, bar=None)
+
+    columns = [replace(column, cells=list(map(plain, column.cells))) for column in grid.columns]
+    return Grid([column for column in columns if any(cell.text for cell in column.cells)])

@@ -91,15 +91,14 @@ class _Layout:
         else:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
             body = [summary, *banners, *self._conditions()]
+        checked = first.checked if self.shares_checks else ""
+        reader = found.reader and f"Reader: {found.reader}"
         return [
             Title(name, measure(found)),
             *body,
             *self._all_unscored(),
-            *self._notes(first, folded),
-            *self._overall_suggestion(),
-            *self._quiet(first.checked if self.shares_checks else ""),
             *self._quiet(found.grouping and f"Grouping: {found.grouping}"),
-            *self._quiet(found.reader and f"Reader: {found.reader}"),
+            *self._rest(first, folded, [checked, reader], self.shares_suggestion),
         ]
 
     def _conditions(self) -> list[Block]:
@@ -154,10 +153,9 @@ class _Layout:
             blocks.append(self._corpus(verdict))
         blocks += [self._caveat(caveat) for caveat in own if caveat in verdict.shown]
         blocks += self._arms(verdict, room)
-        blocks += self._notes(verdict, [caveat for caveat in own if caveat not in verdict.shown])
-        if verdict.corpus.suggestion and not self.shares_suggestion:
-            blocks.append(Fold(_SUGGESTION, [self._suggested_lines(verdict)], ""))
-        return blocks + self._quiet("" if self.shares_checks else verdict.checked)
+        folded = [caveat for caveat in own if caveat not in verdict.shown]
+        checked = "" if self.shares_checks else verdict.checked
+        return blocks + self._rest(verdict, folded, [checked], not self.shares_suggestion)
 
     def _arms(self, verdict: Verdict, room: Room) -> list[Block]:
         rows = self.rows[verdict.condition]
@@ -184,26 +182,30 @@ class _Layout:
         gravest = min(self.verdicts, key=lambda v: _GRAVEST_FIRST.index(v.corpus.state))
         return [self._corpus(gravest, f"On {condition_name(gravest)}, ")]
 
-    def _notes(self, verdict: Verdict, caveats: Sequence[Caveat]) -> list[Block]:
-        if not caveats:
+    def _rest(
+        self, verdict: Verdict, caveats: Sequence[Caveat], lines: Sequence[str], settles: bool
+    ) -> list[Block]:
+        """What does not change the decision, behind one line. `settles` adds the corpus lines."""
+        inside: list[Block] = [*map(self._caveat, caveats)]
+        inside += [block for line in lines for block in self._quiet(line)]
+        topics = ["what was checked"] if any(lines) else []
+        pointers = []
+        if caveats:
+            more = counted(len(caveats), "more note" if verdict.shown else "note")
+            topics.insert(0, f"{more} ({listing(dict.fromkeys(c.code for c in caveats))})")
+            pointers.append(f"{topics[0]}: see df.ledger.caveats()")
+        if settles and verdict.corpus.suggestion and verdict.corpus.is_worth_settling:
+            inside += [Quiet(f"{_SUGGESTION}:"), self._suggested_lines(verdict)]
+            topics.append("lines for corpora.toml")
+            way = f"print(df.ledger.verdicts[{self.verdicts.index(verdict)}].corpus.suggestion)"
+            lines = [*lines, f"{_SUGGESTION}: {way}"]
+        if not inside:
             return []
-        more = counted(len(caveats), "more note" if verdict.shown else "note")
-        codes = listing(dict.fromkeys(caveat.code for caveat in caveats))
-        instead = None if self.room.is_final else f"{more} ({codes}): see df.ledger.caveats()"
-        return [Fold(f"{more}: {codes}", [self._caveat(caveat) for caveat in caveats], instead)]
-
-    def _overall_suggestion(self) -> list[Block]:
-        """The lines that would settle an unverified corpus, or the way to them."""
-        unsettled = [verdict for verdict in self.verdicts if verdict.corpus.suggestion]
-        if not unsettled:
-            return []
-        if not self.shares_suggestion:
-            return [Fold("", [], f"{_SUGGESTION}: add {_only_the_first(unsettled)}")]
-        lines = self._suggested_lines(unsettled[0])
-        if self.room.is_final:
-            return [Quiet(f"{_SUGGESTION}:"), lines]
-        way = "print(df.ledger.verdicts[0].corpus.suggestion)"
-        return [Fold(_SUGGESTION, [lines], f"{_SUGGESTION}: {way}")]
+        summary = "; ".join(topics)
+        said = (line.removesuffix(".") for line in (*pointers, *lines) if line)
+        instead = without_roots(". ".join(said), self.roots)
+        summary = summary[0].upper() + summary[1:]
+        return [Fold(summary, inside, None if self.room.is_final else instead)]
 
     def _suggested_lines(self, verdict: Verdict) -> Verbatim:
         return Verbatim(without_roots(verdict.corpus.suggestion, self.roots))

@@ -7,13 +7,17 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
+from operator import itemgetter
 
 from hermes_nb.model import Run, setting_text
 from hermes_nb.views.page import NONE, UNKNOWN, Cell, Tone
 
 _MOST_DIGITS = 13
 _MOST_LINED_UP_DIGITS = 8
+_JOINERS = "_-,/ "
+# A word with the marks that follow it. The minus of `1e-3` or `=-1` is part of its number.
+_WORD = re.compile(r"(?:[^-_,/ ]|(?<=\de)-|(?<==)-)+[-_,/ ]*|[-_,/ ]+")
 
 
 @dataclass(frozen=True)
@@ -100,10 +104,39 @@ def shortened(text: str, most: int) -> str:
 
 
 def short_labels(labels: Sequence[str], most: int) -> list[str]:
-    """Labels cut short, but never so far that two different ones look alike."""
-    while len({shortened(label, most) for label in labels}) < len(set(labels)):
+    """Labels cut short, but never so far that two different ones look alike.
+
+    Long ones first lose the words that they all share, and only then their middle.
+    """
+    distinct = list(dict.fromkeys(labels))
+    texts = distinct
+    for keeps_neighbours in (True, False):
+        if any(len(text) > most for text in texts):
+            shorter = _without_shared(distinct, most, keeps_neighbours)
+            texts = shorter if len(set(shorter)) == len(distinct) else texts
+    while len({shortened(text, most) for text in texts}) < len(texts):
         most += 8
-    return [shortened(label, most) for label in labels]
+    short = {label: shortened(text, most) for label, text in zip(distinct, texts, strict=True)}
+    return [short[label] for label in labels]
+
+
+def _without_shared(labels: Sequence[str], most: int, keeps_neighbours: bool) -> list[str]:
+    """A word beside one that differs may be its name, as in `lr_0.1`, so it is the last to go."""
+    split = [_WORD.findall(label) for label in labels]
+    pairs = [list(pairwise(["", *(word.rstrip(_JOINERS) for word in each), ""])) for each in split]
+    # A name just short enough goes with the long ones, so that a column is cut alike.
+    long = [set(each) for label, each in zip(labels, pairs, strict=True) if len(label) > most * 0.8]
+    shared = set.intersection(*long) if len(long) > 1 else set()
+    enough = all if keeps_neighbours else any
+    texts = []
+    for label, words, own in zip(labels, split, pairs, strict=True):
+        goes = [enough(pair in shared for pair in sides) for sides in pairwise(own)]
+        text = ""
+        for is_shared, run in groupby(zip(goes, words, strict=True), itemgetter(0)):
+            part = "".join(word for _, word in run)
+            text = text.rstrip(_JOINERS) + "…" if is_shared and len(part) > 3 else text + part
+        texts.append(text if shared <= set(own) and not all(goes) else label)
+    return texts
 
 
 def short_cells(texts: Sequence[str], most: int, tone: Tone | None = None) -> list[Cell]:

@@ -515,3 +515,10 @@ def test_another_projects_data_is_not_reached_by_name(study, verdict, ledger):
     study(arms, project="two")
     assert "by content hash" in verdict("accuracy", project="one").corpus.text
     assert "by recorded name" in verdict("accuracy", project="two").corpus.text
+
+
+def test_verify_tells_the_corpora_of_two_projects_apart(study, ledger):
+    study({"base": {"dataset": "mnist"}}, project="one")
+    assert "project" not in ledger.corpus.verify()
+    study({"base": {"dataset": "mnist"}}, project="two")
+    assert ledger.corpus.verify()["project"].tolist() == ["one", "two"]

@@ -2,7 +2,9 @@ import math
 import re
 from html.parser import HTMLParser
 
+import nbformat
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from wcwidth import wcswidth
 
 from hermes_nb.compare import compare
@@ -84,7 +86,7 @@ def test_paths_show_relative_to_the_project(clear, make_runs):
 def test_html_needs_nothing_that_an_untrusted_notebook_removes(two_tasks):
     parsed = Parsed(two_tasks._repr_html_())
     assert parsed.tags.isdisjoint({"style", "script", "svg"})
-    assert {name for name, _ in parsed.attributes} <= {"style", "class", "title"}
+    assert {name for name, _ in parsed.attributes} <= {"style", "class", "title", "cellpadding"}
     styles = ";".join(value for name, value in parsed.attributes if name == "style")
     assert not re.search(r"(^|;)color:|var\(|currentColor", styles)
 
@@ -140,6 +142,39 @@ def test_a_tiny_gap_is_not_shown_as_none():
 def test_long_names_stay_distinct_when_cut():
     names = [f"{'x' * 50}_{middle}_{'y' * 50}" for middle in "ab"]
     assert len(set(short_labels(names, 20))) == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "short"),
+    [
+        (
+            [f"long_term_forecast_{model}_ftM_sl96_ll48_pl96_dm512" for model in ("iT", "DLinear")],
+            ["…forecast_iT_ftM…", "…forecast_DLinear_ftM…"],
+        ),
+        (
+            ["base", *(f"resnet50_imagenet_lr_{lr}_cosine_warmup5_ema" for lr in ("1e-3", "0.1"))],
+            ["base", "…lr_1e-3_cosine…", "…lr_0.1_cosine…"],
+        ),
+        (
+            [f"model=transformer_large,dropout={p},scheduler=cosine_restarts" for p in (0.1, 0.2)],
+            ["…dropout=0.1…", "…dropout=0.2…"],
+        ),
+        (["resnet50_imagenet_a", "resnet50_imagenet_b"],) * 2,
+    ],
+)
+def test_long_names_lose_what_they_share(names, short):
+    assert short_labels(names, 24) == short
+
+
+def test_a_comparison_of_a_hundred_arms_saves_small_and_whole(ranked):
+    names = [f"transformer_wikitext103_lr{n % 10}e-4_layers{n // 10}_cosine" for n in range(100)]
+    config = {arm: {"lr": n % 10 / 1e4, "layers": n // 10} for n, arm in enumerate(names)}
+    scores = {arm: [0.7 + n / 1e4 + s / 100 for s in range(3)] for n, arm in enumerate(names)}
+    frame = ranked(scores, config=config)
+    saved = nbformat.v4.new_output("display_data", DisplayFormatter().format(frame)[0])
+    cell = nbformat.v4.new_code_cell("%runs compare study", outputs=[saved])
+    assert len(nbformat.writes(nbformat.v4.new_notebook(cells=[cell])).encode()) < 60_000
+    assert all(name in saved.data["text/html"] for name in names)
 
 
 @pytest.mark.parametrize(
@@ -205,9 +240,20 @@ def test_a_planned_arm_adds_no_corpus_column_and_blurs_no_source(research):
     assert "corpus" not in text and "…" not in text
 
 
-def test_text_leads_to_the_lines_that_would_settle_the_corpus(clear):
-    assert "corpus.suggestion" in repr(clear) and "[assign]" not in repr(clear)
-    assert "[assign]" in render(clear) and "[assign]" in clear._repr_html_()
+def test_text_leads_to_the_lines_that_would_settle_the_corpus(ranked):
+    frame = ranked({"a": [1], "b": [2]}, config={"a": {"dataset": "mnist"}})
+    assert "corpus.suggestion" in repr(frame) and "[assign]" not in repr(frame)
+    assert "[assign]" in render(frame) and "[assign]" in frame._repr_html_()
+
+
+def test_a_blank_form_for_the_corpus_is_not_offered_unasked(clear):
+    assert "corpora.toml" not in repr(clear) + render(clear) + clear._repr_html_()
+    assert "[assign]" in clear.ledger.verdict.corpus.suggestion
+
+
+def test_what_does_not_change_the_decision_is_behind_one_line(clear):
+    in_sight, folded = clear._repr_html_().split("<details")
+    assert all(each in folded and each not in in_sight for each in ("Checked", "Reader", "NOTE"))
 
 
 def test_a_column_of_like_numbers_lines_up():

@@ -11,7 +11,7 @@ from hermes_nb.compare.checkpoints import is_best, stated_best
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.evidence import Evidence
-from hermes_nb.compare.kinds import is_score, is_telling
+from hermes_nb.compare.kinds import breakdowns, is_score, is_telling
 from hermes_nb.compare.placeholders import Peers, is_clear_of_zero, with_flaws
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.sources import Sources
@@ -31,9 +31,11 @@ def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
         return
     yield from _corpus_rate_disagrees(contest)
     leader, better = contest.leader, {}
-    for name, metric in leader.replicates[0].entry.metrics.items():
+    metrics = leader.replicates[0].entry.metrics
+    parts = breakdowns(metrics, contest.target.metric)
+    for name, metric in metrics.items():
         direction = direction_of(name, contest.request.directions)
-        is_other = name != contest.target.metric and is_score(name)
+        is_other = name != contest.target.metric and is_score(name) and name not in parts
         held_out = is_other and split_of(metric) != "train"
         if held_out and direction and (found := _better_on(contest, Target(name, direction))):
             better[name] = found

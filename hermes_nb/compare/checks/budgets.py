@@ -68,13 +68,17 @@ def _between_arms(contest: Contest) -> Iterator[Caveat]:
         return
     rival, *others = rivals
     ours, theirs = _length_text(leader), _length_text(rival)
-    shared = min(*_last_steps(leader), *_last_steps(rival))
+    shared = contest.step_to_try([min(*_last_steps(leader), *_last_steps(rival))])
     message = f"{leader.name} ran to step {ours} and {rival.name} to {theirs}"
     advice = "Compare them at an equal budget."
     if contest.checkpoint.step is not None:
         message = f"{leader.name} was last scored at step {ours} and {rival.name} at {theirs}"
-        advice = f"Try --at {shared:.12g}."
-    elif contest.checkpoint.is_final and (ahead := _ahead_at(contest, shared, leader, rival)):
+        advice = f"Try --at {shared:.12g}." if shared else advice
+    elif (
+        shared
+        and contest.checkpoint.is_final
+        and (ahead := _ahead_at(contest, shared, leader, rival))
+    ):
         verb = "still leads" if ahead is leader else "leads"
         message += f"; at {step_text(shared)}, {ahead.name} {verb}"
         advice = f"Try --at {shared:.12g}."

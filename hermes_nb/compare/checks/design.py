@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.differences import changed_between, is_a
+from hermes_nb.compare.differences import changed_between, is_a, is_circumstance
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.wording import names
 from hermes_nb.formats.numbers import as_number
@@ -20,12 +20,12 @@ def confounded(contest: Contest) -> Iterator[Caveat]:
     if len(contest.ranked) < 2:
         return
     pair = contest.leader, contest.runner_up
-    keys = changed_between(pair[0].choices, pair[1].choices)
+    keys = _changed_by_design(*pair)
     if len(keys) < 2:
         return
     for other in contest.ranked[2:]:
         for arm in pair:
-            changed = changed_between(arm.choices, other.choices)
+            changed = _changed_by_design(arm, other)
             if len(changed) == 1 and changed[0] in keys:
                 return
     which = f"both {names(keys)}; either" if len(keys) == 2 else f"{names(keys)}; any of them"
@@ -34,6 +34,11 @@ def confounded(contest: Contest) -> Iterator[Caveat]:
         "Run an arm that changes only one."
     )
     yield Caveat("confounded", "warning", (pair[0].name, pair[1].name), message)
+
+
+def _changed_by_design(first: Arm, second: Arm) -> list[str]:
+    keys = changed_between(first.choices, second.choices)
+    return [key for key in keys if not is_circumstance(key)]
 
 
 def code_differs(contest: Contest) -> Iterator[Caveat]:

@@ -101,7 +101,7 @@ def _lacking_at_checkpoint(contest: Contest) -> Iterator[Caveat]:
         for arm, entries in lacking.items()
     )
     ends = [e.last_step for entries in lacking.values() for e in entries if e.last_step]
-    reachable = ends and min(ends) < (contest.checkpoint.step or 0)
-    advice = f"Try --at {min(ends):.12g}." if reachable else "Leave out --at to rank final values."
+    step = contest.step_to_try(end for end in ends if end < (contest.checkpoint.step or 0))
+    advice = f"Try --at {step:.12g}." if step else "Leave out --at to rank final values."
     message = f"Left out, with no {contest.target.metric} at that checkpoint: {told}. {advice}"
     yield leaving_out("missing_metric", "warning", list(lacking), message)

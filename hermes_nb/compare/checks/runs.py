@@ -57,11 +57,14 @@ def failed_runs(contest: Contest) -> Iterator[Caveat]:
 def _unfinished(contest: Contest, waiting: Sequence[Arm]) -> Caveat:
     told = clauses({a.name: f"is unfinished {_in_some_runs(a, ['unfinished'])}" for a in waiting})
     stopped = [entry for arm in waiting for entry in arm.reasons("unfinished")]
-    steps = [entry.last_step for entry in stopped if entry.last_step]
+    steps = [entry.last_step for entry in stopped if entry.last_step and entry.metric]
     advice = "Scan again when they are done."
     if "unfinished" not in contest.request.include and any(entry.metric for entry in stopped):
-        at = f" --at {min(steps):.12g}" if steps and contest.checkpoint.step is None else ""
-        advice = f"Add --include unfinished{at} to count them."
+        if not steps or contest.checkpoint.step is not None:
+            advice = "Add --include unfinished to count them."
+        elif step := contest.step_to_try(steps):
+            whom = "them" if step == min(steps) else "those that got that far"
+            advice = f"Add --include unfinished --at {step:.12g} to count {whom}."
     message = f"{told}; {_what_counts(waiting)}. {advice}"
     return leaving_out("failed_runs", "warning", waiting, message)
 
@@ -116,7 +119,7 @@ def mixed_arm(contest: Contest) -> Iterator[Caveat]:
         )
     message = f"The runs of {names(parents)} differ in {names(keys)}, {outcome}."
     mixed = tuple(arm.name for arm in arms)
-    yield Caveat("mixed_arm", "warning", mixed, message, changes_numbers=True)
+    yield Caveat("mixed_arm", "warning", mixed, message, changes_numbers=not arms[0].parent)
 
 
 def stale_source(contest: Contest) -> Iterator[Caveat]:
