@@ -11,7 +11,7 @@ from hermes_nb.compare.target import Target
 from hermes_nb.model import Metric, Run, Status, setting_text
 
 # Why a finite number is no result.
-IMPOSSIBLE, PLACEHOLDER, PADDING = FLAWS = ("impossible", "a placeholder", "padded")
+IMPOSSIBLE, PLACEHOLDER, PADDING = FLAWS = ("out of range", "a placeholder", "padded")
 
 
 @dataclass(slots=True)

@@ -75,6 +75,8 @@ def is_clear_of_zero(name: str, values: Iterable[float]) -> bool:
     others = sorted({value for value in values if math.isfinite(value) and value not in (0, -1)})
     if not others or others[0] <= _ROUNDING or not is_kind(name, "never_zero"):
         return False
+    if all(float(value).is_integer() for value in others):
+        return False  # a count, such as `losses` beside `wins`
     if _is_never_exact(name) and others[0] > 0.01:
         return True
     return others[0] > 1.5 * (others[1] - others[0]) if len(others) > 1 else others[0] >= 0.1

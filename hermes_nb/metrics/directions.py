@@ -44,6 +44,7 @@ _MINUS = re.compile(r"(?:^|(?<=[/(]))\s*[-−](?=\s*[^\W\d])|^1\s*[-−/]")
 _PER_ITEM = re.compile(
     rf"(?<![^\W_])per[_ -](?:{'|'.join(_NAME['items'])})(?![^\W_])", re.IGNORECASE
 )
+_DOMAIN = re.compile(r"(?<![^\W_])(in|out([_ -]of)?|cross)[_ -]domain", re.IGNORECASE)
 _INITIAL = re.compile(r"(?<![^\W_])(r|p|ar)(?=@\d)", re.IGNORECASE)
 _OVER_UNIT = re.compile(rf"\s*/\s*(?=(?:{'|'.join(_UNIT['time'])})\W*$)", re.IGNORECASE)
 _TWO_MEANINGS = {
@@ -125,7 +126,7 @@ def _unmarked_meaning(name: str) -> Meaning:
         return negated
     if words(spelled)[-2:-1] == ("per",) and words(spelled)[-1] in _UNIT["time"]:
         return Meaning()  # a rate of something other than work
-    spelled = _PER_ITEM.sub(" ", spelled)
+    spelled = _DOMAIN.sub(" ", _PER_ITEM.sub(" ", spelled))
     spelled = _INITIAL.sub(lambda found: "precision" if found[1] in "pP" else "recall", spelled)
     entry = built_in_name(spelled) or _entry_in(spelled)
     if entry is None:

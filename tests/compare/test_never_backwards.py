@@ -88,6 +88,7 @@ def test_one_seed_with_no_result_is_a_failure_and_no_part_of_the_mean(metric, ot
         ("fid", [-1e-6, 12.1, 14.2], [20.5, 21.5, 22.7]),
         ("wer", [0.0, 0.0125, 0.025], [0.05, 0.0375, 0.025]),
         ("train_loss", [0.0, 0.0, 0.0], BASE),
+        ("losses", [0, 0, 0], [3, 4, 3]),
         ("params", [1e9] * 3, [7e6] * 3),
         ("latency", [999, 1012, 987], [850, 861, 870]),
     ],

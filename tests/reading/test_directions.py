@@ -10,15 +10,19 @@ from hermes_nb.model import Metric
 FIELDS = {
     "vision": (
         "error/top1 top1/error err@1 val/top1_err dice_loss loss/ssim_loss FID lpips abs_rel bpp",
-        "Top-1 mIoU pixel_acc per_class_acc bbox/AP50 AP_small AR@100 PQ inception_score",
-        "Loss/dice Loss/ssim loss/iou Error/acc 1-ssim precision_mm FPs deletion_auc d_loss",
+        "Top-1 mIoU pixel_acc per_class_acc bbox/AP50 AP_small AR@100 PQ liver_dice",
+        "Loss/dice loss_dice Loss/ssim loss/iou Error/acc 1-ssim precision_mm FPs deletion_auc",
     ),
     "speech and language": (
         "asr/wer WER(%) PER si_snr_loss mcd loss_per_token self_bleu neg_log_likelihood",
         "SI-SDR pesq rtfx pass@1 acc_norm,none log_likelihood rewards/accuracies",
-        "ASR SER RTF vq/perplexity codebook_perplexity forget_acc attack/acc elbo",
+        "attack_success_rate ASR SER RTF vq/perplexity forget_acc attack/acc d_loss elbo",
     ),
-    "retrieval": ("fpr@95 miss_rate", "HR@10 R@1 P@10 Hits@1 nDCG@10 MAP", "hr MR mean_rank"),
+    "retrieval": (
+        "fpr@95 miss_rate",
+        "HR@10 R@1 P@10 Hits@1 nDCG@10 MAP gold_recall@5 code/MRR out_of_domain/acc",
+        "hr MR mean_rank",
+    ),
     "reinforcement learning": (
         "collision_rate reward_model_loss cumulative_regret",
         "charts/episodic_return rollout/ep_rew_mean time/fps charts/SPS reward_per_episode",
