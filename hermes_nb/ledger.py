@@ -147,7 +147,7 @@ class Ledger:
         exclude: Names = None,
         include: Names = None,
         baseline: str | None = None,
-        at: str | float = "final",
+        at: str | float | None = None,
         select: str | None = None,
         pattern: str | None = None,
         project: str | None = None,
@@ -156,7 +156,8 @@ class Ledger:
 
         `by` names the settings that make an arm and `per` those that make a condition; `pattern`
         groups by path. `where` and `exclude` (arms) leave runs out, and `include` ranks further
-        statuses. `at` is "final", a step, or "best": the checkpoint that `select` picks. Gaps are
+        statuses. `at` is "final", a step, or "best": the checkpoint that `select` picks. By
+        default it is the checkpoint that the tool restored, if any, else the final one. Gaps are
         measured from `baseline`, else from the leader. Raises `UndeclaredDirection` when neither
         `direction` nor a declaration says which way is better.
         """

@@ -164,7 +164,7 @@ class _Tools:
         exclude: Names | None = None,
         include: Status | list[Status] | None = None,
         baseline: str | None = None,
-        at: Literal["final", "best"] | float = "final",
+        at: Literal["final", "best"] | float | None = None,
         select: str | None = None,
         pattern: str | None = None,
         project: str | None = None,

@@ -13,6 +13,7 @@ from msgspec.structs import replace as replace
 
 Status: TypeAlias = Literal["finished", "failed", "unfinished", "planned", "unknown"]
 Direction: TypeAlias = Literal["lower", "higher"]
+History: TypeAlias = Literal["resumed", "restarted", "stray", "trimmed"]
 Setting: TypeAlias = str | bool | int | float | None
 Config: TypeAlias = dict[str, Setting]
 Progress: TypeAlias = Callable[[int, int | None, str], None]  # done, total, what
@@ -63,11 +64,16 @@ class Metric(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     max: float | None = None
     points: int | None = None  # on the curve
     # "best": the tool kept an extreme, not the last value. "samples": our mean of the items.
-    basis: Literal["stated", "curve", "samples", "best"] = "stated"
+    # "kept": the value of the checkpoint that the tool restored at the end, which `step` names.
+    basis: Literal["stated", "curve", "samples", "best", "kept"] = "stated"
     source: str | None = None  # its file, when that is not the run's `source_path`
     origin: Origin | None = None  # set by the scan when there is a curve or there are samples
     curve: Curve | None = None  # never stored
     samples: Samples | None = None  # never stored
+    is_headline: bool = False  # its tool reports it as the result
+    history: History | None = None  # why its curve is not all that was logged
+    last_step: float | None = None  # where the curve of a kept value ends
+    step_axis: str | None = None  # what its steps count, when that is not the run's `step_axis`
 
 
 class CorpusFact(Struct, frozen=True, omit_defaults=True):
@@ -100,6 +106,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     masked: tuple[str, ...] = ()  # the keys of the settings whose values are secrets
     status: Status = "unknown"
     started: str | None = None  # ISO 8601
+    ended: str | None = None  # when it last logged anything
     notes: str | None = None  # prose, such as a config's comment header
 
     # An adapter sets these only where its files state them. Grouping infers the rest.
@@ -110,6 +117,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str | None = None  # a name that a person gave the run, such as a tracker's run name
     labels: tuple[tuple[str, str], ...] = ()  # its place inside its file: (column or "", value)
 
+    step_axis: str | None = None  # the name of what its curves run over
     adapter: str = ""
     final: str = ""  # what "final value" means for its reader, in a few words
     files: tuple[str, ...] = ()  # the other files that it was read from
@@ -122,6 +130,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stale: str | None = None  # why these numbers may be older than their file
     copies: tuple[Remark, ...] = ()  # files named as copies of its own; a problem if they differ
     replaced: dict[str, list[float]] = {}  # by metric: final values before a rerun in its file
+    processes: int = 1  # how many logged it, each as a run of its own
+    marks: tuple[tuple[int, ...], ...] = ()  # checksums of how a few of its curves begin
     undecided: dict[str, float] = {}  # numbers that only sibling runs can tell from settings
     units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
@@ -137,6 +147,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def paths(self) -> set[str]:
         """Every file or folder that it was read from."""
         return {self.source_path, *self.files, *(m.source for m in self.metrics if m.source)}
+
+    def axis_of(self, metric: Metric) -> str:
+        """What a metric's steps count, in the author's word."""
+        return metric.step_axis or self.step_axis or "step"
 
     def path_of(self, metric: Metric | None = None) -> str:
         """The absolute path of the run's file, or of the file that holds one of its metrics."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hermes_nb.metrics.labels import take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.model import Run, replace, setting_text
+from hermes_nb.model import Metric, Run, replace, setting_text
 
 
 def are_other_draws(one: Run, other: Run) -> bool:
@@ -36,16 +36,19 @@ def _named(run: Run, role: str) -> set[str]:
     return set(found.split("/")) if found else set()
 
 
+def _moved(metric: Metric, owner: Run, heir: Run) -> Metric:
+    """A metric that keeps its file and its steps' name in another run."""
+    if not metric.source and owner.source_path != heir.source_path:
+        metric = replace(metric, source=owner.source_path)
+    if metric.points and not metric.step_axis and owner.step_axis != heir.step_axis:
+        metric = replace(metric, step_axis=owner.axis_of(metric))
+    return metric
+
+
 def absorb(run: Run, other: Run) -> Run:
     """`run` with its gaps filled from `other`. Where both have a metric or setting, `run` wins."""
     held = {(metric.name, metric.condition) for metric in run.metrics}
-    added = [
-        metric
-        if metric.source or other.source_path == run.source_path
-        else replace(metric, source=other.source_path)
-        for metric in other.metrics
-        if (metric.name, metric.condition) not in held
-    ]
+    added = [_moved(m, other, run) for m in other.metrics if (m.name, m.condition) not in held]
     files = dict.fromkeys((*run.files, other.source_path, *other.files))
     files.pop(run.source_path, None)
     gaps = ("started", "notes", "family", "arm", "seed", "fold", "title", "home", "script", "argv",

@@ -10,7 +10,7 @@ from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
 from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
-from hermes_nb.adapters.trackers import TRACKERS, join_twins
+from hermes_nb.adapters.trackers import TRACKERS, join_records
 from hermes_nb.metrics.siblings import decide_roles, name_units
 from hermes_nb.model import Reading, Run, replace
 
@@ -25,7 +25,7 @@ def assemble(runs: Sequence[Run]) -> Reading:
     originals = drop_copies(runs)
     runs = originals.runs
     plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
-    tracked = join_twins([run for run in runs if run.adapter in _TRACKED])
+    tracked = join_records([run for run in runs if run.adapter in _TRACKED])
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
     tracked, plain = join_homes(tracked, join_files(decide_roles(plain)))
     kept = Reading(name_units(plain), originals.remarks)

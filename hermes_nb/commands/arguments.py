@@ -85,7 +85,8 @@ COMPARISON = (
     Argument("--baseline", "Measure each gap from this arm.", "ARM", names="arm"),
     Argument(
         "--at",
-        "Each run's final value, its best checkpoint, or its value at a step.",
+        "Each run's final value, its best checkpoint, or its value at a step. "
+        "By default, the model that was kept.",
         "final|best|STEP",
         choices=("final", "best"),
     ),

@@ -53,7 +53,10 @@ def _which_value(contest: Contest, replicates: Sequence[Replicate]) -> str:
     checkpoint, target = contest.checkpoint, contest.target
     if checkpoint.step is not None:
         is_exact = all(replicate.metric.step == checkpoint.step for replicate in replicates)
-        return f"{'value at' if is_exact else 'last value up to'} step {step_text(checkpoint.step)}"
+        place = f"{checkpoint.axis} {step_text(checkpoint.step)}"
+        return f"{'value at' if is_exact else 'last value up to'} {place}"
+    if checkpoint.is_kept:
+        return "value of the kept checkpoint"
     if checkpoint.select:
         own = checkpoint.select.metric == target.metric
         return "best value" if own else f"value at the best {checkpoint.select.metric}"

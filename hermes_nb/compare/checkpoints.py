@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hermes_nb.compare.entries import Entry
+from hermes_nb.compare.entries import Entry, step_axis
 from hermes_nb.compare.kinds import names_a_best, quantity, stem
 from hermes_nb.compare.placeholders import real_points
 from hermes_nb.compare.report import Request
@@ -17,16 +17,18 @@ from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.roles import split_of
-from hermes_nb.model import Curve, Metric, replace
+from hermes_nb.model import RANKED_STATUSES, Curve, Metric, replace
 from hermes_nb.quoting import option
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Which point of each run is ranked. With neither field, the final one."""
+    """Which point of each run is ranked. With no step and no `select`, its end."""
 
     step: float | None = None
     select: Target | None = None
+    is_kept: bool = False  # the end is the checkpoint that every run's tool restored
+    axis: str = "step"  # what the steps count
 
     @property
     def is_final(self) -> bool:
@@ -34,21 +36,23 @@ class Checkpoint:
 
 
 def choose_checkpoint(entries: Sequence[Entry], target: Target, request: Request) -> Checkpoint:
-    if request.at not in ("final", "best"):
+    axis = step_axis(entries)
+    if request.at is not None and request.at not in ("final", "best"):
         if isinstance(request.at, str) or not math.isfinite(request.at):
             raise LedgerError(f"--at takes final, best or a step, not {request.at!r}.")
         if request.select:
             raise LedgerError("--select chooses the best step, so it goes with --at best.")
-        return Checkpoint(step=float(request.at))
-    if request.at == "final" and not request.select:
-        return Checkpoint()
+        return Checkpoint(step=float(request.at), axis=axis)
+    if request.at != "best" and not request.select:
+        ended = {e.metric.basis for e in entries if e.metric and e.run.status in RANKED_STATUSES}
+        return Checkpoint(is_kept=request.at is None and ended == {"kept"}, axis=axis)
     held = {name: metric for entry in entries for name, metric in entry.metrics.items()}
     twin = _validation_twin(held[target.metric], held.values())
     name = find_metric(request.select, held) if request.select else twin or target.metric
     if name in (target.metric, twin):
-        return Checkpoint(select=dataclasses.replace(target, metric=name, only=None))
+        return Checkpoint(select=dataclasses.replace(target, metric=name, only=None), axis=axis)
     runs = [entry.run for entry in entries]
-    return Checkpoint(select=as_declared(name, runs, request, "--select another metric"))
+    return Checkpoint(select=as_declared(name, runs, request, "--select another metric"), axis=axis)
 
 
 def _validation_twin(metric: Metric, others: Iterable[Metric]) -> str | None:
@@ -70,12 +74,31 @@ def move_to(
     checkpoint: Checkpoint, entries: Sequence[Entry], target: Target, sources: Sources
 ) -> list[Entry]:
     """The entries with every metric read at the checkpoint."""
+    if checkpoint.is_kept:
+        return list(entries)
     if checkpoint.is_final:
-        return _finals(entries, sources)
+        sources.load((e.run, e.metric) for e in entries if e.metric and e.metric.basis == "kept")
+        return _finals([_past_the_kept(entry, sources) for entry in entries], sources)
     sources.load((e.run, m) for e in entries if e.metric for m in e.metrics.values() if m.points)
     if checkpoint.step is not None:
         return [at_step(entry, checkpoint.step, sources) for entry in entries]
     return [_at_best(entry, checkpoint.select or target, target, sources) for entry in entries]
+
+
+def _past_the_kept(entry: Entry, sources: Sources) -> Entry:
+    """A run's last evaluation, in place of that of the checkpoint that it went back to."""
+    if entry.metric is None or entry.metric.basis != "kept":
+        return entry
+    metrics = {}
+    for name, metric in entry.metrics.items():
+        if metric.basis != "kept":
+            metrics[name] = metric
+        elif metric.last_step is not None and (curve := sources.curve(entry.run, metric)):
+            value, step = curve.values[-1], metric.last_step
+            metrics[name] = replace(metric, value=value, step=step, basis="curve")
+    ranked = metrics.get(entry.metric.name)
+    lacks = "" if ranked else "only its kept checkpoint is recorded"
+    return Entry(entry.run, metrics, ranked, entry.last_step, lacks)
 
 
 def _finals(entries: Sequence[Entry], sources: Sources) -> list[Entry]:
@@ -126,9 +149,9 @@ def at_step(entry: Entry, step: float, sources: Sources) -> Entry:
     if not points:
         lacks = "no curve"
     elif max(points) < step:
-        lacks = f"ends at step {step_text(max(points))}"
+        lacks = f"ends at {entry.step_axis} {step_text(max(points))}"
     elif logged is None:
-        lacks = f"first logged at step {step_text(min(points))}"
+        lacks = f"first logged at {entry.step_axis} {step_text(min(points))}"
     else:
         metrics = _read_at(entry, logged, sources)
         return Entry(entry.run, metrics, metrics[entry.metric.name], logged)
@@ -145,8 +168,9 @@ def _at_best(entry: Entry, select: Target, target: Target, sources: Sources) -> 
         step = max(finite, key=lambda step: select.sign * finite[step])
         metrics = _read_at(entry, step, sources)
         ranked = metrics.get(target.metric)
-        lacks = "" if ranked else f"not logged at its best step ({step_text(step)})"
-        return Entry(entry.run, metrics, ranked, max(points), lacks, len(finite))
+        lacks = "" if ranked else f"not logged at its best {entry.step_axis} ({step_text(step)})"
+        end = None if entry.metric.history == "trimmed" else max(points)
+        return Entry(entry.run, metrics, ranked, end, lacks, len(finite))
     if select.metric == target.metric:
         if stated := stated_best(entry, target):
             best = replace(stated, basis="best", step=None)
@@ -176,7 +200,9 @@ def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target
     ends = [entry.last_step for entry in entries if entry.last_step is not None]
     if checkpoint.step is not None:
         advice = f"Try --at {min(ends):.12g}." if ends else "Leave out --at."
-        where = f"step {step_text(checkpoint.step)}"
+        where = f"{checkpoint.axis} {step_text(checkpoint.step)}"
+    elif checkpoint.is_final:
+        where, advice = "its last step", "Leave out --at, or try --at best."
     else:
         selected = checkpoint.select.metric if checkpoint.select else target.metric
         other = f", or rank {option('--metric', selected)}" if selected != target.metric else ""

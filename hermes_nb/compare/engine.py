@@ -74,6 +74,7 @@ def compare(
         rows=tuple(row for _, rows in judged for row in rows),
         verdicts=verdicts,
         runs=tuple(runs),
+        step_axis=checkpoint.axis,
         unscored=tuple(unscored),
     )
 

@@ -30,6 +30,10 @@ class Entry:
     def arm(self) -> str:
         return self.run.arm or self.run.name
 
+    @property
+    def step_axis(self) -> str:
+        return self.run.axis_of(self.metric) if self.metric else self.run.step_axis or "step"
+
     def left_out(self, statuses: Collection[Status]) -> str:
         """Why it does not count, in a word or two; empty when it does."""
         if self.run.status not in statuses:
@@ -67,7 +71,8 @@ def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[E
         spanning = spanning or len(held.keys() - {None}) > 1
         for condition, metrics in held.items():
             ranked = metrics.get(target.metric)
-            entry = Entry(run, metrics, ranked, ranked.step if ranked else None)
+            end = ranked and (ranked.last_step if ranked.basis == "kept" else ranked.step)
+            entry = Entry(run, metrics, ranked, end)
             found.setdefault(condition, []).append(entry)
     found = {condition: found[condition] for condition in sorted(found, key=natural_order)}
     scored = [c for c, entries in found.items() if any(entry.metric for entry in entries)]
@@ -87,6 +92,12 @@ def _meant_for(run: Run, conditions: Sequence[str | None]) -> Iterable[str | Non
     stated = [condition for condition in conditions if condition in values]
     named = [c for c in conditions if c and has_token(run.name, c)]
     return stated or sorted(named, key=lambda c: len(c or ""))[-1:] or conditions
+
+
+def step_axis(entries: Iterable[Entry]) -> str:
+    """What the steps of these runs count, where they agree."""
+    axes = {e.step_axis for e in entries if e.metric and e.metric.step is not None}
+    return axes.pop() if len(axes) == 1 else "step"
 
 
 def has_token(text: str, token: str) -> bool:

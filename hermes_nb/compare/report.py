@@ -32,7 +32,7 @@ class Request:
     metric: str | None = None
     direction: Direction | None = None
     baseline: str | None = None
-    at: Literal["final", "best"] | float = "final"
+    at: Literal["final", "best"] | float | None = None  # by default, the model that was kept
     select: str | None = None
     include: frozenset[Status] = frozenset()
     acknowledge: frozenset[str] = frozenset()
@@ -135,4 +135,5 @@ class Comparison:
     rows: tuple[Row, ...]  # by condition, best first
     verdicts: tuple[Verdict, ...]
     runs: tuple[Run, ...]  # what it was made from, so that it can be made again
+    step_axis: str = "step"  # what the ranked metric's steps count
     unscored: tuple[str | None, ...] = ()  # the conditions that lack the metric, and have no rows

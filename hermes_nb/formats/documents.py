@@ -22,6 +22,9 @@ from hermes_nb.model import Config, Setting
 from hermes_nb.text import read_text
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_OTHER_IN_1_2 = re.compile(
+    r"(?<![\w./])(?:yes|no|on|off|0o?\d+|\d+(?::\d+)+|[\d.]+e[-+]?\d+)(?![\w/])", re.IGNORECASE
+)
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
 _LONGEST_PRINTED = 2_000_000  # characters; a syntax tree takes a hundred times their memory
@@ -96,10 +99,10 @@ def parse_yaml(text: str) -> Any:
     return document
 
 
-def _parse_tagged(text: str) -> Any:
+def _parse_tagged(text: str, kind: type[yaml_tags.PlainLoader] = yaml_tags.PlainLoader) -> Any:
     """The fast parser takes no constructors, so a file with tags of its own goes to PyYAML."""
     try:
-        loader = yaml_tags.PlainLoader(text)
+        loader = kind(text)
         root = loader.get_single_node()
         _check_aliases(root, yaml_tags.children)
         return root and loader.construct_document(root)
@@ -149,6 +152,12 @@ def load_json(path: str | os.PathLike[str]) -> Any:
 
 def load_yaml(path: str | os.PathLike[str]) -> Any:
     return parse_yaml(read_text(path))
+
+
+def load_yaml_1_2(path: str | os.PathLike[str]) -> Any:
+    """The fast parser knows only YAML 1.1, which reads most files alike."""
+    document = parse_yaml(text := read_text(path))
+    return _parse_tagged(text, yaml_tags.CoreLoader) if _OTHER_IN_1_2.search(text) else document
 
 
 def comment_header(text: str) -> str | None:

@@ -8,8 +8,9 @@ import sqlite3
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TypeVar
+from urllib.parse import quote
 
 from hermes_nb.errors import Unreadable
 
@@ -49,8 +50,14 @@ def columns(connection: sqlite3.Connection, table: str) -> set[str]:
     return {name for (name,) in rows}
 
 
+def database_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a Windows share stays in the path."""
+    plain = path.as_posix().replace("//?/UNC/", "//").removeprefix("//?/")
+    return f"file://{'' if plain.startswith('/') else '/'}{quote(os.fsencode(plain), safe='/:')}"
+
+
 def _connect(path: str, options: str) -> sqlite3.Connection:
-    uri = f"{Path(path).absolute().as_uri()}?{options}"
+    uri = f"{database_uri(Path(path).absolute())}?{options}"
     return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)
 
 

@@ -60,6 +60,34 @@ PlainLoader.add_multi_constructor("", _typed_or_text)
 PlainLoader.add_constructor("tag:yaml.org,2002:timestamp", _untagged)
 
 
+class CoreLoader(PlainLoader):
+    """YAML 1.2, in which `no` and `1:30` are text, `010` is ten, and `1e-3` is a number."""
+
+
+_CORE_FORMS = {
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "[-+]?(?:[0-9][0-9_]*|0o[0-7]+|0x[0-9a-fA-F]+)",
+    "float": r"[-+]?(?:(?:\.[0-9]+|[0-9][0-9_]*(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
+    r"|\.(?:inf|Inf|INF))|\.(?:nan|NaN|NAN)",
+    "null": "~|null|Null|NULL|",
+    "merge": "<<",
+}
+
+
+def _core_integer(_loader: PlainLoader, node: yaml.Node) -> int:
+    digits = node.value.replace("_", "")
+    return int(digits, 0 if "o" in digits or "x" in digits else 10)
+
+
+CoreLoader.yaml_implicit_resolvers = {
+    None: [
+        (f"tag:yaml.org,2002:{kind}", re.compile(f"(?:{form})$"))
+        for kind, form in _CORE_FORMS.items()
+    ]
+}
+CoreLoader.add_constructor("tag:yaml.org,2002:int", _core_integer)
+
+
 def children(node: object) -> list[Any]:
     """The nodes directly under one, with each alias counted in full."""
     if isinstance(node, yaml.MappingNode):

@@ -50,10 +50,13 @@ def default_metric(
     """
     reporting: dict[str, int] = {}
     splits: dict[str, str | None] = {}
+    headlines: set[str] = set()
     for metrics in arms:
         for name, metric in {metric.name: metric for metric in metrics}.items():
             reporting[name] = reporting.get(name, 0) + 1
             splits[name] = split_of(metric)
+            if metric.is_headline:
+                headlines.add(name)
     scores = [name for name in reporting if role_of(name) not in _NEVER_DEFAULT]
     most = max((reporting[name] for name in scores), default=0)
 
@@ -62,6 +65,7 @@ def default_metric(
         return (
             role_of(name) == "setting",  # logged as it changes, such as a learning rate
             reporting[name] * 2 <= most,
+            name not in headlines,
             direction_of(name, declared) is None and role_of(name) != "score",
             splits[name] == "train",
             direction_of(name, declared) is None,

@@ -73,7 +73,7 @@ class Prepared:
     declared: settings.FamilyDeclaration
 
     def ranked(self, rank: Ranker) -> Comparison:
-        if self.request.at != "final" and all(run.stale for run in self.runs):
+        if self.request.at not in (None, "final") and all(run.stale for run in self.runs):
             expect_curves(with_details(rank.store, self.runs))
         with _naming_the_source(self.declared):
             return rank(self.runs, self.request)
@@ -187,8 +187,10 @@ def _arm(name: str, arms: set[str]) -> str:
     return matches[0]
 
 
-def parse_checkpoint(at: str | float | None) -> Literal["final", "best"] | float:
-    if at is None or at == "final":
+def parse_checkpoint(at: str | float | None) -> Literal["final", "best"] | float | None:
+    if at is None:
+        return None
+    if at == "final":
         return "final"
     if at == "best":
         return "best"

@@ -52,7 +52,7 @@ def _score_columns(
     digits = row_digits(rows)
     request = comparison.request
     steps = [UNKNOWN if row.step is None else setting_text(row.step) for row in rows]
-    shows_steps = len(set(steps) - {UNKNOWN}) > 1 or request.at != "final"
+    shows_steps = len(set(steps) - {UNKNOWN}) > 1 or request.at not in (None, "final")
     shows_seeds = any(row.seeds > 1 for row in rows)
     leads = [row.rank == 1 and bool(words[row.arm]) for row in rows]
     ranks = _numbers("rank", ("–" if row.rank is None else str(row.rank) for row in rows), "quiet")
@@ -63,7 +63,7 @@ def _score_columns(
         _numbers("seeds", (str(row.seeds) for row in rows if shows_seeds)),
         *_gap_columns(rows, verdict, comparison, digits),
         _numbers("corpus-level", (digits(row.corpus_rate) for row in rows)),
-        _numbers("step", steps if shows_steps else ()),
+        _numbers(comparison.step_axis, steps if shows_steps else ()),
         _flags(rows, verdict),
     ]
     others = [*_used([marks]), _emphasised(values, leads), *_used(figures)]

@@ -12,6 +12,7 @@ import pandas as pd
 
 from hermes_nb.compare.wording import counted
 from hermes_nb.masking import shown_settings
+from hermes_nb.metrics.history import TOLD
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run
 from hermes_nb.views.columns import plain_values, seeds, typed
@@ -34,6 +35,9 @@ def run_facts(run: Run) -> dict[str, str | None]:
         "commit": run.commit,
         "command": " ".join(filter(None, (run.script, *(run.argv or ())))),
         "final": run.final,
+        "steps": run.step_axis,
+        "history": "; ".join(dict.fromkeys(TOLD[m.history] for m in run.metrics if m.history)),
+        "processes": str(run.processes) if run.processes > 1 else None,
         "grouping": run.rule,
         "stale": run.stale,
     }

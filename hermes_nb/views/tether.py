@@ -43,6 +43,7 @@ class Provenance:
     comparison: Comparison | None = None  # as it was built, before any edit
     again: Again | None = None
     directions: Mapping[str, Direction | None] = field(default_factory=dict)  # of curves
+    step_axes: Mapping[str, str] = field(default_factory=dict)  # what each curve runs over
     tables: CurveTables | None = None
 
 

@@ -273,9 +273,9 @@ def test_a_recap_and_a_false_start_replace_nothing(scan):
     curves = RERUNS["a table of curves"](rows[:6])["r.csv"]
     curves = curves.replace("acc\n", "acc\nours,0,0,0.1\nours,0,1,0.2\n")
     ledger = scan(RERUNS["a log"](rows) | {"curves.csv": curves})
-    for family in ("r", "curves"):
+    for family, codes in (("r", []), ("curves", ["history_replaced"])):
         found = ledger.compare(family).ledger.verdict
-        assert (found.kind, found.shown) == ("clear", ())
+        assert (found.kind, [caveat.code for caveat in found.shown]) == ("clear", codes)
 
 
 def test_a_saved_mean_that_is_not_counted_is_named(scan):

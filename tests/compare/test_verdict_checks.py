@@ -61,6 +61,11 @@ def with_rates(*rates):
 
 
 CASES = {
+    "history_replaced": (
+        "note",
+        of_metrics({"history": "restarted"}, {"history": None}),
+        of_metrics({"history": "resumed"}, {"history": None}),
+    ),
     "failed_runs": (
         "warning",
         pair() + seeds("C", [*FAR, NAN]),

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import pandas as pd
 import pytest
 
 ANSWERS = {
-    path.stem: json.loads(path.read_text())
+    # MLflow's database answers with the largest number where an infinity was logged.
+    path.stem: json.loads(path.read_text().replace(repr(sys.float_info.max), "Infinity"))
     for path in sorted((Path(__file__).parents[2] / "fixtures/trackers/answers").glob("*.json"))
 }
 STATUSES = {
@@ -128,7 +130,21 @@ def curves_in(answer, project):
         curves = {
             name: sorted(points, key=lambda point: point[0]) for name, points in curves.items()
         }
+    else:
+        curves = {name: as_one_history(points) for name, points in curves.items()}
+    if answer["run"] == "accidents/stopped_early":  # its closing evaluation is of the first step
+        curves |= {name: curves[name][:-1] for name in ("eval_loss", "eval_accuracy")}
     return curves
+
+
+def as_one_history(points):
+    """These tools list every point that was written, also those that a resume replaced."""
+    kept = []
+    for step, value in points:
+        if kept and step < kept[-1][0]:
+            kept = [point for point in kept if point[0] < step]
+        kept.append((step, value))
+    return kept
 
 
 @pytest.mark.parametrize(
@@ -148,7 +164,8 @@ def test_curves_with_their_steps_and_extremes(recorded, project):
             assert summary["points"] == len(curve), key
             numbers = curve["value"].dropna()
             assert [summary["min"], summary["max"]] == same([numbers.min(), numbers.max()], project)
-            assert summary["step"] == curve["step"].iloc[-1], key
+            is_kept = answer["run"] == "accidents/stopped_early" and summary["step"] == 1
+            assert is_kept or summary["step"] == curve["step"].iloc[-1], key
             if project == "wandb-0.17":  # leet misses the row that `finish` flushes
                 curve = curve[curve["step"].isin([step for step, _ in theirs])]
             steps, values = zip(*theirs, strict=True)

@@ -12,7 +12,13 @@ from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.adapters.files.objects import read_table
 from hermes_nb.adapters.files.step_lines import StepLines
-from hermes_nb.adapters.files.stretches import HEADINGS, Stretch, are_one_training, with_its_notes
+from hermes_nb.adapters.files.stretches import (
+    HEADINGS,
+    Stretch,
+    are_one_training,
+    with_its_notes,
+    without_restarted,
+)
 from hermes_nb.formats.logs import clean_line, printed_table
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
@@ -25,6 +31,7 @@ _CODE = re.compile(
     r"\s*(def \w+\(|class \w+[(:]|import [\w.]+$|import \w+ as |from [\w.]+ import )"
 )
 _RECALLS_BEST = re.compile(r"\D*\bbest\b", re.IGNORECASE)
+_STOPS_EARLY = re.compile(r"early.?stop|stop\w* early", re.IGNORECASE)
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
 _OUTER_LOOPS = ("round", "iteration")
 _RESETS = 3
@@ -49,6 +56,8 @@ class _Log:
             self.last_words = text
         if text.startswith("Traceback (most recent call last)"):
             self.crashed = True
+        if "arly" in text and _STOPS_EARLY.search(text):
+            self.current.stopped_early = True
         self.in_code = self.in_code or _CODE.match(text) is not None
         if self.in_code and (text[:1] in " \t#" or " = " in text or "(" in text.partition(":")[0]):
             return
@@ -150,7 +159,7 @@ class _Log:
             stretch.settings = {k: v for k, v in stretch.settings.items() if k not in logged}
         # Beside a training, a device's memory is no run.
         if any(stretch.now for stretch in stretches):
-            stretches = [stretch for stretch in stretches if stretch.has_results]
+            stretches = without_restarted([s for s in stretches if s.has_results])
         names = [name for stretch in stretches for name in stretch.entry(()).metrics]
         if len(names) == len(set(names)) and len(stretches) > 1:  # headings of one run's parts
             whole = Entry()

@@ -12,9 +12,9 @@ from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import Entry, as_measure
 from hermes_nb.adapters.files.repeats import names_history, rises
 from hermes_nb.metrics.directions import built_in_name
+from hermes_nb.metrics.history import earlier_ends, from_history
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
-from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Curve
@@ -200,18 +200,7 @@ def _add_curve(entry: Entry, name: str, curve: Curve) -> None:
         entry.config[name] = whole(curve.values[0])
         entry.reasons[name] = "it is the same at every step"
     else:
-        curve, earlier = _last_training(curve)
-        entry.add_metric(from_curve(name, curve))
-        entry.note_replaced(name, earlier)
+        entry.add_metric(metric := from_history(name, curve))
+        entry.note_replaced(name, earlier_ends(curve) if metric.history == "restarted" else ())
         if role == "unknown":
             entry.reasons[name] = "it is logged step by step"
-
-
-def _last_training(curve: Curve) -> tuple[Curve, list[float]]:
-    """The points since the steps last began anew, and the ends of trainings that got as far."""
-    steps, values = curve.steps, curve.values
-    starts = [n for n in range(1, len(steps)) if steps[n] <= steps[0] < steps[n - 1]]
-    if not starts:
-        return curve, []
-    earlier = [values[start - 1] for start in starts if steps[start - 1] >= steps[-1]]
-    return Curve(steps[starts[-1] :], values[starts[-1] :]), earlier

@@ -10,9 +10,9 @@ from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import METRICS
+from hermes_nb.metrics.history import from_history
 from hermes_nb.metrics.labels import is_dataset, is_method
-from hermes_nb.metrics.roles import role_of, split_in
-from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.roles import is_incidental, role_of, split_in
 from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS
 from hermes_nb.model import Config, Curve, replace
@@ -35,6 +35,7 @@ class Stretch:
         self.replaced: dict[str, list[float]] = {}
         self.settled: set[str] = set()  # metrics whose next value is a rerun's
         self.inner_loops = 0  # how often its epochs began again
+        self.stopped_early = self.is_restart = False
 
     @property
     def has_results(self) -> bool:
@@ -84,10 +85,12 @@ class Stretch:
             entry.note_replaced(name, self.replaced.get(name, ()))
             if is_curve:
                 curve = Curve(steps or range(len(values)), values)
-                entry.metrics[name, None] = from_curve(name, curve)
+                entry.metrics[name, None] = from_history(name, curve)
             else:
                 step = steps[-1] if steps else None
                 entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
+        for key, metric in entry.metrics.items() if self.is_restart else ():
+            entry.metrics[key] = replace(metric, history="restarted")
         for table in self.tables:
             entry.metrics |= table.metrics
         entry.settle()
@@ -99,6 +102,39 @@ class Stretch:
         rising = (k for k in kinds if all(a <= b for a, b in pairwise(self.steps[name][k])))
         kind = next(rising, kinds[0] if kinds else None)
         return self.steps[name][kind] if kind else None
+
+
+def without_restarted(stretches: list[Stretch]) -> list[Stretch]:
+    """Without the trainings that began again, unless each is a turn of a loop in the script."""
+    attempts: dict[frozenset[tuple[str, str]], list[Stretch]] = {}
+    for stretch in stretches:
+        labels = frozenset(item for item in stretch.labels.items() if item[0] != "part")
+        attempts.setdefault(labels, []).append(stretch)
+    replaced: set[Stretch] = set()
+    for *earlier, last in attempts.values():
+        ends = Counter(stretch.now.get("epoch") for stretch in (*earlier, last))
+        is_loop = len(earlier) > 1 and ends[max(ends, key=lambda end: end or 0)] > 1
+        if earlier and not is_loop and not any(_stands_beside(s, last) for s in earlier):
+            replaced.update(earlier)
+            last.is_restart = True
+            for done in (s for s in earlier if s.now.get("epoch", 0) >= last.now.get("epoch", 0)):
+                for name, values in done.values.items():
+                    last.replaced.setdefault(name, []).append(values[-1])
+            last.labels = {key: value for key, value in last.labels.items() if key != "part"}
+    return [stretch for stretch in stretches if stretch not in replaced]
+
+
+def _stands_beside(earlier: Stretch, last: Stretch) -> bool:
+    """Whether a training had other settings, or came to an end and printed its result."""
+    has_result = earlier.tables or any(
+        len(values) == 1 and role_of(name) == "score" for name, values in earlier.values.items()
+    )
+    differs = any(
+        last.settings.get(key, value) != value
+        and (role_of(key) == "seed" or not is_incidental(key))
+        for key, value in earlier.settings.items()
+    )
+    return bool(has_result or differs or earlier.stopped_early or not earlier.now)
 
 
 def are_one_training(stretches: list[Stretch]) -> bool:

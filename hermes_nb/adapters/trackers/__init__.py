@@ -1,5 +1,7 @@
 """Readers of what experiment trackers write to disk. None imports its tracker."""
 
+from collections.abc import Sequence
+
 from hermes_nb.adapters.base import Adapter
 from hermes_nb.adapters.trackers import (
     dvc,
@@ -18,9 +20,12 @@ from hermes_nb.adapters.trackers import (
     ultralytics,
     wandb,
 )
+from hermes_nb.adapters.trackers.drawn_names import without_drawn_names
+from hermes_nb.adapters.trackers.processes import join_processes
 from hermes_nb.adapters.trackers.twins import join_twins
+from hermes_nb.model import Run
 
-__all__ = ["TRACKERS", "join_twins"]
+__all__ = ["TRACKERS", "join_records"]
 
 # Stores come first, since they keep copies of other tools' files. Frameworks come before
 # TensorBoard, whose events repeat their tables. DVC takes what is left of its stages' outputs.
@@ -41,3 +46,8 @@ TRACKERS: tuple[Adapter, ...] = (
     dvc.ADAPTER,
     dvclive.ADAPTER,
 )
+
+
+def join_records(runs: Sequence[Run]) -> list[Run]:
+    """The trackers' runs, with each training once, however many processes and tools logged it."""
+    return join_twins(join_processes(without_drawn_names(runs)))

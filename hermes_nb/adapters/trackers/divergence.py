@@ -59,4 +59,4 @@ def _ending_in_nan(metric: Metric) -> Metric:
         return replace(metric, value=math.nan, min=None)
     values = [value or math.nan for value in metric.curve.values[:-1]]
     mended = from_curve(metric.name, Curve(metric.curve.steps, [*values, math.nan]))
-    return replace(mended, step=metric.step, source=metric.source)
+    return replace(metric, value=math.nan, min=mended.min, max=mended.max, curve=mended.curve)

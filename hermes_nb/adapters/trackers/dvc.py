@@ -23,7 +23,7 @@ from hermes_nb.adapters.trackers.dvc_stages import (
 )
 from hermes_nb.adapters.trackers.fields import load_optional, mapping, script_in, sequence
 from hermes_nb.adapters.trackers.series import numbers_in, results
-from hermes_nb.formats.documents import flatten, load_yaml
+from hermes_nb.formats.documents import flatten, load_yaml_1_2
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, replace, setting_text
@@ -111,7 +111,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     remarks: list[Remark] = []
     folder = dirname(unit.key)
     pipeline = load_pipeline(unit.path(unit.key))
-    lock = mapping(load_optional(unit, join(folder, _LOCK), load_yaml, remarks))
+    lock = mapping(load_optional(unit, join(folder, _LOCK), load_yaml_1_2, remarks))
     locked = mapping(lock.get("stages", lock))
     records = {
         stage.name: _record(mapping(locked[stage.name]), _inside(folder, stage.wdir))
@@ -268,4 +268,4 @@ def _hashes(path: str) -> tuple[str, ...]:
     return tuple(hashlib.md5(form, usedforsecurity=False).hexdigest() for form in forms)
 
 
-ADAPTER = Adapter("dvc", 1, "the stage's metrics files as they are now", claim, read)
+ADAPTER = Adapter("dvc", 2, "the stage's metrics files as they are now", claim, read)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -14,13 +13,11 @@ from typing import Any, NamedTuple
 from hermes_nb.adapters.trackers.fields import mapping, sequence
 from hermes_nb.adapters.trackers.interpolation import resolve, spell
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.documents import load_json, load_yaml, parse_toml
-from hermes_nb.formats.numbers import typed
+from hermes_nb.formats.documents import load_json, load_yaml_1_2, parse_toml
 from hermes_nb.limits import ROWS
 from hermes_nb.text import read_text
 
 PARAMS = "params.yaml"
-_EXPONENT_FORM = re.compile(r"[\d.+-]+[eE][\d+-]+")
 
 
 @dataclass(frozen=True)
@@ -56,11 +53,11 @@ def load_document(path: str) -> Any:
     """A file of parameters or metrics. DVC takes any other suffix for YAML."""
     if path.endswith(".toml"):
         return parse_toml(read_text(path))
-    return load_json(path) if path.endswith(".json") else load_yaml(path)
+    return load_json(path) if path.endswith(".json") else load_yaml_1_2(path)
 
 
 def load_pipeline(path: str, *_sources: str) -> Pipeline:
-    document = mapping(load_yaml(path))
+    document = mapping(load_yaml_1_2(path))
     sources: list[str] = []
     context = _variables([PARAMS, *sequence(document.get("vars"))], os.path.dirname(path), sources)
     stages = []
@@ -82,7 +79,7 @@ def _variables(entries: list[Any], folder: str, sources: list[str]) -> dict[str,
                 continue
             sources.append(file)
             entry = load_document(os.path.join(folder, file))
-        context = _merged(context, mapping(_as_dvc_parses(entry)))
+        context = _merged(context, mapping(_with_text_keys(entry)))
     return context
 
 
@@ -91,19 +88,14 @@ def _merged(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     return one | other | {key: _merged(one[key], other[key]) for key in both}
 
 
-def _as_dvc_parses(value: Any) -> Any:
-    """DVC reads YAML 1.2, where `1e-3` is a number, and names the stage `@0.001`."""
+def _with_text_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {spell(key): _as_dvc_parses(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_as_dvc_parses(item) for item in value]
-    if isinstance(value, str) and _EXPONENT_FORM.fullmatch(value):
-        return typed(value)
-    return value
+        return {spell(key): _with_text_keys(item) for key, item in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, list) else value
 
 
 def _values(name: str, written: object, context: dict[str, Any]) -> Any:
-    found = resolve(_as_dvc_parses(written), context)
+    found = resolve(_with_text_keys(written), context)
     if not isinstance(found, list | dict):
         raise Unreadable(f"stage {name} repeats over {written}, which is not defined as a list")
     return [resolve(item, context) for item in found] if isinstance(found, list) else found

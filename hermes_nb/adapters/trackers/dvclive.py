@@ -8,6 +8,7 @@ from posixpath import basename
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import present
 from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
+from hermes_nb.adapters.trackers.marks import marks_of
 from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, load_json, load_yaml
@@ -52,7 +53,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         config=flatten(mapping(load_optional(unit, join(unit.key, _PARAMS), load_yaml, remarks))),
         home=unit.key or None,
     )
-    return Reading([run], remarks)
+    return Reading([replace(run, marks=marks_of(run.metrics))], remarks)
 
 
-ADAPTER = Adapter("dvclive", 1, "DVCLive's metrics.json", claim, read)
+ADAPTER = Adapter("dvclive", 2, "DVCLive's metrics.json", claim, read)

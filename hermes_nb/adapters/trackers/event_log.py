@@ -46,6 +46,7 @@ _HPARAMS = Schema(start=(3, {"entries": (1, [{"key": (1, "bytes"), "value": (2, 
 
 _DTYPES = {1: "<f4", 2: "<f8", 3: "<i4", 9: "<i8", 19: "<f2"}
 _SESSION_START = 1
+_CLOCK_SECONDS = 1  # two files that overlap by less were written one after the other
 _EMPTY_EVENT_BYTES = 22  # at most: a time, a step and a summary with no value
 _BATCH = 256  # one odd event sends only this many down the slow path
 
@@ -55,8 +56,19 @@ class EventLog:
     series: Series = field(default_factory=Series)
     config: Config = field(default_factory=dict)
     started: float | None = None
+    ended: float = 0
+    purge: int | None = None  # the step from which its writer said that it would log again
     _plugins: dict[bytes, bytes] = field(default_factory=dict)
-    _has_begun: bool = False
+
+    def continue_with(self, later: EventLog) -> None:
+        """Add the folder's next file: a later sitting, or another process of the same one."""
+        if self.series and later.series and (later.started or 0) < self.ended - _CLOCK_SECONDS:
+            self.series.add_process(later.series)
+        else:
+            self.series.continue_with(later.series, later.purge)
+        self.config |= later.config
+        self.started = later.started if self.started is None else self.started
+        self.ended = max(self.ended, later.ended)
 
     def add(self, payloads: list[bytes]) -> None:
         for start in range(0, len(payloads), _BATCH):
@@ -77,6 +89,7 @@ class EventLog:
         events.DiscardUnknownFields()
         if events.ByteSize() != size:
             return False
+        self.ended = events.time
         tags, steps, values = value.tags[:], events.steps[:], value.simple[:]
         names = list(dict.fromkeys(tags))
         period = len(names)
@@ -95,10 +108,9 @@ class EventLog:
     def _add_event(self, event: Any) -> None:
         if self.started is None:
             self.started = event.time
+        self.ended = event.time
         if event.session.status == _SESSION_START:
-            if self._has_begun:  # TensorBoard takes the first start for the run's beginning
-                self._purge(event.step)
-            self._has_begun = True
+            self.purge = event.step
         for value in event.summary.values:
             if value.HasField("simple"):
                 self.series.add(text(value.tag), event.step, value.simple)
@@ -110,13 +122,6 @@ class EventLog:
             elif kind == b"hparams":
                 for entry in _HPARAMS.parse(plugin.content).start.entries:
                     self.config[text(entry.key)] = as_setting(_hparam(entry.value))
-
-    def _purge(self, first_step: int) -> None:
-        before, self.series = self.series, Series()
-        for name, points in before.items():
-            for step, value in zip(*points, strict=True):
-                if step < first_step:
-                    self.series.add(name, step, value)
 
 
 def _scalar(tensor: Any) -> float | None:
@@ -137,15 +142,27 @@ def is_event_file(path: str) -> bool:
     return "tfevents" in path.rpartition("/")[2] and not path.endswith(".profile-empty")
 
 
-def read_events(unit: Unit, files: Iterable[str], remarks: list[Remark]) -> EventLog:
-    """One folder's files, in the order of their names. A damaged one gives what it can."""
+def first_step(path: str) -> float | None:
+    """The step of the first `epoch` that Lightning logged in an event file."""
     log = EventLog()
+    for payloads in event_payloads(path):
+        log.add(payloads[:_BATCH])
+        break
+    return next(iter(log.series["epoch"][0]), None)
+
+
+def read_events(unit: Unit, files: Iterable[str], remarks: list[Remark]) -> EventLog:
+    """One folder's files, in the order in which they began. A damaged one gives what it can."""
+    log, sittings = EventLog(), []
     for file in sorted(files):
+        sittings.append(EventLog(_plugins=log._plugins))
         try:
             for payloads in event_payloads(unit.path(file)):
-                log.add(payloads)
+                sittings[-1].add(payloads)
         except Unreadable as error:
             remarks.append(Remark(file, str(error)))
+    for sitting in sorted(sittings, key=lambda sitting: sitting.started or 0):
+        log.continue_with(sitting)
     # Lightning logs -1 under this name, only to make TensorBoard show the hyperparameters.
     for step, value in zip(*log.series.pop("hp_metric", ((), ())), strict=True):
         if value != -1:

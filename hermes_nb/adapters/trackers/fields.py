@@ -15,6 +15,8 @@ from hermes_nb.metrics.words import words
 from hermes_nb.model import Config, Remark
 
 _DRAWN_NAME = re.compile(r"([a-z]+)-([a-z]+)-\d+")
+# A shell's backslash escapes a space or a quote. One before a name parts a Windows path.
+_WINDOWS_PATH = re.compile(r"\\+(?=[\w.])")
 _LONGEST_LABEL = 80
 
 
@@ -59,6 +61,10 @@ def labelled(folder: str, label: str) -> str:
     return f"{label[:_LONGEST_LABEL]}@{folder}" if is_mute and label else folder
 
 
+def is_drawn_shape(name: str) -> bool:
+    return _DRAWN_NAME.fullmatch(name) is not None
+
+
 def given_name(name: str | None, config: Config) -> str | None:
     """A run's name, unless the tracker drew it (`calm-owl-7`), so that it says nothing of the arm.
 
@@ -87,10 +93,17 @@ def from_iso(text: object, *, utc: bool) -> str | None:
     return moment.isoformat(timespec="seconds")
 
 
+def script_path(written: object) -> str | None:
+    """A script's path with forward slashes, wherever it ran."""
+    return optional_text(written) and str(written).replace("\\", "/")
+
+
 def script_in(command: object) -> tuple[str | None, tuple[str, ...] | None]:
     """The Python script or notebook that a command line runs, and the words after it."""
+    if not isinstance(command, str):
+        return None, None
     try:
-        said = shlex.split(command) if isinstance(command, str) else []
+        said = shlex.split(_WINDOWS_PATH.sub(lambda marks: marks[0].replace("\\", "/"), command))
     except ValueError:
         said = []
     for at, word in enumerate(said):

@@ -14,6 +14,7 @@ from typing import Any
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.fields import mapping, optional_text
+from hermes_nb.adapters.trackers.mlflow_models import Model, Point, each_once
 from hermes_nb.adapters.trackers.mlflow_runs import CONTEXT, FINAL, PARENT, TAGS, Stored, as_reading
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import parse_json, parse_yaml
@@ -38,7 +39,7 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
-    """A unit is a run, or a whole experiment when some of its runs are nested in others."""
+    """A unit is a run, or a whole experiment when its runs are nested or share logged models."""
     experiments: dict[str, list[str]] = {}
     for folder, names in tree.folders.items():
         if _META in names and _is_run(folder):
@@ -52,8 +53,10 @@ def claim(tree: Tree) -> Iterator[Unit]:
         shared = [f for part in _SHARED for f in tree.under(join(experiment, part))]
         datasets = list(islice(tree.under(join(experiment, "datasets")), _WATCHED_DATASETS))
         nested = any(PARENT in tree.folders.get(f"{folder}/tags", ()) for folder in folders)
+        models = _model_files(tree, experiment)
+        nested = nested or bool(models)
         for group in [folders] if nested else [[folder] for folder in folders]:
-            files, covers = list(meta), shared
+            files, covers = [*meta, *models], shared
             for folder in group:
                 _sort_files(tree, folder, files, covers)
             if any(f"{folder}/inputs" in tree.folders for folder in group):
@@ -67,6 +70,17 @@ def _is_run(folder: str) -> bool:
     parent, _, name = folder.rpartition("/")
     # Datasets and inputs have folders of the same shape.
     return bool(_ID.fullmatch(name)) and basename(parent) not in (*_SHARED, "inputs", "outputs")
+
+
+def _model_files(tree: Tree, experiment: str) -> list[str]:
+    """What is read of the logged models that have metrics."""
+    return [
+        file
+        for model in tree.children.get(join(experiment, "models"), ())
+        if f"{model}/metrics" in tree.folders and any(tree.under(f"{model}/metrics"))
+        for file in tree.under(model)
+        if file.startswith((_META, "metrics/", "params/"), len(model) + 1)
+    ]
 
 
 def _sort_files(tree: Tree, folder: str, files: list[str], covers: list[str]) -> None:
@@ -97,7 +111,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     folders: dict[str, list[str]] = {}
     start = len(join(experiment, ""))
     for file in unit.files:
-        if file != meta_path and not file.startswith("datasets/", start):
+        if file != meta_path and not file.startswith(("datasets/", "models/"), start):
             folders.setdefault(file[: start + 32], []).append(file[start + 33 :])
     stored, remarks = [], []
     for folder, files in folders.items():
@@ -111,8 +125,37 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
             if is_one_run:
                 raise
             remarks.append(Remark(f"{folder}/{_META}", str(error)))
-    reading = as_reading(stored)
+    reading = as_reading(stored, _add_models(unit, join(experiment, "models/"), stored, remarks))
     return Reading(reading.runs, [*remarks, *reading.remarks])
+
+
+def _add_models(
+    unit: Unit, top: str, stored: list[Stored], remarks: list[Remark]
+) -> dict[str, Model]:
+    models: dict[str, Model] = {}
+    logged: dict[str, list[Point]] = {}
+    for file in (file for file in unit.files if file.startswith(top)):
+        model_id, kind, key = [*file[len(top) :].split("/", 2), ""][:3]
+        model = models.setdefault(model_id, Model(model_id, None))
+        try:
+            if kind == _META:
+                meta = _meta(unit, file)
+                model.name, model.run = str(meta.get("name", model_id)), meta.get("source_run_id")
+                model.is_deleted = meta.get("lifecycle_stage") == "deleted"
+            elif kind == "params":
+                model.params[key] = _bytes(unit.path(file)).decode(errors="replace")
+            else:
+                for step, time, value, (run_id, *data) in _lines(_bytes(unit.path(file)), 4):
+                    point = Point(step, time, value, key, *_dataset(data), model_id)
+                    logged.setdefault(run_id, []).append(point)
+        except Unreadable as error:
+            remarks.append(Remark(file, str(error)))
+    for run in (run for run in stored if run.id in logged):
+        keys = {point.key for point in logged[run.id]} - {point.key for point in run.points}
+        for metric in (m for m in run.metrics if m.name in keys):
+            run.points += _points(metric.name, _bytes(unit.path(metric.source or "")))
+        run.points = each_once(run.points, logged[run.id])
+    return models
 
 
 def _read_run(
@@ -133,13 +176,19 @@ def _read_run(
         title=optional_text(meta.get("run_name") or meta.get("name")),
         status=_STATUS.get(status, "") if isinstance(status := meta.get("status"), int) else "",
         start_ms=meta.get("start_time"),
+        end_ms=meta.get("end_time"),
     )
     base = unit.path(folder)
     for file in files:
         kind, _, key = file.partition("/")
         if kind == "metrics":
             try:
-                if (curve := _curve(_bytes(f"{base}/{file}"))).values:
+                curve = _plain_curve(data := _bytes(f"{base}/{file}"))
+                if curve is None:
+                    points = sorted(_points(key, data), key=lambda point: point[:3])
+                    curve = Curve([p.step for p in points], [p.value for p in points])
+                    run.points += points if any(point.dataset for point in points) else ()
+                if curve.values:
                     run.metrics.append(from_curve(key, curve, source=f"{folder}/{file}"))
             except Unreadable as error:
                 remarks.append(Remark(f"{folder}/{file}", str(error)))
@@ -184,8 +233,8 @@ def _datasets(unit: Unit, experiment: str, link: dict[str, Any]) -> list[tuple[s
     return []
 
 
-def _curve(data: bytes) -> Curve:
-    """Lines of `timestamp value step`, in MLflow's order: by step, then time, then value."""
+def _plain_curve(data: bytes) -> Curve | None:
+    """The curve of lines that are all `timestamp value step`, where the steps only rise."""
     gaps = data.translate(None, _IN_NUMBERS)
     if data.endswith(b"\n") and gaps == b"  \n" * (len(gaps) // 3):
         with suppress(Unreadable):
@@ -193,21 +242,33 @@ def _curve(data: bytes) -> Curve:
             steps, values = numbers[2::3], numbers[1::3]
             if all(map(lt, steps, steps[1:])):
                 return Curve(steps, values)
-    points = sorted(_points(data))
-    return Curve([point[0] for point in points], [point[2] for point in points])
+    return None
 
 
-def _points(data: bytes) -> Iterator[tuple[int, int, float]]:
-    lines = data.split(b"\n")
-    if len(lines[-1].split()) < (len(lines[0].split()) if len(lines) > 1 else 3):
-        lines.pop()  # empty, or still being written
+def _points(key: str, data: bytes) -> list[Point]:
+    return [
+        Point(step, time, value, key, *_dataset(rest))
+        for step, time, value, rest in _lines(data, 3)
+    ]
+
+
+def _dataset(words: list[str]) -> tuple[str | None, str | None]:
+    """The name, which may hold spaces, and the digest that end a line."""
+    return (" ".join(words[:-1]), words[-1]) if len(words) > 1 else (None, None)
+
+
+def _lines(data: bytes, width: int) -> Iterator[tuple[int, int, float, list[str]]]:
+    """Each line's step, time, value and further words. A line has `width` words as a rule."""
+    *lines, last = data.decode(errors="replace").split("\n")
+    if len(last.split()) >= (len(lines[0].split()) if lines else width):
+        lines.append(last)  # else it is empty, or still being written
     for number, line in enumerate(lines, 1):
         if fields := line.split():
             try:
-                step = int(fields[2]) if len(fields) > 2 else 0
-                yield step, int(fields[0]), float(fields[1])
+                step = int(fields[2]) if len(fields) > 2 or width > 3 else 0
+                yield step, int(fields[0]), float(fields[1]), fields[3:] or [""]
             except (ValueError, IndexError):
                 raise Unreadable(f"line {number} is not `timestamp value step`") from None
 
 
-ADAPTER = Adapter("mlflow-files", 1, FINAL, claim, read)
+ADAPTER = Adapter("mlflow-files", 2, FINAL, claim, read)

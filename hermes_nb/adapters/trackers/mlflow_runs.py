@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hermes_nb.adapters.base import join
-from hermes_nb.adapters.trackers.fields import from_epoch, given_name
+from hermes_nb.adapters.trackers.fields import from_epoch, given_name, is_drawn_shape, script_path
+from hermes_nb.adapters.trackers.kept import with_reported_best
+from hermes_nb.adapters.trackers.marks import marks_of
+from hermes_nb.adapters.trackers.mlflow_models import (
+    UNNAMED_DATASET,
+    Model,
+    Point,
+    keys_on_several_datasets,
+    metrics_of,
+    rival_models,
+)
 from hermes_nb.adapters.trackers.series import results
 from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.metrics.roles import is_incidental, role_of, split_in
@@ -43,6 +55,9 @@ class Stored:
     tags: dict[str, str] = field(default_factory=dict)
     metrics: list[Metric] = field(default_factory=list)
     datasets: list[tuple[str, str, str]] = field(default_factory=list)  # name, digest, context
+    end_ms: object = None
+    points: list[Point] = field(default_factory=list)  # of the keys logged for a model or dataset
+    model: str = ""  # the logged model that it stands for, if it is one of several in its run
 
     @property
     def label(self) -> str | None:
@@ -51,12 +66,14 @@ class Stored:
     @property
     def name(self) -> str:
         place = "" if self.store in ("mlflow.db", "mlruns") else self.store
-        return join(place, f"{self.experiment}/{self.label or 'run'}/{self.id[:12]}")
+        own = self.model.removeprefix("m-") or self.id
+        return join(place, f"{self.experiment}/{self.label or 'run'}/{own[:12]}")
 
 
-def as_reading(stored: Sequence[Stored]) -> Reading:
+def as_reading(stored: Sequence[Stored], models: Mapping[str, Model]) -> Reading:
     """The runs of a store. A parent that scored nothing itself is no run."""
     by_id = {run.id: run for run in stored}
+    stored = _with_models(stored, models)
     children: dict[str, list[Stored]] = {}
     for run in stored:
         if run.tags.get(PARENT) in by_id:
@@ -75,6 +92,42 @@ def as_reading(stored: Sequence[Stored]) -> Reading:
         else:
             runs.append(_as_run(run, run.params))
     return Reading(runs, remarks)
+
+
+def _with_models(stored: Sequence[Stored], models: Mapping[str, Model]) -> list[Stored]:
+    """Each dataset's points apart, and a run for each model where a run has rivals."""
+    several: dict[str, set[str]] = defaultdict(set)
+    for run in stored:
+        several[run.experiment] |= keys_on_several_datasets(run.points)
+    found = []
+    for run in stored:
+        if not run.points:
+            found.append(run)
+            continue
+        contexts = {digest: context for _, digest, context in run.datasets}
+        rivals = rival_models(run.points, models)
+        for model in (model for model in rivals if not models[model].is_deleted):
+            points = [point for point in run.points if point.model == model]
+            metrics = metrics_of(points, several[run.experiment], contexts)
+            found.append(_as_model(run, model, models[model], metrics))
+        rest = [point for point in run.points if point.model not in rivals]
+        keys = {point.key for point in run.points}
+        run.metrics = [metric for metric in run.metrics if metric.name not in keys]
+        run.metrics += metrics_of(rest, several[run.experiment], contexts)
+        scored = {point.model for point in rest if point.model in models}
+        if len(scored) == 1 and (other := models[scored.pop()]).run != run.id:
+            run.params = {"logged_model": other.name} | other.params | run.params
+        if run.metrics or not rivals:
+            found.append(run)
+    return found
+
+
+def _as_model(run: Stored, model_id: str, model: Model, metrics: list[Metric]) -> Stored:
+    """A name that a person gave the run stays in the title, since it may be the arm or the seed."""
+    is_drawn = not run.label or is_drawn_shape(run.label)
+    title = model.name if is_drawn else f"{run.label}_{model.name}"
+    params = run.params | model.params
+    return dataclasses.replace(run, model=model_id, title=title, params=params, metrics=metrics)
 
 
 def _are_replicates(siblings: Sequence[Stored]) -> bool:
@@ -110,18 +163,20 @@ def _as_child(stored: Stored, parent: Stored, is_replicate: bool) -> Run:
 
 def _as_run(stored: Stored, params: dict[str, str]) -> Run:
     config: Config = {key: typed(value) for key, value in params.items()}
-    start = as_number(stored.start_ms)
+    start, end = as_number(stored.start_ms), as_number(stored.end_ms)
     return Run(
         name=stored.name,
         source_path=stored.source_path,
-        metrics=results(stored.metrics),
+        metrics=with_reported_best(results(stored.metrics), config),
+        marks=marks_of(stored.metrics),
         config=config,
         status=_STATUS.get(stored.status, "unknown"),
         started=from_epoch(start / 1000) if start else None,
+        ended=from_epoch(end / 1000) if end else None,
         notes=stored.tags.get(_NOTE),
         family=stored.experiment,
         title=stored.label,
-        script=stored.tags.get(_SCRIPT),
+        script=script_path(stored.tags.get(_SCRIPT)),
         commit=stored.tags.get(_COMMIT),
         corpus_facts=_corpus_facts(stored),
     )
@@ -133,7 +188,7 @@ def _corpus_facts(stored: Stored) -> tuple[CorpusFact, ...]:
         split = split_in(context)
         role = split and ("train" if split == "train" else "eval")
         evidence = f"MLflow dataset {name}"
-        if name != "dataset":  # what MLflow calls one that was given no name
+        if name != UNNAMED_DATASET:
             facts.append(CorpusFact("source", name, evidence, role=role))
         facts.append(CorpusFact("fingerprint", digest, evidence, role=role, kind="mlflow_digest"))
     return tuple(dict.fromkeys(facts))

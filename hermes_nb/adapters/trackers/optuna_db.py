@@ -10,7 +10,14 @@ from typing import Any
 from hermes_nb.adapters.base import Adapter, Tree, Unit
 from hermes_nb.adapters.trackers.claiming import databases
 from hermes_nb.adapters.trackers.fields import sequence
-from hermes_nb.adapters.trackers.optuna_trials import FINAL, METRIC_NAMES, Study, Trial, as_runs
+from hermes_nb.adapters.trackers.optuna_trials import (
+    CONSTRAINTS,
+    FINAL,
+    METRIC_NAMES,
+    Study,
+    Trial,
+    as_runs,
+)
 from hermes_nb.formats.documents import parse_json
 from hermes_nb.formats.sqlite import columns, read_database
 from hermes_nb.model import Direction, Reading
@@ -64,6 +71,9 @@ def _fill(db: Connection, trials: dict[int, Trial]) -> None:
         db, trials, "SELECT trial_id, key, value_json FROM trial_user_attributes"
     ):
         trial.attributes[key] = parse_json(value)
+    query = "SELECT trial_id, key, value_json FROM trial_system_attributes"
+    for trial, key, value in _owned(db, trials, f"{query} WHERE key LIKE '{CONSTRAINTS}%'"):
+        trial.note(key, parse_json(value))
     for trial, _, value in _numbers(db, trials, "trial_values", "objective", "value"):
         trial.values.append(value)
     table = "trial_intermediate_values"
@@ -86,4 +96,4 @@ def _numbers(
         yield trial, place, _INFINITIES.get(named, math.nan) if value is None else value
 
 
-ADAPTER = Adapter("optuna", 1, FINAL, claim, read)
+ADAPTER = Adapter("optuna", 2, FINAL, claim, read)

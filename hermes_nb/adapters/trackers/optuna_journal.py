@@ -19,7 +19,7 @@ _HINT = re.compile("optuna|journal|stud(y|ies)|hpo|tun(e|ing)|search|sweep", re.
 _STATES = ("RUNNING", "COMPLETE", "PRUNED", "FAIL", "WAITING")
 _DIRECTIONS: dict[int, Direction] = {1: "lower", 2: "higher"}
 _NEW_STUDY, _DELETE_STUDY, _STUDY_SYSTEM_ATTRIBUTE, _NEW_TRIAL = 0, 1, 3, 4
-_PARAM, _STATE, _INTERMEDIATE, _TRIAL_ATTRIBUTE = 5, 6, 7, 8
+_PARAM, _STATE, _INTERMEDIATE, _TRIAL_ATTRIBUTE, _TRIAL_SYSTEM_ATTRIBUTE = 5, 6, 7, 8, 9
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -93,6 +93,8 @@ def _new_trial(number: int, operation: dict[str, Any]) -> Trial:
         trial.report(step, value)
     for name, stored in mapping(operation.get("params")).items():
         trial.set_param(name, stored, operation["distributions"][name])
+    for attribute in mapping(operation.get("system_attrs")).items():
+        trial.note(*attribute)
     return trial
 
 
@@ -114,6 +116,9 @@ def _update(trial: Trial, operation: dict[str, Any]) -> None:
         trial.report(operation["step"], operation["intermediate_value"])
     elif code == _TRIAL_ATTRIBUTE:
         trial.attributes |= operation["user_attr"]
+    elif code == _TRIAL_SYSTEM_ATTRIBUTE:
+        for attribute in operation["system_attr"].items():
+            trial.note(*attribute)
 
 
-ADAPTER = Adapter("optuna-journal", 1, FINAL, claim, read)
+ADAPTER = Adapter("optuna-journal", 2, FINAL, claim, read)

@@ -10,12 +10,14 @@ from typing import Any
 from hermes_nb.adapters.trackers.fields import from_iso, mapping, sequence
 from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.formats.documents import flatten, parse_json
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.model import Direction, Metric, Run, Status
+from hermes_nb.model import Direction, Metric, Run, Status, replace
 
 FINAL = "the trial's value"
 METRIC_NAMES = "study:metric_names"
+CONSTRAINTS = "constraints"
 _STATUS: dict[str, Status] = {
     "COMPLETE": "finished",
     "PRUNED": "failed",
@@ -34,6 +36,13 @@ class Trial:
     params: dict[str, Any] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
     reported: dict[float, float] = field(default_factory=dict)  # intermediate values by step
+    is_infeasible: bool = False
+
+    def note(self, key: str, value: object) -> None:
+        """Take a system attribute. A constraint above 0 is broken."""
+        if key.partition(":")[0] == CONSTRAINTS and value is not None:
+            amounts = map(as_number, value if isinstance(value, list) else [value])
+            self.is_infeasible |= any(amount is not None and amount > 0 for amount in amounts)
 
     def report(self, step: float | str, value: float) -> None:
         self.reported[float(step)] = float(value)
@@ -94,14 +103,20 @@ def _as_run(path: str, family: str, study: Study, trial: Trial) -> Run:
     settings = {
         k: v for k, v in flatten(trial.attributes).items() if k not in scores and k not in stated
     }
+    status = _STATUS.get(trial.state, "unknown")
+    notes = "pruned by Optuna" if trial.state == "PRUNED" else None
+    if trial.is_infeasible and status == "finished":
+        status, notes = "failed", "infeasible: it breaks a constraint of the study"
+    objective = study.objectives[0]
+    metrics = [replace(m, is_headline=m.name == objective) for m in series.metrics(stated)]
     return Run(
         name=f"{path}/{family}/trial_{trial.number}",
         source_path=path,
-        metrics=(*series.metrics(stated), *(Metric(*score) for score in scores.items())),
+        metrics=(*metrics, *(Metric(*score) for score in scores.items())),
         config=settings | flatten(trial.params),
-        status=_STATUS.get(trial.state, "unknown"),
+        status=status,
         started=from_iso(trial.started, utc=study.in_utc),
-        notes="pruned by Optuna" if trial.state == "PRUNED" else None,
+        notes=notes,
         family=family,
         goals={
             n: goal for n, goal in zip(study.objectives, study.directions, strict=False) if goal

@@ -6,7 +6,8 @@ import re
 from array import array
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from posixpath import basename, dirname
+from pathlib import PureWindowsPath
+from posixpath import dirname
 from typing import Any
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
@@ -18,8 +19,10 @@ from hermes_nb.adapters.trackers.fields import (
     load_optional,
     mapping,
     optional_text,
+    script_path,
     sequence,
 )
+from hermes_nb.adapters.trackers.marks import marks_of
 from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.numbers import as_number
@@ -83,13 +86,14 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         source_path=unit.files[0],
         files=unit.files[1:],
         metrics=tuple(metrics.values()),
+        marks=marks_of(metrics.values()),
         config=flatten({key: value for key, value in config.items() if key != "__doc__"}),
         status=_STATUS.get(str(about.get("status")), "unknown"),
         started=from_iso(about.get("start_time"), utc=True),
         notes=optional_text(mapping(about.get("meta")).get("comment")),
         family=family,
         home=unit.key or None,
-        script=optional_text(experiment.get("mainfile")),
+        script=script_path(experiment.get("mainfile")),
         commit=optional_text(repository.get("commit")),
         corpus_facts=(*_resources(about), *_sources(experiment)),
     )
@@ -144,8 +148,8 @@ def _resources(about: dict[str, Any]) -> Iterator[CorpusFact]:
     """Each resource is (its path, the path of a copy whose name holds its md5)."""
     for resource in map(sequence, sequence(about.get("resources"))):
         if resource and (digest := _STORED_MD5.search(str(resource[-1]))):
-            evidence = f"Sacred resource {basename(str(resource[0]))}"
+            evidence = f"Sacred resource {PureWindowsPath(str(resource[0])).name}"
             yield CorpusFact("fingerprint", digest[1], evidence, kind="sacred_md5")
 
 
-ADAPTER = Adapter("sacred", 1, "the last point logged, and the run's result", claim, read)
+ADAPTER = Adapter("sacred", 2, "the last point logged, and the run's result", claim, read)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hermes_nb.adapters.trackers.divergence import hidden_nans
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import METRICS
-from hermes_nb.metrics.summary import from_curve
+from hermes_nb.metrics.history import from_history, one_history
 from hermes_nb.model import Curve, Metric, replace
 
 # Frameworks log these beside their metrics, to say where the run is.
@@ -49,21 +49,70 @@ class Series(dict[str, tuple["array[float]", "array[float]"]]):
         self[name][0].extend(steps)
         self[name][1].extend(values)
 
-    def metrics(self, stated: Mapping[str, float] | None = None) -> tuple[Metric, ...]:
-        """Each series' last point, unless the tool states a final value of its own."""
-        found = {name: _last_point(name, *self[name]) for name in self if self[name][1]}
+    def goes_back(self, later: Series) -> bool:
+        """Whether a later sitting began again from nothing, with most of the curves here."""
+        curves = [name for name, (steps, _) in self.items() if steps and steps[0] < steps[-1]]
+        again = [
+            name
+            for name in curves
+            if name in later and later[name][0] and _restarts(self[name][0], later[name][0])
+        ]
+        return 2 * len(again) > len(curves)
+
+    def continue_with(self, later: Series, purge: float | None = None) -> None:
+        """Add a later sitting. `purge` is the step from which it said that it would log again."""
+        if self.goes_back(later):
+            for name in self.keys() - later.keys():  # results of the training that was replaced
+                del self[name]
+        elif purge is not None and not self.keys().isdisjoint(later):
+            self._purge(purge)
+        for name, (steps, values) in later.items():
+            held_steps, held_values = self[name]
+            if len(held_steps) > 1 and steps and held_steps[-2] < held_steps[-1] == steps[0]:
+                del held_steps[-1], held_values[-1]
+            self.extend(name, steps, values)
+
+    def _purge(self, first_step: float) -> None:
+        for name, points in list(self.items()):
+            kept = [point for point in zip(*points, strict=True) if point[0] < first_step]
+            del self[name]
+            if kept:
+                self.extend(name, *zip(*kept, strict=True))
+
+    def add_process(self, other: Series) -> None:
+        """Add what another process logged meanwhile, at the steps that have no point yet."""
+        for name, (steps, values) in other.items():
+            if name not in self:
+                self[name] = steps, values
+            elif not set(steps).issubset(self[name][0]):
+                points = dict(zip(steps, values, strict=True))
+                points.update(zip(*self.pop(name), strict=True))
+                self.extend(name, *zip(*sorted(points.items()), strict=True))
+
+    def metrics(
+        self, stated: Mapping[str, float] | None = None, *, may_stray: bool = True
+    ) -> tuple[Metric, ...]:
+        """The end of each series, unless the tool states a value that is not the last it logged."""
+        found = {
+            name: _with_whole_step(from_history(name, Curve(*points), may_stray=may_stray))
+            for name, points in self.items()
+            if points[1]
+        }
         for name, value in (stated or {}).items():
             if name not in found:
                 found[name] = Metric(name, value)
-            elif not _same(value, found[name].value):
+            elif not _same(value, self[name][1][-1]) and not _same(value, found[name].value):
                 found[name] = replace(found[name], value=value, step=None, basis="stated")
         return results(found.values())
 
 
-def _last_point(name: str, steps: Sequence[float], values: Sequence[float]) -> Metric:
-    metric = from_curve(name, Curve(steps, values))
-    is_whole = steps[-1] % 1 == 0 and abs(steps[-1]) < 2**53
-    return replace(metric, step=int(steps[-1])) if is_whole else metric
+def _restarts(before: Sequence[float], after: Sequence[float]) -> bool:
+    return one_history(Curve(both := [before[0], before[-1], *after], both))[1] == "restarted"
+
+
+def _with_whole_step(metric: Metric) -> Metric:
+    step = metric.step or 0
+    return replace(metric, step=int(step)) if step % 1 == 0 and abs(step) < 2**53 else metric
 
 
 def _same(one: float, other: float) -> bool:
@@ -84,5 +133,6 @@ def numbers_in(tree: Mapping[str, object], joint: str = ".") -> dict[str, float]
 
 def results(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
     """A run's metrics without its counters, and with a divergence that was hidden put back."""
-    found = {metric.name: metric for metric in metrics if metric.name not in _POSITIONS}
-    return tuple((found | hidden_nans(found)).values())
+    found = [metric for metric in metrics if metric.name not in _POSITIONS]
+    mended = hidden_nans({metric.name: metric for metric in found if metric.condition is None})
+    return tuple(m if m.condition else mended.get(m.name, m) for m in found)

@@ -63,6 +63,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         files=unit.files[1:],
         config=flatten({"env_id": environment}) if environment not in (None, "None") else {},
         started=from_epoch(min(starts.values(), default=None)),
+        step_axis="timestep",
         home=unit.key or None,
     )
     if unit.files[0].endswith(_PROGRESS):
@@ -104,4 +105,4 @@ def _episodes(unit: Unit, starts: dict[str, float], remarks: list[Remark]) -> Se
     return series
 
 
-ADAPTER = Adapter("stable-baselines3", 1, "the last value logged", claim, read)
+ADAPTER = Adapter("stable-baselines3", 2, "the last value logged", claim, read)

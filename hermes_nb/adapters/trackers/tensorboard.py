@@ -10,11 +10,13 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import upwards
 from hermes_nb.adapters.trackers.event_log import EventLog, is_event_file, read_events
 from hermes_nb.adapters.trackers.fields import folder_name, from_epoch
-from hermes_nb.model import Reading, Remark, Run
+from hermes_nb.adapters.trackers.marks import marks_of
+from hermes_nb.model import Metric, Reading, Remark, Run, replace
 
 # Keras, and many a script, keep one writer for each split.
 _SPLITS = frozenset({"train", "training", "val", "valid", "validation", "eval", "test"})
 _TIMESTAMP = re.compile(r"\d{10}\.\d+")
+_Folders = dict[str, tuple[EventLog, list[str]]]
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -42,15 +44,23 @@ def _split_parents(folders: Iterable[str]) -> set[str]:
 
 def read(unit: Unit, _detailed: Container[str]) -> Reading:
     remarks: list[Remark] = []
+    return Reading(as_runs(unit, read_folders(unit, remarks), remarks), remarks)
+
+
+def read_folders(unit: Unit, remarks: list[Remark]) -> _Folders:
+    """The log and the files of each folder that is a run."""
     files: dict[str, list[str]] = {}
     for file in filter(is_event_file, unit.files):
         files.setdefault(dirname(file), []).append(file)
     logs = {folder: read_events(unit, files[folder], remarks) for folder in sorted(files)}
     for child, parent in _fold_children(logs):
         files.setdefault(parent, []).extend(files.pop(child))
+    return {folder: (log, files[folder]) for folder, log in logs.items()}
+
+
+def as_runs(unit: Unit, folders: _Folders, remarks: list[Remark]) -> list[Run]:
     runs = []
-    for folder, log in logs.items():
-        source, *others = files[folder]
+    for folder, (log, (source, *others)) in folders.items():
         if not log.series:
             remarks.append(Remark(source, "an event file with no scalars", is_problem=False))
             continue
@@ -58,13 +68,20 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
             name=folder_name(unit, folder),
             source_path=source,
             files=tuple(others),
-            metrics=log.series.metrics(),
+            metrics=(metrics := tuple(map(_by_keras_epoch, log.series.metrics()))),
+            marks=marks_of(metrics),
             config=log.config,
             started=from_epoch(log.started),
+            ended=from_epoch(log.ended),
             home=folder or None,
         )
         runs.append(run)
-    return Reading(runs, remarks)
+    return runs
+
+
+def _by_keras_epoch(metric: Metric) -> Metric:
+    is_by_epoch = metric.name.startswith(("train/epoch_", "validation/epoch_"))
+    return replace(metric, step_axis="epoch") if is_by_epoch else metric
 
 
 def _fold_children(logs: dict[str, EventLog]) -> Iterator[tuple[str, str]]:
@@ -81,7 +98,7 @@ def _fold_children(logs: dict[str, EventLog]) -> Iterator[tuple[str, str]]:
             names = list(log.series)
         else:
             continue
-        target = logs.setdefault(parent, EventLog(started=log.started))
+        target = logs.setdefault(parent, EventLog(started=log.started, ended=log.ended))
         target.config |= log.config
         for name, points in zip(names, logs.pop(child).series.values(), strict=True):
             # `add_hparams` repeats a score at step 0, which must not end that score's curve.
@@ -118,4 +135,4 @@ def _single_trials(logs: dict[str, EventLog]) -> set[str]:
     }
 
 
-ADAPTER = Adapter("tensorboard", 1, "the last point written", claim, read)
+ADAPTER = Adapter("tensorboard", 2, "the end of the curve, as TensorBoard draws it", claim, read)

@@ -17,7 +17,10 @@ from hermes_nb.adapters.trackers.fields import (
     optional_text,
     public,
     script_in,
+    script_path,
 )
+from hermes_nb.adapters.trackers.kept import with_reported_best
+from hermes_nb.adapters.trackers.marks import marks_of
 from hermes_nb.adapters.trackers.series import Series
 from hermes_nb.adapters.trackers.text_logs import json_records
 from hermes_nb.formats.documents import flatten, parse_json
@@ -115,19 +118,21 @@ def _store_of(file: str) -> str:
 def _as_run(unit: Unit, run: _Logged) -> Run:
     config, code = flatten(public(run.config)), mapping(run.config.get("_Code"))
     script, argv = script_in(run.config.get("_Command"))
+    metrics = with_reported_best(run.series.metrics(), config)
     label = run.name if run.id == run.name else f"{run.name}/{run.id[:12]}"
     return Run(
         name=join(_store_of(unit.key), f"{run.project}/{label}"),
         source_path=run.source,
-        metrics=run.series.metrics(),
+        metrics=metrics,
+        marks=marks_of(metrics),
         config=config,
         started=from_iso(run.config.get("_Created") or run.started, utc=True),
         family=optional_text(run.config.get("_Group")) or run.project,
         title=run.name,
-        script=optional_text(code.get("path")) or script,
+        script=script_path(code.get("path")) or script,
         argv=argv,
         commit=optional_text(code.get("git_commit")),
     )
 
 
-ADAPTER = Adapter("trackio", 1, "the last value logged", claim, read)
+ADAPTER = Adapter("trackio", 2, "the last value logged", claim, read)

@@ -12,7 +12,7 @@ from typing import Any
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import present
-from hermes_nb.adapters.trackers.event_log import is_event_file
+from hermes_nb.adapters.trackers.event_log import is_event_file, read_events
 from hermes_nb.adapters.trackers.fields import (
     folder_name,
     from_epoch,
@@ -20,12 +20,12 @@ from hermes_nb.adapters.trackers.fields import (
     mapping,
     sequence,
 )
+from hermes_nb.adapters.trackers.kept import as_kept, is_evaluated
 from hermes_nb.adapters.trackers.series import Series, numbers_in, results
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import FILE_MB
-from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Config, Direction, Metric, Reading, Remark, Run, Status, replace
 
 _STATE, _ARGUMENTS = "trainer_state.json", "training_args.bin"
@@ -43,7 +43,7 @@ _SETTINGS = frozenset(
     num_train_epochs max_steps warmup_ratio warmup_steps lr_scheduler_type optim fp16 bf16
     per_device_train_batch_size gradient_accumulation_steps label_smoothing_factor
     metric_for_best_model greater_is_better load_best_model_at_end neftune_noise_alpha
-    max_length max_seq_length beta loss_type""".split()  # noqa: SIM905
+    save_total_limit max_length max_seq_length beta loss_type""".split()  # noqa: SIM905
 )
 _PEFT_SETTINGS = ("peft_type", "r", "lora_alpha", "lora_dropout", "use_dora", "target_modules")
 _CLASS, _OTHER = object(), object()
@@ -62,20 +62,23 @@ def claim(tree: Tree) -> Iterator[Unit]:
         if output and dirname(output) in saves and _COPY.fullmatch(basename(output)):
             yield Unit(tree.root, output, (), tuple(tree.under(output)))
             continue
-        places = list(dict.fromkeys([output, *newest[:2]]))
-        files = [join(folder, _STATE) for folder in newest[:2]]
+        newest = newest[: 2 + (output in folders)]
+        places = list(dict.fromkeys([output, *newest]))
+        files = [join(folder, _STATE) for folder in newest]
         for name in (_ARGUMENTS, _ADAPTER, _MODEL):
             files += [file for place in places for file in present(tree, place, name)][:1]
         files += present(tree, output, *_RESULTS)
         events = sorted(filter(is_event_file, tree.under(join(output, "runs"))), key=basename)
-        covers = [*present(tree, output, *_SAVED_BESIDE), *events[1:]]
+        covers = [*present(tree, output, *_SAVED_BESIDE), *events[1:-1]]
         for child in tree.children.get(output, ()):
             covers += tree.under(child) if _CHECKPOINT.fullmatch(basename(child)) else ()
-        yield Unit(tree.root, output, (*files, *events[:1]), tuple(covers))
+        yield Unit(
+            tree.root, output, (*files, *dict.fromkeys(events[:1] + events[-1:])), tuple(covers)
+        )
 
 
 def _step_of(folder: str) -> float:
-    """The state saved at the top comes after every checkpoint."""
+    """The state saved at the top comes first in line, since it is saved after training."""
     return int(found[1]) if (found := _CHECKPOINT.fullmatch(basename(folder))) else float("inf")
 
 
@@ -85,17 +88,26 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         return Reading(remarks=[Remark(unit.key, reason, is_problem=False)])
     remarks: list[Remark] = []
     source, state = _newest_state(unit, remarks)
-    history = [mapping(entry) for entry in sequence(state.get("log_history"))]
+    history = _history(state)
     config = _settings(unit, state, remarks)
     # The events repeat the history. The name of the first file says when the run began.
-    began = is_event_file(unit.files[-1]) and re.search(r"tfevents\.(\d+)", unit.files[-1])
+    events = list(filter(is_event_file, unit.files))
+    began = re.search(r"tfevents\.(\d+)", events[0]) if events else None
+    status, kept = _status(state, history), _restored_step(state, config)
+    is_trimmed = status == "unfinished" and _is_all_that_is_left(unit, source, state, config)
+    saved = _saved_results(unit, source, state, remarks)
+    if is_trimmed and (not events or _tells_its_end(unit, events[-1], remarks)):
+        status = "finished"
+    metrics = _metrics(history, saved, kept if status == "finished" else None)
+    if is_trimmed and status == "finished":
+        metrics = tuple(replace(m, last_step=None, history="trimmed") for m in metrics)
     run = Run(
         name=folder_name(unit, unit.key),
         source_path=source,
         files=tuple(file for file in unit.files if file != source),
-        metrics=_metrics(unit, history, config.get("load_best_model_at_end") is True, remarks),
+        metrics=metrics,
         config=config,
-        status=_status(state, history),
+        status=status,
         started=from_epoch(int(began[1])) if began else None,
         home=unit.key or None,
         goals=_goal(config),
@@ -103,36 +115,89 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     return Reading([run], remarks)
 
 
+def _history(state: dict[str, Any]) -> list[dict[str, Any]]:
+    return [mapping(entry) for entry in sequence(state.get("log_history"))]
+
+
 def _newest_state(unit: Unit, remarks: list[Remark]) -> tuple[str, dict[str, Any]]:
     """A job that was killed while it saved leaves a broken state, and a good one before it."""
-    for file in unit.files:
-        if basename(file) == _STATE and (state := load_optional(unit, file, load_json, remarks)):
-            return file, mapping(state)
+    files = [file for file in unit.files if basename(file) == _STATE]
+    for at, file in enumerate(files):
+        if not (state := mapping(load_optional(unit, file, load_json, remarks))):
+            continue
+        step = as_number(state.get("global_step")) or 0
+        for later in (other for other in files[at + 1 :] if _step_of(dirname(other)) > step):
+            # A checkpoint past the top's state either resumed it, or is left from another training.
+            resumed = mapping(load_optional(unit, later, load_json, remarks))
+            if resumed and repr(_history(resumed)[:1]) == repr(_history(state)[:1]):
+                return later, resumed
+        return file, state
     raise Unreadable(f"{_STATE} is {remarks[0].reason if remarks else 'empty'}")
 
 
-def _metrics(
-    unit: Unit, history: list[dict[str, Any]], reloads_best: bool, remarks: list[Remark]
-) -> tuple[Metric, ...]:
-    series = Series()
-    for entry in history:
-        series.add_row(as_number(entry.get("step")) or 0, entry)
-    series.pop("learning_rate", None)  # the schedule
-    found = {metric.name: metric for metric in series.metrics()}
-    ended = next((at for at, entry in enumerate(history) if "train_runtime" in entry), len(history))
-    scored_afterwards = {name for entry in history[ended + 1 :] for name in entry}
+def _restored_step(state: dict[str, Any], config: Config) -> int | None:
+    """The step of the checkpoint that the Trainer goes back to when it ends, if it does."""
+    best = _CHECKPOINT.search(str(state.get("best_model_checkpoint"))[-32:])
+    # Without the arguments: naming a best checkpoint is what the option has always done.
+    is_restored = config.get("load_best_model_at_end", True) is True
+    return int(best[1]) if best and is_restored else None
+
+
+def _is_all_that_is_left(unit: Unit, source: str, state: dict[str, Any], config: Config) -> bool:
+    """With room for one checkpoint, the Trainer ends by deleting all but the best."""
+    is_alone = sum(basename(file) == _STATE for file in unit.files) == 1
+    is_best = _restored_step(state, config) == _step_of(dirname(source))
+    return is_alone and is_best and config.get("save_total_limit") == 1
+
+
+def _tells_its_end(unit: Unit, file: str, remarks: list[Remark]) -> bool:
+    """Whether an event file holds the end of training, or only an evaluation after it."""
+    logged = read_events(unit, [file], remarks).series
+    return "train/train_runtime" in logged or (bool(logged) and "train/loss" not in logged)
+
+
+def _saved_results(
+    unit: Unit, source: str, state: dict[str, Any], remarks: list[Remark]
+) -> dict[str, Metric]:
+    """What `save_metrics` wrote, unless the training was resumed and went on since."""
+    found = {}
+    is_resumed = dirname(source) != unit.key and join(unit.key, _STATE) in unit.files
     for file in (join(unit.key, name) for name in _RESULTS):
         saved = numbers_in(mapping(load_optional(unit, file, load_json, remarks)))
-        for name, value in saved.items():
-            if name not in found:
-                found[name] = Metric(name, value, source=file)
-            elif name.startswith("eval_") and name not in scored_afterwards:
-                # The state was saved before the closing evaluation.
-                found[name] = replace(found[name], value=value, source=file)
-        scored_afterwards.update(saved)
-    for name in scored_afterwards if reloads_best else ():
-        if name in found and name.startswith("eval_") and role_of(name) != "cost":
-            found[name] = replace(found[name], basis="best")
+        if is_resumed and saved and saved.get("epoch", 0) < (as_number(state.get("epoch")) or 0):
+            remarks.append(Remark(file, "saved before the run was resumed", is_problem=False))
+        else:
+            found |= {name: Metric(name, value, source=file) for name, value in saved.items()}
+    return found
+
+
+def _metrics(
+    history: list[dict[str, Any]], saved: dict[str, Metric], kept: int | None
+) -> tuple[Metric, ...]:
+    """`kept` is the step of the restored checkpoint, which all later evaluations are of."""
+    series, closing = Series(), dict[str, Metric]()
+    last = max((at for at, entry in enumerate(history) if "loss" in entry), default=0)
+    ends = (at for at, entry in enumerate(history) if "train_runtime" in entry and at >= last)
+    ended = next(ends, len(history))
+    for at, entry in enumerate(history):
+        numbers = numbers_in(entry)
+        for name in filter(is_evaluated, list(numbers)) if at > ended and kept is not None else ():
+            closing[name] = Metric(name, numbers.pop(name))
+        series.add_row(numbers.get("step", 0), numbers)
+    series.pop("learning_rate", None)  # the schedule
+    found = {metric.name: metric for metric in series.metrics()}
+    if kept is not None:
+        found |= {name: as_kept(found[name], kept) for name in filter(is_evaluated, found)}
+    scored_afterwards = {name for entry in history[ended + 1 :] for name in entry}
+    for name, metric in (saved | closing).items():
+        if name not in found:
+            found[name] = metric
+        elif name in closing or (name.startswith("eval_") and name not in scored_afterwards):
+            # The closing evaluation may be on more data, and may come after the state was saved.
+            found[name] = replace(found[name], value=metric.value, source=metric.source)
+        if kept is not None and is_evaluated(name) and found[name].basis != "kept":
+            end = found[name].step
+            found[name] = replace(found[name], basis="kept", step=kept, last_step=end)
     return results(found.values())
 
 
@@ -205,4 +270,4 @@ def _goal(config: Config) -> dict[str, Direction]:
     return {f"eval_{name.removeprefix('eval_')}": "higher" if greater else "lower"}
 
 
-ADAPTER = Adapter("trainer", 1, "the last entry of the Trainer's history", claim, read)
+ADAPTER = Adapter("trainer", 2, "the last entry of the Trainer's history", claim, read)

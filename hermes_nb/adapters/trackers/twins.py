@@ -1,9 +1,10 @@
 """One execution that two tools recorded, made one run.
 
 Four kinds of evidence are accepted, each only when it singles out one partner: one record lies in
-the other's folder; both hold the same losses to the last digit; an Optuna trial's parameters and
-value were also logged; or a Hydra job, which keeps no results, has the settings of a run logged
-beside it. Equal numbers never join records that give different seeds, folds or settings.
+the other's folder; both hold the same losses to the last digit, at their ends or as far as the
+shorter goes; an Optuna trial's parameters and value were also logged; or a Hydra job, which keeps
+no results, has the settings of a run logged beside it. Equal numbers never join records that give
+different seeds, folds or settings.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import combinations, product
 from posixpath import dirname
 
 from hermes_nb.adapters.merging import absorb, are_other_draws
@@ -27,7 +28,8 @@ _LOGGERS = ("mlflow", "mlflow-files", "wandb", "trackio", "lightning", "dvclive"
 _PRECEDENCE = ("hydra", "dvc", "sacred", "ultralytics", "trainer", "stable-baselines3", *_LOGGERS)
 # What comes before one of these in a path is the folder that the script ran in.
 _STORE = re.compile(
-    r"(.*/|)(?:\.?wandb|mlruns|mlflow\.db|trackio|dvclive|lightning_logs|tb_logs|runs|logs)(?:/|$)"
+    r"(.*/|)(?:\.?wandb|mlruns|mlflow\.db|trackio|dvclive|sacred|tensorboard|tb|(?:\w+_)?logs|runs)"
+    r"(?:/|$)"
 )
 _Pair = tuple[int, int]  # places in the list of runs: the one that stays, the one that joins it
 
@@ -39,6 +41,7 @@ def join_twins(runs: Sequence[Run]) -> list[Run]:
         found = _lend_settings(_joined(found, _nested(found)))
         found = _joined(found, _one_to_one(_logged_trials(found)))
         found = _joined(found, _same_losses(found))
+        found = _joined(found, _same_openings(found))
         found = _joined(found, _one_to_one(_same_settings(found)))
     return found
 
@@ -61,6 +64,15 @@ def _one(host: Run, guest: Run) -> Run:
         fields = ("name", "family", "title", "labels", "home")
         names = {field: value for field in fields if (value := getattr(host, field))}
         host, guest = replace(guest, **names), host
+    lengths = {(m.name, m.condition): m.points or 0 for m in guest.metrics}
+    if any(_shares_opening(ours, theirs) for ours, theirs in product(host.marks, guest.marks)):
+        # A tool that was not flushed before the end holds the shorter curve.
+        whole = (
+            m
+            for m in host.metrics
+            if not 0 < (m.points or 0) < lengths.get((m.name, m.condition), 0)
+        )
+        host = replace(host, metrics=tuple(whole))
     joined = absorb(host, guest)
     return replace(joined, status="failed") if guest.status == "failed" else joined
 
@@ -130,6 +142,32 @@ def _same_losses(runs: list[Run]) -> Iterator[_Pair]:
             for guest in guests:
                 if _are_neighbours(runs[host], runs[guest]) and _agree(runs[host], runs[guest]):
                     yield host, guest
+
+
+def _same_openings(runs: list[Run]) -> Iterator[_Pair]:
+    holders: dict[int, dict[str, list[tuple[int, tuple[int, ...]]]]] = defaultdict(dict)
+    for at, run in enumerate(runs):
+        for marks in run.marks:
+            holders[marks[0]].setdefault(run.adapter, []).append((at, marks))
+    candidates: dict[tuple[str, str], set[_Pair]] = defaultdict(set)
+    for by_tool in holders.values():
+        for tools in combinations(sorted(by_tool, key=lambda t: _rank(runs[by_tool[t][0][0]])), 2):
+            for (host, ours), (guest, theirs) in product(*map(by_tool.__getitem__, tools)):
+                if _shares_opening(ours, theirs) and _could_be_one(runs[host], runs[guest]):
+                    candidates[tools].add((host, guest))
+    for pairs in candidates.values():
+        yield from _one_to_one(pairs)
+
+
+def _shares_opening(ours: tuple[int, ...], theirs: tuple[int, ...]) -> bool:
+    return ours[: len(theirs)] == theirs[: len(ours)]
+
+
+def _could_be_one(one: Run, other: Run) -> bool:
+    """Curves that end at the same step must end alike."""
+    ends = {(metric.name, metric.points) for metric in other.metrics}
+    level = replace(one, metrics=tuple(m for m in one.metrics if (m.name, m.points) in ends))
+    return _are_neighbours(one, other) and _agree(level, other)
 
 
 def _is_telling(value: float) -> bool:

@@ -17,6 +17,10 @@ from hermes_nb.text import stream_lines
 
 _TABLE = "results.csv"
 _ARGUMENTS = ("args.yaml", "opt.yaml")  # the second is YOLOv5's
+# What each task is reported by. Masks and poses have boxes too, and the last two are YOLOv5's.
+_HEADLINES = ("metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)",
+              "metrics/accuracy_top1", "metrics/mAP_0.5:0.95(M)",
+              "metrics/mAP_0.5:0.95")  # fmt: skip
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -39,9 +43,13 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     remarks: list[Remark] = []
     table, *arguments = unit.files
     config = flatten(mapping(load_optional(unit, "".join(arguments), load_yaml, remarks)))
+    series = read_columns(unit, table, ["epoch"], remarks)
+    headline = next((name for name in _HEADLINES if name in series), None)
     metrics = [
-        replace(metric, split="val") if metric.name.startswith("metrics/") else metric
-        for metric in read_columns(unit, table, ["epoch"], remarks).metrics()
+        replace(metric, split="val", is_headline=metric.name == headline)
+        if metric.name.startswith("metrics/")
+        else metric
+        for metric in series.metrics(may_stray=False)
         if not metric.name.startswith(("lr/", "x/lr"))  # the schedule
     ]
     # Runs that nobody named are train, train2, ...: siblings, told apart by their settings.
@@ -52,6 +60,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         files=tuple(arguments),
         metrics=tuple(metrics),
         config=config,
+        step_axis="epoch",
         family=(basename(dirname(unit.key)) or "runs") if unnamed else None,
         labels=(("run", unnamed[1] or "1"),) if unnamed else (),
         home=unit.key or None,
@@ -59,4 +68,4 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     return Reading([run], remarks)
 
 
-ADAPTER = Adapter("ultralytics", 1, "the last epoch, not the best.pt checkpoint", claim, read)
+ADAPTER = Adapter("ultralytics", 2, "the last epoch, not the best.pt checkpoint", claim, read)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import present
 from hermes_nb.adapters.trackers.fields import (
+    from_epoch,
     from_iso,
     load_optional,
     mapping,
     optional_text,
     public,
+    script_path,
     sequence,
 )
-from hermes_nb.adapters.trackers.series import Series, numbers_in
+from hermes_nb.adapters.trackers.kept import with_reported_best
+from hermes_nb.adapters.trackers.marks import marks_of
+from hermes_nb.adapters.trackers.series import numbers_in
+from hermes_nb.adapters.trackers.wandb_history import whole_run
 from hermes_nb.adapters.trackers.wandb_log import Sitting
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import flatten, load_json, load_yaml
@@ -98,16 +104,24 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     for file in unit.files:
         kind = "log" if file.endswith(".wandb") else basename(file)
         folders.setdefault(_folder_of(file), {})[kind] = file
-    run = Sitting()
+    projects: dict[tuple[str | None, ...], list[tuple[Sitting, dict[str, str]]]] = {}
+    place: tuple[str | None, ...] = ()
     for files in folders.values():
         sitting = _read_sitting(unit, files, remarks)
-        run = _resume(run, sitting) if len(folders) > 1 else sitting
-    if not (run.about or run.config or run.summary or run.history):
+        if sitting.about or sitting.config or sitting.summary or sitting.history:
+            # An id is unique only in its project. Plain files do not name theirs.
+            if "project" in sitting.about:
+                place = sitting.about.get("entity"), sitting.about["project"]
+                place = next((p for p in projects if _is_same_project(p, place)), place)
+            projects.setdefault(place, []).append((sitting, files))
+    if not projects:
         reason = "the run stopped before W&B wrote anything, or has only just begun"
         return Reading(remarks=remarks or [Remark(unit.key, reason)])
-    plain = [file for kind, file in files.items() if kind != "log"]
-    source = files["log"] if run.has_records or not plain else plain[0]
-    return Reading([_as_run(unit, run, source)], remarks)
+    return Reading([_as_run(*zip(*found, strict=True)) for found in projects.values()], remarks)
+
+
+def _is_same_project(one: tuple[str | None, ...], other: tuple[str | None, ...]) -> bool:
+    return all(a is None or b is None or a == b for a, b in zip(one, other, strict=False))
 
 
 def _read_sitting(unit: Unit, files: dict[str, str], remarks: list[Remark]) -> Sitting:
@@ -129,52 +143,42 @@ def _read_sitting(unit: Unit, files: dict[str, str], remarks: list[Remark]) -> S
     if about := mapping(load_optional(unit, files.get(_METADATA, ""), load_json, remarks)):
         sitting.argv = tuple(map(str, sequence(about.get("args"))))
         sitting.note(
-            script=optional_text(about.get("codePath") or about.get("program")),
+            script=script_path(about.get("codePath") or about.get("program")),
             commit=optional_text(mapping(about.get("git")).get("commit")),
             started=sitting.about.get("started") or from_iso(about.get("startedAt"), utc=True),
         )
     return sitting
 
 
-def _resume(before: Sitting, after: Sitting) -> Sitting:
-    history = Series()
-    for name, points in (*before.history.items(), *after.history.items()):
-        history.extend(name, *points)
-    # A sitting that was killed may have logged a key again without summarising it.
-    kept = {k: v for k, v in numbers_in(before.summary).items() if k not in after.history}
-    about = before.about | after.about
-    if "started" in before.about:
-        about["started"] = before.about["started"]
-    return Sitting(
-        about=about,
-        argv=before.argv or after.argv,
-        config=before.config | after.config,
-        summary=kept | numbers_in(after.summary),
-        history=history,
-        goals=before.goals | after.goals,
-        datasets=before.datasets | after.datasets,
-        exit_code=after.exit_code,
-        has_records=after.has_records,
-    )
-
-
-def _as_run(unit: Unit, run: Sitting, source: str) -> Run:
+def _as_run(sittings: Sequence[Sitting], folders: Sequence[dict[str, str]]) -> Run:
+    run, axes = whole_run(sittings)
+    files = [file for folder in folders for file in folder.values()]
+    plain = [file for kind, file in folders[-1].items() if kind != "log"]
+    source = folders[-1]["log"] if run.has_records or not plain else plain[0]
     about = run.about
     grouping = {key: about[key] for key in ("group", "job_type") if key in about}
     project = about.get("project") if about.get("project") != "uncategorized" else None
-    family = project or splitext(basename(about.get("script", "")))[0].strip("<>")
+    script = script_path(about.get("script"))
+    family = project or splitext(basename(script or ""))[0].strip("<>")
+    config = flatten(public(run.config)) | grouping
+    metrics = run.history.metrics(numbers_in(public(run.summary)))
+    usual = next((axis for axis, _ in Counter(axes.values()).most_common(1)), None)
+    metrics = tuple(_mark_extreme(_with_axis(metric, axes, usual)) for metric in metrics)
     return Run(
-        name=_name(unit.key, about.get("name") or family or "run"),
+        name=_name(files[0], about.get("name") or family or "run"),
         source_path=source,
-        files=tuple(file for file in unit.files if file != source),
-        metrics=tuple(map(_mark_extreme, run.history.metrics(numbers_in(public(run.summary))))),
-        config=flatten(public(run.config)) | grouping,
+        files=tuple(file for file in files if file != source),
+        metrics=with_reported_best(metrics, config),
+        marks=marks_of(metrics),
+        step_axis=usual,
+        config=config,
         status=_status(run),
         started=about.get("started"),
+        ended=from_epoch(run.end) if run.start else None,
         notes=about.get("notes"),
         family="-".join(filter(None, (family, about.get("sweep")))) or None,
         title=about.get("name"),
-        script=about.get("script"),
+        script=script,
         argv=run.argv,
         commit=about.get("commit"),
         goals=run.goals,
@@ -196,6 +200,11 @@ def _name(first_file: str, label: str) -> str:
     return join(place, f"{label}/run-{own_name}")
 
 
+def _with_axis(metric: Metric, axes: dict[str, str], usual: str | None) -> Metric:
+    is_usual = not metric.points or axes.get(metric.name) == usual
+    return metric if is_usual else replace(metric, step_axis=axes.get(metric.name, "step"))
+
+
 def _mark_extreme(metric: Metric) -> Metric:
     """`define_metric(summary="min")` makes the summary `{"min": x}`, which is no final value."""
     is_extreme = metric.name.endswith((".min", ".max", ".best")) and metric.points is None
@@ -208,4 +217,4 @@ def _status(run: Sitting) -> Status:
     return "unfinished" if run.has_records else "unknown"
 
 
-ADAPTER = Adapter("wandb", 1, "the W&B summary", claim, read)
+ADAPTER = Adapter("wandb", 2, "the W&B summary", claim, read)

@@ -11,6 +11,7 @@ import numpy as np
 from hermes_nb.adapters.trackers.fields import from_epoch, public
 from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.formats.documents import parse_json
+from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.protobuf import Schema, text
 from hermes_nb.limits import DEPTH
 from hermes_nb.model import Direction
@@ -20,6 +21,7 @@ _TYPED = {"integer": (5, "sint64"), "number": (6, "double"), "document": (8, "by
 _CHANGES = {"update": (1, [_ITEM]), "remove": (2, [_ITEM])}
 _GIT = {"commit": (2, "bytes")}
 _RUN = {
+    "entity": (2, "bytes"),
     "project": (3, "bytes"),
     "config": (4, _CHANGES),
     "group": (6, "bytes"),
@@ -36,14 +38,15 @@ _ENVIRONMENT = {
     "code_path": (7, "bytes"),
     "git": (9, _GIT),
 }
+_METRIC = {"name": (1, "bytes"), "glob": (2, "bytes"), "axis": (4, "bytes"), "goal": (8, "int32")}
 _RECORDS = Schema(
     history=(2, ["bytes"]),
     summary=(3, ["bytes"]),
     config=(5, [_CHANGES]),
     artifacts=(8, [{"type": (4, "bytes"), "name": (5, "bytes"), "digest": (6, "bytes")}]),
-    metrics=(12, [{"name": (1, "bytes"), "goal": (8, "int32")}]),
+    metrics=(12, [_METRIC]),
     runs=(17, [_RUN]),
-    exits=(18, [{"code": (1, "int32")}]),
+    exits=(18, [{"code": (1, "int32"), "seconds": (2, "int32"), "goes_on": (3, "bool")}]),
     environment=(26, _ENVIRONMENT),
 )
 _RUN_OR_CONFIG = Schema(config=(5, _CHANGES), run=(17, {"config": (4, _CHANGES)}))
@@ -74,6 +77,9 @@ class Sitting:
     summary: dict[str, Any] = field(default_factory=dict)
     history: Series = field(default_factory=Series)
     goals: dict[str, Direction] = field(default_factory=dict)
+    axes: dict[str, str] = field(default_factory=dict)  # step metric by name or glob
+    start: float = 0
+    seconds: float = 0  # how long it ran
     datasets: dict[str, str] = field(default_factory=dict)  # digest by artifact name
     exit_code: int | None = None
     has_records: bool = False  # from a log; the plain files have no word on how the run ended
@@ -100,6 +106,10 @@ class Sitting:
                 if stated.get(name, values[-1]) != values[-1]:
                     self.history.add(name, step, stated[name])
 
+    @property
+    def end(self) -> float:
+        return self.start + max(self.seconds, as_number(self.summary.get("_runtime")) or 0)
+
     def note(self, **facts: str | None) -> None:
         self.about |= {name: value for name, value in facts.items() if value}
 
@@ -113,18 +123,21 @@ class Sitting:
 
     def _add_facts(self, records: Any) -> None:
         for run in records.runs:
-            names = ("project", "group", "job_type", "name", "notes", "sweep")
+            names = ("entity", "project", "group", "job_type", "name", "notes", "sweep")
             self.note(**{name: text(getattr(run, name)) for name in names})
             self.note(started=from_epoch(run.start.seconds), commit=text(run.git.commit))
+            self.start = run.start.seconds or self.start
         if script := records.environment.code_path or records.environment.program:
             self.note(script=text(script), commit=text(records.environment.git.commit))
             self.argv = tuple(map(text, records.environment.args))
         self.goals |= {text(m.name): _GOALS[m.goal] for m in records.metrics if m.goal in _GOALS}
+        self.axes |= {text(m.name or m.glob): text(m.axis) for m in records.metrics if m.axis}
         for artifact in records.artifacts:
             if b"data" in artifact.type.lower():
                 self.datasets[text(artifact.name)] = text(artifact.digest)
         if records.exits:
-            self.exit_code = records.exits[-1].code
+            last = records.exits[-1]
+            self.exit_code, self.seconds = None if last.goes_on else last.code, last.seconds
 
     def _add_columns(self, rows: list[bytes]) -> bool:
         """Add rows at once, if each has a `_step` and every item is a plain key with a number."""

@@ -14,6 +14,7 @@ from hermes_nb.compare.checks import (
     scoring,
     values,
 )
+from hermes_nb.compare.checks.histories import history_replaced
 from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
@@ -32,6 +33,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "seed_not_varied": duplicates.seed_not_varied,
     "unread_files": unread_files,
     "steps_differ": budgets.steps_differ,
+    "history_replaced": history_replaced,
     "picked_on_test": scoring.picked_on_test,
     "confounded": design.confounded,
     "eval_size_differs": scoring.eval_size_differs,

@@ -69,10 +69,11 @@ def _between_arms(contest: Contest) -> Iterator[Caveat]:
     rival, *others = rivals
     ours, theirs = _length_text(leader), _length_text(rival)
     shared = contest.step_to_try([min(*_last_steps(leader), *_last_steps(rival))])
-    message = f"{leader.name} ran to step {ours} and {rival.name} to {theirs}"
+    axis = contest.checkpoint.axis
+    message = f"{leader.name} ran to {axis} {ours} and {rival.name} to {theirs}"
     advice = "Compare them at an equal budget."
     if contest.checkpoint.step is not None:
-        message = f"{leader.name} was last scored at step {ours} and {rival.name} at {theirs}"
+        message = f"{leader.name} was last scored at {axis} {ours} and {rival.name} at {theirs}"
         advice = f"Try --at {shared:.12g}." if shared else advice
     elif (
         shared
@@ -98,9 +99,9 @@ def _within_arms(contest: Contest) -> Iterator[Caveat]:
     more = sum(map(len, short.values())) - 1
     also = f" ({more:,} more stopped early too)" if more else ""
     message = (
-        f"{first.run.name} stopped at step {step_text(first.last_step or 0)}, and most runs of "
-        f"{arm.name} at {_length_text(arm)}{also}. It is counted as it stands; finish it, or "
-        "leave it out."
+        f"{first.run.name} stopped at {first.step_axis} {step_text(first.last_step or 0)}, and "
+        f"most runs of {arm.name} at {_length_text(arm)}{also}. It is counted as it stands; "
+        "finish it, or leave it out."
     )
     yield Caveat("steps_differ", "warning", tuple(arm.name for arm in short), message)
 

@@ -57,7 +57,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         super().__init__(self._build())
         self.add_class(WIDGET_CLASS)
         self._project.offer(source.names("project"))
-        self._at.offer(["final", "best"])
+        self._at.offer(["result", "final", "best"])
         self._changed("project")
         for name in _CHOICES:
             self._control(name).observe(lambda _, name=name: self._changed(name), "value")
@@ -130,7 +130,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             "metric": self._metric.value,
             "direction": self._directions.get(self._metric.value),
             "baseline": self._baseline.value,
-            "at": "best" if self._at.value == "best" else None,
+            "at": None if self._at.value == "result" else self._at.value,
             "where": None if condition is None else {"condition": condition},
         }
         return {name: value for name, value in keywords.items() if value is not None}
@@ -172,7 +172,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._condition.disabled = not conditions
         self._metric.offer(self._source.names("metric", project, family) if family else [])
         self._metric.index = None  # so that the comparison picks its default
-        self._at.value = "final"
+        self._at.value = "result"
         self._baseline.offer([])
         self._arm.offer([])
 

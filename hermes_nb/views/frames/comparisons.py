@@ -37,9 +37,9 @@ def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.D
         "source_path": texts([next(iter(row.source_paths), None) or None for row in rows]),
         **settings,
     }
-    label = (
-        f"{comparison.request.title}: {comparison.metric} at {setting_text(comparison.request.at)}"
-    )
+    at = comparison.request.at
+    place = "" if at is None else f" at {setting_text(at)}"
+    label = f"{comparison.request.title}: {comparison.metric}{place}"
     roots = roots_of(comparison.runs)
     frame = shown(columns, Ranking(comparison), nones)
     return tie(frame, label, roots=roots, comparison=comparison, again=again)

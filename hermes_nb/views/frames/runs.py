@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
@@ -133,10 +134,15 @@ def curves_frame(
     columns["step"] = np.concatenate([floats([]), *(curve.steps for _, _, curve in found)])
     columns["value"] = np.concatenate([floats([]), *(curve.values for _, _, curve in found)])
     families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
-    title = f"{families or 'Curves'}: {metric or 'every metric'} by step"
+    axes = {(each.name, run.axis_of(each)) for run, each, _ in found}
+    names = Counter(name for name, _ in axes)
+    step_axes = {name: axis if names[name] == 1 else "step" for name, axis in axes}
+    by = " or ".join(sorted(set(step_axes.values()))) or "step"
+    title = f"{families or 'Curves'}: {metric or 'every metric'} by {by}"
     known = {each.name: direction_of(each.name, directions or {}) for _, each, _ in found}
     frame = shown({**columns, "source_path": paths}, Curves(title))
-    return tie(frame, title, roots=roots_of(runs), directions=known, tables=tables)
+    roots = roots_of(runs)
+    return tie(frame, title, roots=roots, directions=known, tables=tables, step_axes=step_axes)
 
 
 def holds_curves(frame: pd.DataFrame) -> bool:

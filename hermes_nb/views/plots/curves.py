@@ -52,6 +52,7 @@ def plot_curves(
         table = [row for row in rows if row.condition == name]
         points, left_out = _as_counted(frame[conditions == name], table, keeps_arms=is_edited)
         key = _draw_curves(ax, points, [row.arm for row in table] if comparison else [], left_out)
+        ax.set_xlabel(marks.as_text(origin.step_axes.get(metric, "step")))
         key += _fit_axes(ax, points, metric, direction)
         key += [] if is_edited else _without_curves(table, points)
         if len(metrics) > 1:
@@ -116,7 +117,6 @@ def _without_curves(table: Sequence[Row], points: pd.DataFrame) -> list[str]:
 def _fit_axes(
     ax: Axes, points: pd.DataFrame, metric: str, direction: Direction | None
 ) -> list[str]:
-    ax.set_xlabel("step")
     sound = _without_diverged(points)
     span = sound["value"].agg(["min", "max"])
     marks.score_axis(ax, "y", metric, direction, span)
