@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -21,6 +21,7 @@ from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
 from hermes_nb.queries.filters import Where
+from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -143,6 +144,7 @@ class Ledger:
         direction: str | None = None,
         by: Names = None,
         per: Names = None,
+        roles: Mapping[str, str] | None = None,
         where: Where = None,
         exclude: Names = None,
         include: Names = None,
@@ -154,16 +156,36 @@ class Ledger:
     ) -> pd.DataFrame:
         """Rank the arms of a family, or of several in one table. One row per condition and arm.
 
-        `by` names the settings that make an arm and `per` those that make a condition; `pattern`
-        groups by path. `where` and `exclude` (arms) leave runs out, and `include` ranks further
-        statuses. `at` is "final", a step, or "best": the checkpoint that `select` picks. By
-        default it is the checkpoint that the tool restored, if any, else the final one. Gaps are
+        `family` may also be the start of some runs' names, or a folder, file or glob. `roles` gives
+        axes their roles, as in `{"folder2": "condition"}`; `layout` lists the axes. `by` names the
+        only axes that make an arm and `per` some that make a condition; `pattern` groups by path.
+        `where` and `exclude` (arms) leave runs out, and `include` ranks further statuses. `at` is
+        "final", a step, or "best": the checkpoint that `select` picks. By default it is the
+        checkpoint that the tool restored, if any, else the final one. Gaps are
         measured from `baseline`, else from the leader. Raises `UndeclaredDirection` when neither
         `direction` nor a declaration says which way is better.
         """
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
-                            at, select, pattern, project)  # fmt: skip
+                            at, select, pattern, project, roles)  # fmt: skip
         return frames.comparison_frame(self._comparison(question), self._ranker())
+
+    def layout(
+        self,
+        family: Names,
+        *,
+        roles: Mapping[str, str] | None = None,
+        by: Names = None,
+        per: Names = None,
+        pattern: str | None = None,
+        project: str | None = None,
+    ) -> pd.DataFrame:
+        """What varies in a family, and what it was taken for. One row per axis.
+
+        The columns are `axis`, `origin`, `levels` (a list), `role`, `basis` (declared, stated,
+        inferred or doubtful), `reason` and `alternative`. The arguments are those of `compare`.
+        """
+        question = Question(family, by=by, per=per, pattern=pattern, project=project, roles=roles)
+        return layout_frame(self._catalog(), question)
 
     def curves(
         self, family: str, metric: str | None = None, *, project: str | None = None

@@ -17,7 +17,7 @@ from pydantic import Field
 from hermes_nb.commands.help import for_shell
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.ledger import Ledger
-from hermes_nb.model import Direction, Setting, Status
+from hermes_nb.model import Direction, Roles, Setting, Status
 from hermes_nb.views.export import as_data
 
 Data: TypeAlias = dict[str, Any]
@@ -160,6 +160,7 @@ class _Tools:
         direction: Direction | None = None,
         by: Names | None = None,
         per: Names | None = None,
+        roles: Roles | None = None,
         where: Where | None = None,
         exclude: Names | None = None,
         include: Status | list[Status] | None = None,
@@ -173,7 +174,10 @@ class _Tools:
         """Rank the arms of one family, or of several together, best first.
 
         Each condition has a verdict with its kind, margin, interval, caveats and corpus state.
-        `by` names the settings that make an arm, and `per` those that make a condition.
+        `family` may also be a prefix of run names, or a folder, file or glob. `roles` gives axes
+        their roles, such as {"folder2": "condition"} for --role folder2=condition; runs_layout
+        lists the axes. The kind "unconfirmed" asks for that. `by` names the only axes that make an
+        arm, and `per` some that make a condition.
         `exclude` drops arms, and `include` also ranks runs of a status. `at` is final, best or a
         step; `select` is the metric that picks the best step. `pattern` groups by path, such as
         results/<condition>_<arm>_s<seed>.json. Verdicts cover all rows, whatever `limit` is.
@@ -184,6 +188,7 @@ class _Tools:
             direction=direction,
             by=by,
             per=per,
+            roles=roles,
             where=where,
             exclude=exclude,
             include=include,
@@ -194,6 +199,29 @@ class _Tools:
             project=project,
         )
         return _listed(frame, limit)
+
+    def runs_layout(
+        self,
+        family: Names,
+        roles: Roles | None = None,
+        by: Names | None = None,
+        per: Names | None = None,
+        pattern: str | None = None,
+        project: str | None = None,
+        limit: Limit = 30,
+    ) -> Data:
+        """Show what varies in a family: each axis with its levels, role, basis and alternative.
+
+        Where a role is wrong or doubtful, pass the right one to runs_compare in `roles`. At most
+        `limit` levels of each axis are listed.
+        """
+        frame = self._ledger.layout(
+            family, roles=roles, by=by, per=per, pattern=pattern, project=project
+        )
+        data = as_data(frame)
+        for row, levels in zip(data["rows"], frame["levels"], strict=True):
+            row |= {"levels": levels[:limit], "level_count": len(levels)}
+        return data
 
     def runs_detail(self, project: str, name: str) -> Data:
         """One run: its settings, every metric, its source file and its config's header."""

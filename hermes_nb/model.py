@@ -16,6 +16,10 @@ Direction: TypeAlias = Literal["lower", "higher"]
 History: TypeAlias = Literal["resumed", "restarted", "stray", "trimmed"]
 Setting: TypeAlias = str | bool | int | float | None
 Config: TypeAlias = dict[str, Setting]
+AxisRole: TypeAlias = Literal[
+    "arm", "condition", "seed", "fold", "step", "item", "metric", "setting", "statistic", "ignore"
+]
+Roles: TypeAlias = dict[str, AxisRole]  # by the name of an axis
 Progress: TypeAlias = Callable[[int, int | None, str], None]  # done, total, what
 
 RANKED_STATUSES: frozenset[Status] = frozenset({"finished", "unknown"})
@@ -96,6 +100,34 @@ class Unread(Struct, frozen=True, array_like=True):
     is_ignored: bool = False  # at the user's wish
 
 
+class Pins(Struct, frozen=True, omit_defaults=True):
+    """The roles that were given, and so are not inferred."""
+
+    roles: Roles = {}
+    by: tuple[str, ...] = ()  # the only axes that make an arm
+    pattern: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.roles or self.by or self.pattern)
+
+
+class Doubt(Struct, frozen=True):
+    """Why a family could well be read otherwise."""
+
+    reason: str
+    readings: tuple[Roles, ...]  # the pins that settle each reading; the first is the one shown
+
+
+class Given(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What a run's own files state of its place, kept so that it can be laid out again."""
+
+    family: str | None = None
+    arm: str | None = None
+    seed: str | None = None
+    fold: str | None = None
+    condition: str | None = None
+
+
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One execution's results. Paths are POSIX and relative to `root`."""
 
@@ -109,7 +141,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ended: str | None = None  # when it last logged anything
     notes: str | None = None  # prose, such as a config's comment header
 
-    # An adapter sets these only where its files state them. Grouping infers the rest.
+    # An adapter sets these only where its files state them. The layout gives the rest.
     family: str | None = None
     arm: str | None = None
     seed: str | None = None
@@ -136,9 +168,15 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
 
-    slots: dict[str, str] = {}  # the parts of its name that grouping chose among
+    item_axis: str = ""  # what its samples run over, where its file names that
+    template: tuple[tuple[str, str], ...] = ()  # the variables of the script that wrote its path
+
+    given: Given | None = None  # None until it is laid out
+    pins: Pins | None = None
+    doubts: tuple[Doubt, ...] = ()
+    assumed: str = ""  # the axis that was taken for its seed, although nothing calls it one
     written_arm: str | None = None  # its own spelling, where a comparison gave its arm another
-    condition: str | None = None  # what grouping put before each metric's own condition
+    condition: str | None = None  # what the layout put before each metric's own condition
     rule: str = ""  # how its family, arm, seed and condition were found, in one line
     unread: tuple[Unread, ...] = ()  # the first few
     project: str = ""

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import tomlkit
@@ -18,7 +18,7 @@ from pathspec import GitIgnoreSpec
 
 from hermes_nb.errors import LedgerError, Unreadable
 from hermes_nb.home import editing, home_folder, project_folder
-from hermes_nb.model import Direction, fold_name
+from hermes_nb.model import AxisRole, Direction, fold_name
 from hermes_nb.text import read_text
 
 DIRECTIONS = "metric_direction.toml"
@@ -166,6 +166,7 @@ class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     baseline: str | None = None
     by: tuple[str, ...] = ()
     per: tuple[str, ...] = ()
+    roles: dict[str, AxisRole] = {}
     varies: tuple[str, ...] = ()
     acknowledge: tuple[str, ...] = ()
     source: str = ""  # file:line
@@ -191,8 +192,11 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
     for key, value in table.items():
         if key == "ignore":
             raise file.error("ignore goes at the top of the file, above every [family].", name, key)
+        if key == "roles":
+            entries[key] = _roles(file, name, value)
+            continue
         if key not in texts + lists:
-            known = ", ".join(texts + lists)
+            known = ", ".join((*texts, *lists, "roles"))
             raise file.error(f"a family has no {key!r}; it takes {known}.", name, key)
         words = value if key in lists and isinstance(value, list) else [value]
         if not all(isinstance(word, str) for word in words):
@@ -246,3 +250,14 @@ def keep_ignored(root: str, globs: Sequence[str]) -> None:
     """Record in the home folder the globs that one project ignores."""
     with editing(project_folder(root) / FAMILIES) as document:
         document["ignore"] = list(globs)
+
+
+def _roles(file: Declarations, family: str, table: object) -> dict[str, object]:
+    if not isinstance(table, dict):
+        raise file.error('write roles = { folder2 = "condition" }.', family, "roles")
+    roles = dict(dotted(table))
+    for axis, role in roles.items():
+        if role not in get_args(AxisRole):
+            known = ", ".join(get_args(AxisRole))
+            raise file.error(f"{axis} cannot be {role!r}; the roles are {known}.", family, "roles")
+    return roles

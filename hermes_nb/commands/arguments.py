@@ -7,7 +7,7 @@ from typing import get_args
 
 from hermes_nb.commands.records import Argument
 from hermes_nb.errors import LedgerError
-from hermes_nb.model import Status
+from hermes_nb.model import AxisRole, Status
 
 
 def _keys(words: list[str]) -> list[str]:
@@ -28,6 +28,19 @@ def _filters(words: list[str]) -> dict[str, object]:
     return {key: found if len(found) > 1 else found[0] for key, found in values.items()}
 
 
+def _roles(words: list[str]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for word in words:
+        axis, _, role = (part.strip() for part in word.rpartition("="))
+        if not axis:
+            raise LedgerError(
+                f"--role takes AXIS=ROLE, such as --role name2=condition, not {word!r}."
+            )
+        if roles.setdefault(axis, role) != role:
+            raise LedgerError(f"{axis!r} is given two roles: {roles[axis]} and {role}.")
+    return roles
+
+
 def _limit(words: list[str]) -> int:
     if not words[0].isdecimal():
         raise LedgerError(f"--limit takes a whole number, such as --limit 20, not {words[0]!r}.")
@@ -44,7 +57,11 @@ ALL = Argument("--all", "Look at the whole ledger, not only at what this kernel 
 PROJECT = Argument("--project", "Only this project.", "P", names="project")
 FAMILY = Argument("--family", "Only this family.", "F", names="family")
 FAMILIES = Argument(
-    "FAMILY", "A family. Several make one table.", required=True, many=True, names="family"
+    "FAMILY",
+    "A family, a prefix of run names, or a folder, file or glob. Several make one table.",
+    required=True,
+    many=True,
+    names="family",
 )
 METRIC = Argument(
     "--metric", "The metric. By default, a held-out score that most arms have.", "M", names="metric"
@@ -62,16 +79,27 @@ JOBS = Argument(
     "--jobs", "Read with this many workers; -1 is one a core.", "N", keyword="n_jobs", convert=_jobs
 )
 DIRECTIONS = ("lower", "higher")
+PINS = (
+    Argument(
+        "--role",
+        f"Give an axis its role: {', '.join(get_args(AxisRole))}.",
+        "AXIS=ROLE",
+        keyword="roles",
+        many=True,
+        names="setting",
+        convert=_roles,
+    ),
+    Argument("--by", "An axis that makes an arm.", "K", many=True, names="setting", convert=_keys),
+    Argument(
+        "--per", "An axis that makes a condition.", "K", many=True, names="setting", convert=_keys
+    ),
+    Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),
+)
 COMPARISON = (
     FAMILIES,
     METRIC,
     Argument("--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS),
-    Argument(
-        "--by", "A setting that makes an arm.", "K", many=True, names="setting", convert=_keys
-    ),
-    Argument(
-        "--per", "A setting that makes a condition.", "K", many=True, names="setting", convert=_keys
-    ),
+    *PINS,
     WHERE,
     Argument("--exclude", "Leave this arm out.", "ARM", many=True, names="arm"),
     Argument(
@@ -91,7 +119,6 @@ COMPARISON = (
         choices=("final", "best"),
     ),
     Argument("--select", "The metric that picks the best checkpoint.", "M", names="metric"),
-    Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),
     PROJECT,
     ALL,
 )

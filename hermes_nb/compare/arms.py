@@ -15,12 +15,13 @@ from hermes_nb.compare.differences import (
     values_by_key,
     without_outputs,
 )
-from hermes_nb.compare.entries import FLAWS, Entry, Replicate, natural_order
+from hermes_nb.compare.entries import FLAWS, Entry, Replicate
 from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
 
 _FEWEST_ITEMS_STATED = 30
@@ -153,7 +154,7 @@ def _mixed_settings(
         repeated += 1
         draws = len({(run.seed, run.fold) for run in runs})
         for key, values in values_by_key(run.config for run in runs).items():
-            if len(values) > 1 and takes_effect(key):
+            if len(values) > 1 and takes_effect(key) and not _is_pinned(key, runs[0]):
                 varying.setdefault(key, []).append(name)
                 is_chosen = role_of(key) != "unknown" or label_kind(key) is not None
                 each_its_own = draws == len(runs) and (len(values) == draws or not is_chosen)
@@ -165,6 +166,12 @@ def _mixed_settings(
             for name in arms:
                 mixed[name] = (*mixed.get(name, ()), key)
     return mixed
+
+
+def _is_pinned(key: str, run: Run) -> bool:
+    """A setting that the layout took for repeats, or was told to pass over, parts no arm."""
+    role = (run.pins.roles if run.pins else {}).get(key)
+    return key == run.assumed or role in ("seed", "fold", "ignore")
 
 
 def _split(name: str, members: Sequence[Entry], keys: Sequence[str]) -> dict[str, list[Entry]]:

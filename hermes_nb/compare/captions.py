@@ -27,6 +27,7 @@ _LED: Mapping[VerdictKind, str] = {
 _UNDECIDED: Mapping[VerdictKind, str] = {
     "too_close": "Too close to call",
     "not_comparable": "Not comparable",
+    "unconfirmed": "Unconfirmed",
     "single_arm": "Only one arm",
 }
 

@@ -10,18 +10,19 @@ from hermes_nb.compare import captions, caveats
 from hermes_nb.compare.arms import Arm, best_first, build_arms
 from hermes_nb.compare.checkpoints import Checkpoint, choose_checkpoint, move_to, unreachable
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.entries import Entry, by_condition, natural_order
+from hermes_nb.compare.entries import Entry, by_condition
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.placeholders import with_flaws
 from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule, with_doubts
-from hermes_nb.compare.sentences import verdict_text
+from hermes_nb.compare.sentences import unconfirmed_text, verdict_text
 from hermes_nb.compare.sources import Details, Sources
 from hermes_nb.compare.spellings import with_one_spelling
 from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
 from hermes_nb.errors import unknown_name
+from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Run, fold_name
 
 _Arms: TypeAlias = dict[str | None, list[Arm]]
@@ -157,20 +158,24 @@ def _judge(contest: Contest, guard: Guard) -> tuple[Verdict, list[Row]]:
     blocked = bool(blockers) and len(contest.ranked) > 1
     lead = ruling.lead
     estimate = lead.estimate if lead and lead.over_best_run is None and not blocked else None
+    is_unsure = any(c.code == "layout_doubt" and c.severity == "warning" for c in found)
+    kind = "not_comparable" if blocked else "unconfirmed" if is_unsure else ruling.kind
     verdict = Verdict(
         condition=contest.condition,
-        kind="not_comparable" if blocked else ruling.kind,
+        kind=kind,
         leader=contest.leader.name if contest.ranked else None,
         contenders=tuple(arm.name for arm in (contest.ranked if blocked else ruling.contenders)),
         margin=lead.value if lead else None,
         interval=estimate.interval() if estimate else None,
-        text=verdict_text(contest, blockers),
+        text=unconfirmed_text(contest)
+        if kind == "unconfirmed"
+        else verdict_text(contest, blockers),
         corpus=guarded.corpus,
         caveats=found,
         shown=caveats.worth_a_banner(found, contest),
         checked=captions.checked(contest),
         evidence=lead.kind if lead else "none",
-        more_seeds=None if blocked else ruling.more_seeds,
+        more_seeds=None if blocked or is_unsure else ruling.more_seeds,
         tied=tuple(contest.tied),
     )
     return verdict, table_rows(contest, found, guarded.names, with_intervals=not blocked)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.target import Target
+from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Metric, Run, Status, setting_text
 
 # Why a finite number is no result.
@@ -103,9 +104,3 @@ def step_axis(entries: Iterable[Entry]) -> str:
 def has_token(text: str, token: str) -> bool:
     edge = r"\d" if token[:1].isdigit() else r"[^\W_]"
     return token in text and bool(re.search(rf"(?<!{edge}){re.escape(token)}(?!{edge})", text))
-
-
-def natural_order(name: str | None) -> list[tuple[str, int]]:
-    """A sort key under which `task2` comes before `task10`."""
-    parts = re.findall(r"([^0-9]*)([0-9]{0,18})", name or "")
-    return [(text.casefold(), int(digits or -1)) for text, digits in parts]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from hermes_nb.model import Config, Direction, Metric, Run, Status
+from hermes_nb.model import Config, Direction, Metric, Roles, Run, Status
 
 Severity: TypeAlias = Literal["blocker", "warning", "note"]
 VerdictKind: TypeAlias = Literal[
@@ -17,6 +17,7 @@ VerdictKind: TypeAlias = Literal[
     "unreplicated",
     "not_comparable",
     "single_arm",
+    "unconfirmed",
 ]
 # "stated_seeds" is a file's sd beside its count of seeds; "stated" is an sd over who knows what.
 EvidenceKind: TypeAlias = Literal[
@@ -39,6 +40,11 @@ class Request:
     varies: tuple[str, ...] = ()
     directions: Mapping[str, Direction] = field(default_factory=dict)  # the user's declarations
     by: tuple[str, ...] = ()  # the settings that the user made the arms from: these are never split
+    # For the lines that are offered to paste: the question as a magic or, on a frame, as the
+    # arguments of `df.ledger.compare`, and apart from either the roles that it pins.
+    command: str = ""
+    arguments: str = ""
+    roles: Roles = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,14 @@ def verdict_text(contest: Contest, blockers: Sequence[Caveat]) -> str:
     return " ".join(filter(None, (text, _against_baseline(contest), _at_corpus_level(contest))))
 
 
+def unconfirmed_text(contest: Contest) -> str:
+    top = f"{names(contest.tied)} share" if contest.tied else f"{contest.leader.name} has"
+    return (
+        f"No winner yet: the files can be read in more than one way. As shown, {top} "
+        f"{_top_score(contest)}. Run the line for the reading that is right."
+    )
+
+
 def _nothing_ranked(contest: Contest) -> str:
     reasons = Counter(reason for arm in contest.unranked for _, reason in arm.left_out)
     tally = names(f"{count} {reason}" for reason, count in reasons.most_common())

@@ -21,7 +21,7 @@ _PATH_FIELDS = {"source_path", "files", "home", "source"}
 # Curves and samples are never stored or shown as text, and the rest is ours.
 _UNSEARCHED_FIELDS = {"curve", "samples", "origin", "basis", "status", "adapter", "masked", "root",
                       "project"}  # fmt: skip
-_NAMING_FIELDS = {"name", "arm", "family", "condition", "title", "slots", "rule"}
+_NAMING_FIELDS = {"name", "arm", "family", "condition", "title", "template", "rule"}
 _MESSAGE_FIELDS = {"stale", "reasons"}
 _FILE_OF_SECRETS = re.compile(r"(?:^|[._-])(?:secrets|credentials|api_?keys)$", re.IGNORECASE)
 _SHORTEST_REPEATED = 4

@@ -65,7 +65,10 @@ def is_dataset(text: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def is_method(text: str) -> bool:
-    return is_model(text) or _has_word(text, _KNOWN["methods"])
+    is_numbered = re.fullmatch(
+        r"(method|model|algo|algorithm)[_ -]?(\d+|[a-z](?<!s))", text, re.IGNORECASE
+    )
+    return bool(is_numbered) or is_model(text) or _has_word(text, _KNOWN["methods"])
 
 
 @lru_cache(maxsize=1 << 14)
@@ -171,3 +174,23 @@ def is_amount(key: str) -> bool:
 
 def is_baseline(text: str) -> bool:
     return any(word in _KNOWN["baselines"] for word in words(text))
+
+
+def is_everyday(text: str) -> bool:
+    """Whether a known method's name is only so by a word, such as `forest`, with other uses."""
+    known = [word for word in words(text) if is_method(word)]
+    return len(known) == 1 and known[0] in _KNOWN["everyday"] and len(words(text)) == 1
+
+
+def names_a_rival(text: str) -> bool:
+    """Whether a name is one that only an arm has: `baseline`, `ours` or `no_dropout`."""
+    parts = words(text)
+    is_ablated = len(parts) > 1 and (parts[0] in ("no", "without", "wo") or parts[:2] == ("w", "o"))
+    return is_ablated or any(word in _KNOWN["rivals"] for word in parts)
+
+
+def are_ablations(key: str, levels: Collection[str]) -> bool:
+    """A column such as `subset` or `condition` can hold what was left out, and not the data."""
+    if joined(key) in ("condition", "function") and not any(map(is_dataset, levels)):
+        return mostly(is_method, levels)
+    return len(levels) > 2 and mostly(is_ablation, levels)

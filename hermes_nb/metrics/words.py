@@ -44,3 +44,9 @@ def leaf(name: str) -> str:
     if _RATE.search(name):
         return name
     return re.split(r"(?<!\s)/(?!\s|s$|sec|[^()]*\))|\.(?![\d\s]|$)", name)[-1]
+
+
+def natural_order(name: str | None) -> list[tuple[str, int]]:
+    """A sort key under which `task2` comes before `task10`."""
+    parts = re.findall(r"([^0-9]*)([0-9]{0,18})", name or "")
+    return [(text.casefold(), int(digits or -1)) for text, digits in parts]

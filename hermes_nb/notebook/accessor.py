@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from hermes_nb import compare as engine
-from hermes_nb import grouping
+from hermes_nb import layout
 from hermes_nb.compare.report import Comparison, Request, Verdict
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.masking.frames import masked_frame
-from hermes_nb.model import Run
+from hermes_nb.model import Pins, Run
 from hermes_nb.settings import parse_direction
 from hermes_nb.views import edits, frames, paper
 from hermes_nb.views.styler import styled
@@ -46,6 +46,7 @@ class LedgerAccessor:
         by: Names = None,
         seed: str | None = None,
         per: Names = None,
+        roles: Mapping[str, str] | None = None,
         direction: str | None = None,
         baseline: str | None = None,
         at: str | float | None = None,
@@ -55,12 +56,14 @@ class LedgerAccessor:
         """Rank the arms in a frame of runs, or those that remain in an edited comparison.
 
         `by` names the columns that make an arm, `per` those that make a condition, and `seed`
-        the one that tells replicates apart. Each is inferred when it is not given. The rest are
+        the one that tells replicates apart. `roles` gives any axis a role, as in
+        `{"try": "seed"}`. Each is inferred when it is not given. The rest are
         as in `Ledger.compare`; a comparison keeps those that it was made with.
         """
         from hermes_nb.queries.comparing import parse_checkpoint, parse_statuses
 
-        runs, request, again = self._runs(metric, _names(by), _names(per), seed)
+        pins = layout.pins_from(roles, by=_names(by), per=_names(per), seed=seed)
+        runs, request, again = self._runs(metric, pins)
         if metric not in (None, request.metric):
             # A direction that was given for one metric is not another's.
             request = replace(request, metric=metric, direction=None)
@@ -74,26 +77,27 @@ class LedgerAccessor:
         )
         return frames.comparison_frame(again(runs, request), again)
 
-    def _runs(
-        self, metric: str | None, by: tuple[str, ...], per: tuple[str, ...], seed: str | None
-    ) -> tuple[Sequence[Run], Request, Again]:
+    def _runs(self, metric: str | None, pins: Pins) -> tuple[Sequence[Run], Request, Again]:
         frame = self._frame
         origin = provenance_of(frame)
         if origin.comparison is not None and origin.again is not None:
             runs, request = edits.remaining(frame, origin.comparison)
-            if by or per or seed:
-                runs = grouping.regroup(runs, by=by, per=per, seed=seed)
-                request = replace(request, baseline=None, by=by or request.by)
+            if pins:
+                runs = layout.regroup(runs, pins, getattr(origin.again, "details", None))
+                roles = request.roles | pins.roles
+                request = replace(request, baseline=None, by=pins.by or request.by, roles=roles)
             return runs, request, origin.again
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
         from hermes_nb.compare.rows import runs_from_frame
         from hermes_nb.scan.declarations import directions_in
 
-        runs = runs_from_frame(frame, by=by, per=per, seed=seed, metric=metric)
+        runs = runs_from_frame(frame, pins, metric)
         directions = directions_in(origin.folders)
         families = listing(dict.fromkeys(run.family for run in runs if run.family), 3)
-        request = Request(families, metric, directions=directions, by=by)
+        request = Request(families, metric, directions=directions, by=pins.by, roles=pins.roles)
+        given = [repr(metric)] * bool(metric) + [f"by={list(pins.by)!r}"] * bool(pins.by)
+        request = replace(request, arguments="".join(f"{text}, " for text in given))
         return runs, request, origin.again or engine.compare
 
     def _ranked(self) -> tuple[pd.DataFrame, Comparison]:

@@ -9,9 +9,10 @@ from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
+from hermes_nb import layout
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.masking import real_path
-from hermes_nb.model import Run, fold_name, replace
+from hermes_nb.model import Pins, Run, fold_name, replace
 from hermes_nb.quoting import option
 from hermes_nb.scan.pipeline import Pipeline
 from hermes_nb.scan.projects import absolute, holder, names_of
@@ -112,9 +113,28 @@ class Catalog:
         advice = "%runs families lists them." if everywhere else NOTHING_SCANNED
         return UnknownFamily(unknown_name("family", family, self.names("family", project), advice))
 
-    def family(self, family: str, project: str | None = None) -> tuple[Project, list[Run]]:
-        """One family of one project."""
-        found = self.holders(family, project)
+    def _gathered(self, wanted: str, project: str | None) -> list[Run]:
+        """The runs in a folder, file or glob, or with a prefix, as a family in each project."""
+        by_project: dict[str, list[Run]] = {}
+        for run in layout.gather(_once_each(self._load(self.projects(project))), wanted):
+            by_project.setdefault(run.project, []).append(replace(run, family=wanted, pins=None))
+        return [run for runs in by_project.values() for run in layout.regroup(runs, Pins())]
+
+    def family(
+        self, family: str, project: str | None = None, gathers: bool = True
+    ) -> tuple[Project, list[Run]]:
+        """One family of one project, or the runs that `family` otherwise names."""
+        try:
+            found = self.holders(family, project)
+        except UnknownFamily:
+            if not gathers or not (runs := self._gathered(family, project)):
+                raise
+            if len(names := list(dict.fromkeys(run.project for run in runs))) > 1:
+                raise LedgerError(
+                    f"{listing(names)} each have runs that fit {family!r}. "
+                    f"Add {option('--project', names[0])}"
+                ) from None
+            return self.project(names[0]), runs
         if len(found) > 1:
             owners = {run.project for run in _once_each(self._load(found, family))}
             found = [each for each in found if each.name in owners]
@@ -127,7 +147,12 @@ class Catalog:
 
     def runs(self, project: str | None = None, family: str | None = None) -> list[Run]:
         if family is not None:
-            return _once_each(self._load(self.holders(family, project), family))
+            try:
+                return _once_each(self._load(self.holders(family, project), family))
+            except UnknownFamily:
+                if runs := self._gathered(family, project):
+                    return runs
+                raise
         self.refresh(self.projects(project))
         return _once_each(self._load(self.projects(project)))
 

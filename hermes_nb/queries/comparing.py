@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, cast, get_args
 
-from hermes_nb import grouping, settings
+from hermes_nb import layout, settings
 from hermes_nb.compare import compare
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError, UndeclaredDirection, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.grouping.selection import reader_of
-from hermes_nb.model import Run, Status, fold_name, replace
+from hermes_nb.layout.patterns import fitting
+from hermes_nb.metrics.roles import role_of
+from hermes_nb.model import Pins, Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
-from hermes_nb.quoting import option
+from hermes_nb.quoting import command_line, option
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import with_details
 from hermes_nb.store import Store
@@ -28,12 +29,13 @@ from hermes_nb.store.records import Project
 Names: TypeAlias = str | Iterable[str] | None
 
 
-def as_names(names: Names) -> tuple[str, ...]:
+def as_names(names: object) -> tuple[str, ...]:
     """One name or several, as a tuple."""
     if names is None:
         return ()
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    return tuple(dict.fromkeys(map(str, names))) if several else (str(names),)
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return tuple(dict.fromkeys(map(str, names)))
+    return (str(names),)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,23 @@ class Question:
     select: str | None = None
     pattern: str | None = None
     project: str | None = None
+    roles: Mapping[str, str] | None = None
+
+    def as_command(self) -> str:
+        """The magic that asks it, less its roles."""
+        flags = [
+            option(f"--{flag}", word)
+            for flag in ("metric", "direction", "by", "per", "pattern", "exclude", "include",
+                         "baseline", "at", "select", "project")
+            for word in as_names(getattr(self, flag))
+            if (flag, word) != ("at", "final")
+        ]  # fmt: skip
+        for key, wanted in (self.where or {}).items():
+            flags += [option("--where", f"{key}={value}") for value in as_names(wanted)]
+        line, dashes, names = command_line("%runs compare", *as_names(self.family)).partition(
+            " -- "
+        )
+        return " ".join([line, *flags]) + dashes + names
 
 
 @dataclass(frozen=True)
@@ -60,8 +79,10 @@ class Ranker:
     store: Store
 
     def __call__(self, runs: Sequence[Run], request: Request) -> Comparison:
-        details = partial(with_details, self.store)
-        return compare(runs, request, details=details, guard=guard_of(self.store))
+        return compare(runs, request, details=self.details, guard=guard_of(self.store))
+
+    def details(self, runs: Sequence[Run]) -> list[Run]:
+        return with_details(self.store, runs)
 
 
 @dataclass(frozen=True)
@@ -99,30 +120,66 @@ def _naming_the_source(declared: settings.FamilyDeclaration) -> Iterator[None]:
     except UndeclaredDirection:
         raise
     except LedgerError as error:
-        for name in filter(None, (declared.metric, declared.baseline, *declared.by, *declared.per)):
+        for name in filter(
+            None, (declared.metric, declared.baseline, *declared.by, *declared.per, *declared.roles)
+        ):
             if repr(name) in str(error):
                 raise LedgerError(f"{declared.source} asks for {name!r}. {error}") from None
         raise
 
 
-def prepare(catalog: Catalog, question: Question) -> Prepared:
-    families = list({fold_name(name): name for name in as_names(question.family)}.values())
-    if not families:
+@dataclass(frozen=True)
+class Found:
+    """The stored runs that a question names, and the pins that they are still to get."""
+
+    names: list[str]
+    title: str
+    runs: list[Run]
+    folders: list[str]
+    declared: settings.FamilyDeclaration
+    pins: Pins
+
+
+def find(catalog: Catalog, question: Question) -> Found:
+    names = list({fold_name(name): name for name in as_names(question.family)}.values())
+    if not names:
         raise LedgerError("Name a family to compare. %runs families lists them.")
-    found = [_find(catalog, family, question) for family in families]
+    found = [_find(catalog, name, question) for name in names]
     folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
-    declared = _declaration(folders, families)
-    stored = [run for _, runs in found for run in runs]
-    if not (question.by or question.per or question.pattern):
+    declared = _declaration(folders, names)
+    runs = list({(run.project, run.name): run for _, runs in found for run in runs}.values())
+    by, per = as_names(question.by), as_names(question.per)
+    pins = layout.pins_from(question.roles, by=by, per=per, pattern=question.pattern)
+    is_applied = runs[0].pins is not None or len(names) > 1
+    if not is_applied and not question.pattern:  # the scan could not apply them, or left them
+        pins = layout.over(layout.declared_pins(declared), pins)
+    if _is_only_a_setting(runs, metric := question.metric or declared.metric):
+        pins = layout.over(Pins({metric or "": "metric"}), pins)
+    title = " + ".join(dict.fromkeys(members[0].family or "" for _, members in found))
+    return Found(names, title, runs, folders, declared, pins)
+
+
+def _is_only_a_setting(runs: Sequence[Run], name: str | None) -> bool:
+    """Asking to rank by a number says that it is a score, whatever it was taken for."""
+    if name is None or role_of(name) != "unknown":
+        return False
+    is_number = any(type(run.config.get(name)) in (int, float) for run in runs)
+    return is_number and all(metric.name != name for run in runs for metric in run.metrics)
+
+
+def prepare(catalog: Catalog, question: Question) -> Prepared:
+    found = find(catalog, question)
+    stored, declared, folders = found.runs, found.declared, found.folders
+    runs = stored
+    if found.pins:
         with _naming_the_source(declared):
-            for key in (*declared.by, *declared.per):
-                reader_of(stored, key)  # else the scan could not group them as declared
-    runs = _chosen(stored, question, several=len(found) > 1)
+            runs = layout.regroup(runs, found.pins, partial(with_details, catalog.store))
+    runs = _chosen(layout.combine(runs) if len(found.names) > 1 else runs, question)
     baseline = declared.baseline
     if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
         baseline = None  # this once, the flags have removed or renamed it
     request = Request(
-        title=" + ".join(dict.fromkeys(members[0].family or "" for _, members in found)),
+        title=found.title,
         metric=question.metric or declared.metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
         baseline=baseline if question.baseline is None else str(question.baseline),
@@ -133,18 +190,22 @@ def prepare(catalog: Catalog, question: Question) -> Prepared:
         varies=declared.varies,
         by=as_names(question.by) or declared.by,
         directions=directions_in(folders),
+        command=question.as_command(),
+        roles=layout.pins_from(question.roles).roles,
     )
     return Prepared(runs, request, declared)
 
 
 def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, list[Run]]:
     try:
-        return catalog.family(family, question.project)
+        return catalog.family(family, question.project, gathers=question.pattern is None)
     except UnknownFamily:
         if question.pattern is None:
             raise
     # A pattern can make a family that the scan did not see.
-    runs = grouping.regroup(catalog.runs(question.project), pattern=question.pattern)
+    runs = [
+        replace(run, pins=None) for run in fitting(catalog.runs(question.project), question.pattern)
+    ]
     owners = sorted({run.project for run in runs})
     if not owners:
         raise LedgerError(f"No run's path matches the pattern {question.pattern!r}.")
@@ -161,15 +222,10 @@ def _declaration(folders: Sequence[str], families: Sequence[str]) -> settings.Fa
     return next(filter(None, entries), settings.FamilyDeclaration())
 
 
-def _chosen(runs: list[Run], question: Question, several: bool) -> list[Run]:
-    by, per = as_names(question.by), as_names(question.per)
-    if by or per or question.pattern:
-        runs = grouping.regroup(runs, by=by, per=per, pattern=question.pattern)
-    if several:
-        runs = grouping.combine(runs)
+def _chosen(runs: list[Run], question: Question) -> list[Run]:
     arms = {run.arm or "" for run in runs}
     if question.where:
-        matching = grouping.select(runs, question.where)
+        matching = layout.select(runs, question.where)
         if not matching:
             raise LedgerError(why_none_match(runs, question.where))
         runs = matching

@@ -8,7 +8,7 @@ from numbers import Integral
 
 import pandas as pd
 
-from hermes_nb import grouping, settings
+from hermes_nb import layout, settings
 from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Metric, Run, fold_name
@@ -176,7 +176,7 @@ def _chosen(
     runs = catalog.runs(project, family)
     if not (where and runs):
         return runs, None
-    matching = grouping.select(runs, where)
+    matching = layout.select(runs, where)
     return matching, None if matching else why_none_match(runs, where)
 
 

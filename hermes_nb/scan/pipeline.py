@@ -8,7 +8,7 @@ from functools import partial
 from numbers import Integral
 from operator import attrgetter
 
-from hermes_nb import corpus, grouping, settings
+from hermes_nb import corpus, layout, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
@@ -166,7 +166,7 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
 
 def _group(project: Project, joined: Reading, listing: Listing) -> Reading:
     declared = settings.declared_families(project.folders)
-    grouped = grouping.group(joined.runs, os.path.basename(project.root), declared)
+    grouped = layout.group(joined.runs, os.path.basename(project.root), declared)
     files = Tree(project.root, listing.folders).files()
     scripts = [p for p in files if p.endswith((".py", ".ipynb")) and p == printable(p)]
     linked = corpus.link_drivers(project.root, scripts, grouped.runs)

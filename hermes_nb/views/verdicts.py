@@ -18,6 +18,7 @@ KINDS: dict[VerdictKind, tuple[str, Tone]] = {
     "ahead_on_test_set": ("ahead on test", "info"),
     "unreplicated": ("unreplicated", "info"),
     "not_comparable": ("not comparable", "bad"),
+    "unconfirmed": ("unconfirmed", "warn"),
     "single_arm": ("single arm", "quiet"),
 }
 CORPUS_TONES: dict[str, Tone] = {"same": "good", "differ": "bad", "unverified": "quiet"}
@@ -38,7 +39,7 @@ def measure(comparison: Comparison) -> str:
 def standings(rows: Sequence[Row], verdict: Verdict) -> dict[str, str]:
     """By arm: `winner`, `leader`, `tied`, `contender` or nothing, as far as the verdict goes."""
     words = dict.fromkeys((row.arm for row in rows), "")
-    if verdict.leader is None or verdict.kind in ("not_comparable", "single_arm"):
+    if verdict.leader is None or verdict.kind in ("not_comparable", "single_arm", "unconfirmed"):
         return words
     # With no evidence at all every arm could be best, and marking them all would say nothing.
     if verdict.kind != "unreplicated":

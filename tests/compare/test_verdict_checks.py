@@ -20,7 +20,7 @@ from verdict_builders import (
 
 from hermes_nb import LedgerError
 from hermes_nb.compare.checks import CHECKS
-from hermes_nb.model import Metric, replace
+from hermes_nb.model import Doubt, Metric, replace
 
 FAR = [80.1, 80.4, 80.6]
 RIGHT = [1, 1, 0, 1] * 10
@@ -164,6 +164,8 @@ CASES = {
     "small_sample": ("warning", pair(of_metric={"n": 29}), pair(of_metric={"n": 30})),
     "impossible_value": ("note", pair() + seeds("C", [-1] * 3), pair() + seeds("C", [0] * 3)),
     "goal_differs": ("warning", pair(goals={"acc": "lower"}), pair(goals={"acc": "higher"})),
+    "assumed_seeds": ("warning", pair(assumed="name2"), pair()),
+    "layout_doubt": ("warning", pair(doubts=(Doubt("Or tasks.", ({"key1": "arm"},)),)), pair()),
     "stale_source": ("warning", pair({"stale": "its file is gone"}), pair()),
 }
 

@@ -20,8 +20,8 @@ load_ipython_extension register_adapter unload_ipython_extension"""
 
 LEDGER = """\
 check(path)
-compare(family, metric=None, *, direction=None, by=None, per=None, where=None, exclude=None, \
-include=None, baseline=None, at='final', select=None, pattern=None, project=None)
+compare(family, metric=None, *, direction=None, by=None, per=None, roles=None, where=None, \
+exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None)
 corpus
 curves(family, metric=None, *, project=None)
 declare(metric, direction)
@@ -32,6 +32,7 @@ families(project=None)
 forget(project)
 ignore(glob=None, *, project=None, undo=False)
 known_roots(project=None)
+layout(family, *, roles=None, by=None, per=None, pattern=None, project=None)
 metrics(project=None, family=None, where=None)
 names(kind, project=None, family=None)
 path
@@ -91,7 +92,9 @@ COMPARISON = "title metric direction basis grouping reader summary baseline verd
 VERDICT = """condition kind leader contenders margin interval text corpus caveats checked evidence
 more_seeds"""
 DETAIL = f"{RUN} started adapter source_path notes config metrics"
-KINDS = "clear likely too_close ahead_on_test_set unreplicated not_comparable single_arm"
+KINDS = (
+    "clear likely too_close ahead_on_test_set unreplicated not_comparable single_arm unconfirmed"
+)
 CODES = """failed_runs corpus_differs split_differs scale_mismatch mixed_checkpoints mixed_readings
 stale_source steps_differ picked_on_test confounded eval_size_differs train_metric
 metrics_disagree mixed_arm identical_arms code_differs best_differs train_test_overlap

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from pandas.testing import assert_frame_equal
 
-from hermes_nb import Ledger, LedgerError, grouping
+from hermes_nb import Ledger, LedgerError, layout
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Adapter, Unit
 
@@ -125,14 +125,14 @@ def test_an_interrupted_scan_keeps_the_projects_that_it_finished(ledger, write, 
 def test_a_fault_in_grouping_costs_one_project_and_none_of_its_rows(
     ledger, write, sweep, monkeypatch
 ):
-    def group(runs, project, declared, real=grouping.group):
+    def group(runs, project, declared, real=layout.group):
         return real(runs, project, declared) if project == "good" else [][0]
 
     root = write(sweep(), "ws/bad").parent
     ledger.scan(root, workspace=True)
     write(sweep(deep=0.5), "ws/bad")
     write(sweep(), "ws/good")
-    monkeypatch.setattr(grouping, "group", group)
+    monkeypatch.setattr(layout, "group", group)
     report = ledger.scan(root, workspace=True)
     assert report[["status", "runs"]].values.tolist() == [["partial", 6], ["ok", 6]]
     assert report["note"][0].startswith("the scan failed: IndexError")

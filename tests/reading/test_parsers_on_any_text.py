@@ -10,7 +10,7 @@ from hermes_nb.adapters.files.objects import read_document
 from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.tables import parse_table
-from hermes_nb.grouping.patterns import compile_pattern
+from hermes_nb.layout.patterns import compile_pattern
 
 WORDS = ["acc", "loss", "epoch", "step", "seed", "model", "n", "mean", "std", "id", "lr", "resnet"]
 PIECES = [*WORDS, "0", "1", "0.5", "1,5", "nan", "inf", "1e999", *' ,;:=|\t\n"%/±<>*#-']

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
+from types import MappingProxyType
 from typing import Any
 
 from hermes_nb.adapters.files import keys
@@ -16,13 +17,19 @@ from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, Role, role_of
 from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
-from hermes_nb.model import setting_text
+from hermes_nb.model import AxisRole, setting_text
 
+HEADER = "header"  # the label of a row that was a column
 _RECORDS_AT_ONCE = 100_000
 
 
 class Rows:
-    """A table, seen as records and as flat columns. Each view is made when first asked for."""
+    """A table, seen as records and as flat columns. Each view is made when first asked for.
+
+    A column in `pins` is read in that role, whatever its name.
+    """
+
+    pins: Mapping[str, AxisRole] = MappingProxyType({})
 
     def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
         self.records = records
@@ -54,7 +61,33 @@ class Rows:
         return rows
 
     def without(self, places: Container[int]) -> Rows:
-        return Rows([record for place, record in enumerate(self.records) if place not in places])
+        kept = [record for place, record in enumerate(self.records) if place not in places]
+        return Rows(kept).pinned(self.pins)
+
+    def pinned(self, pins: Mapping[str, AxisRole]) -> Rows:
+        self.pins = {**pins, **self.pins}
+        return self
+
+    def role(self, name: str) -> Role:
+        pin = self.pins.get(name)
+        if pin == "metric" and name in self.numeric:
+            return role_of(name) if role_of(name) in METRIC_ROLES else "score"
+        if pin is None or pin == role_of(name):
+            return role_of(name)
+        return pin if pin in ("seed", "fold") else "setting"
+
+    def having(self, role: AxisRole) -> list[str]:
+        return [name for name in self.columns if self.pins.get(name) == role]
+
+    @property
+    def given_labels(self) -> list[str]:
+        """The pinned columns that say whose a row is. The layout folds those that are to be."""
+        return [
+            name
+            for name in self.columns
+            if self.pins.get(name) not in (None, "setting", "ignore", "item")
+            and self.role(name) in ("setting", "seed", "fold")
+        ]
 
     @cached_property
     def records(self) -> Sequence[Mapping[str, Any]]:
@@ -136,7 +169,7 @@ class Rows:
         ]
 
     def with_role(self, *roles: Role) -> list[str]:
-        return [name for name in self.numeric if role_of(name) in roles]
+        return [name for name in self.numeric if self.role(name) in roles]
 
     def is_round(self, name: str) -> bool:
         numbers = (number(cell) for cell in set(self.columns[name]) - {None})
@@ -144,7 +177,9 @@ class Rows:
 
     def is_level(self, name: str) -> bool:
         """Whether a column that its name does not explain holds only round, chosen values."""
-        return role_of(name) == "unknown" and None not in self.columns[name] and self.is_round(name)
+        return (
+            self.role(name) == "unknown" and None not in self.columns[name] and self.is_round(name)
+        )
 
     def repeats(self, name: str) -> bool:
         """Whether a column takes several values, each on several rows."""
@@ -152,14 +187,22 @@ class Rows:
 
     def run_columns(self, with_seeds: bool = True) -> list[str]:
         """Columns that say which run a row belongs to, where a run has many rows."""
+        given = [n for n in self.given_labels if with_seeds or self.role(n) == "setting"]
         return [
             name
             for name in self.columns
-            if self.repeats(name)
-            and (
-                (label_kind(name) in ("families", "conditions", "arms") and name not in self.scores)
-                or (label_kind(name) == "tuned" and name in self.texts)
-                or (with_seeds and role_of(name) in ("seed", "fold"))
+            if name in given
+            or (
+                name not in self.pins
+                and self.repeats(name)
+                and (
+                    (
+                        label_kind(name) in ("families", "conditions", "arms")
+                        and name not in self.scores
+                    )
+                    or (label_kind(name) == "tuned" and name in self.texts)
+                    or (with_seeds and role_of(name) in ("seed", "fold"))
+                )
             )
         ]
 
@@ -190,7 +233,7 @@ class Rows:
     def named(self, kind: str) -> list[str]:
         """The columns whose names are in one of the label lists, in that list's order."""
         known = WORDS["label"][kind]
-        found = [name for name in self.columns if joined(leaf(name)) in known]
+        found = [n for n in self.columns if joined(leaf(n)) in known and n not in self.pins]
         return sorted(found, key=lambda name: known[joined(leaf(name))])
 
     def groups(self, names: Sequence[str]) -> dict[tuple[Any, ...], list[int]]:

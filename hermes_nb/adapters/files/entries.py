@@ -37,6 +37,8 @@ class Entry:
     replaced: dict[str, list[float]] = field(default_factory=dict)
     unnamed: list[str] = field(default_factory=list)  # keys of lists whose numbers have no names
     step: float | None = None
+    step_axis: str = ""
+    item_axis: str = ""
 
     def add_metric(self, metric: Metric) -> None:
         """Keep a metric. A stated value and a curve of one name are one metric if they agree."""
@@ -88,6 +90,14 @@ class Entry:
         if role_of(key) == "unknown":
             self.reasons[key] = "it stands among results"
 
+    def add_given_score(self, name: str, value: float) -> None:
+        """A number that is pinned as a score, whatever its name made of it."""
+        self.config.pop(name, None)
+        self.undecided.pop(name, None)
+        metric = self.metrics.setdefault((name, None), Metric(name, value))
+        if role_of(name) == "count":
+            self.metrics[name, None] = replace(metric, n=None)
+
     def count_as_results(self, names: Iterable[str], reason: str) -> None:
         for name in names:
             if name in self.undecided:
@@ -106,6 +116,8 @@ class Entry:
             self.undecided |= other.undecided
         prefix = f"{condition}." if condition else ""
         self.config |= {prefix + key: value for key, value in other.config.items()}
+        self.step_axis = self.step_axis or other.step_axis
+        self.item_axis = self.item_axis or other.item_axis
         self.units |= other.units
         self.replaced |= other.replaced
         self.reasons |= other.reasons

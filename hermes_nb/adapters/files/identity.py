@@ -25,8 +25,10 @@ def identifying_columns(rows: Rows) -> list[str]:
     texts = [name for name in varying if _could_label(rows, name)]
     chosen = [name for name in texts if label_kind(name) in ("families", "conditions", "arms")]
     chosen += [name for name in varying if role_of(name) in ("seed", "fold")]
-    chosen = [name for name in chosen if not _spells_the_others(rows, name, chosen)]
-    if not any(label_kind(name) == "arms" or role_of(name) in ("seed", "fold") for name in chosen):
+    chosen = [n for n in chosen if n not in rows.pins and not _spells_the_others(rows, n, chosen)]
+    chosen += rows.given_labels
+    is_named = any(label_kind(n) == "arms" or rows.role(n) in ("seed", "fold") for n in chosen)
+    if not is_named and not rows.having("arm"):
         chosen += _ids_and_descriptions(rows)
     chosen += [name for name in rows.scores if _numbers_data(rows, name)]
     if rows.named("swept") and any(map(built_in_name, rows.scores)):  # `parameter,value,acc`
@@ -84,7 +86,7 @@ def _candidates(rows: Rows, varying: list[str], texts: list[str]) -> Iterator[st
     before = set(takewhile(lambda name: name not in rows.scores, rows.columns))
     yield from (n for n in numbers if n in before and _REPEATS * rows.distinct(n) <= rows.size)
     # Or rows that differ in `noise_energy` alone would pass for replicates.
-    vague = [name for name in rows.scores if name in varying and not built_in_name(name)]
+    vague = [n for n in rows.scores if n in varying and not built_in_name(n) and n not in rows.pins]
     yield from (name for name in vague if _is_swept(rows, name))
     # Last, what only names a run: its path, id or time.
     for name in varying:

@@ -26,6 +26,13 @@ _TOPICS = ("category", "subject", "label", "name", "target")
 
 
 def are_items(rows: Rows) -> bool:
+    if rows.having("item"):
+        return True
+    if (
+        any(joined(name) in WORDS["label"]["samples"] for name in rows.given_labels)
+        and len(rows.groups(rows.run_columns())) == rows.size
+    ):
+        return False
     if rows.size < 2 or any(joined(name) != "total" for name in rows.with_role("count")):
         return False
     if rows.have_error_bars:
@@ -86,11 +93,16 @@ def _are_test_episodes(rows: Rows) -> bool:
 
 def _ids(rows: Rows) -> list[str]:
     """Columns that name an item. In a long table, so does `user_id` or `pair_id`."""
-    ids = rows.named("samples")
+    ids = [*rows.having("item"), *rows.named("samples")]
     for name in rows.columns if rows.size >= _MANY else ():
         parts = words(name)
         is_id = len(parts) == 2 and parts[1] == "id" and parts[0] not in _RUN_THINGS
-        if is_id and name not in ids and not label_kind(name) and role_of(name) == "setting":
+        if (
+            is_id
+            and name not in (*ids, *rows.pins)
+            and not label_kind(name)
+            and role_of(name) == "setting"
+        ):
             ids.append(name)
     return ids
 
@@ -122,17 +134,22 @@ def read_items(rows: Rows) -> list[Entry]:
     ids = _ids(rows)
     content = {*_contents(rows), *ids}
     scores = [name for name in (*rows.outcomes, *rows.scores) if name not in content]
-    if all(role_of(name) == "cost" for name in scores):
+    if all(role_of(name) == "cost" for name in scores) and not rows.having("metric"):
         return []
     scores += [n for n in rows.with_role("unknown") if n not in content and not rows.is_level(n)]
     # With no id of their own, episodes are known by their seed.
     names = rows.run_columns(with_seeds=bool(ids) or _are_test_episodes(rows))
-    names = [name for name in names if name not in content and joined(name) not in _TOPICS]
-    names = [name for name in names if not _describes_items(rows, name, ids)]
+    names = [
+        name
+        for name in names
+        if name in rows.pins
+        or not (name in content or joined(name) in _TOPICS or _describes_items(rows, name, ids))
+    ]
     ids += rows.with_role("seed", "step")
     entries = []
     for key, places in rows.groups(names).items():
         entry = rows.shared_entry(names, key, places)
+        entry.item_axis = ids[0] if ids else ""
         for name in scores:
             if scored := [p for p in places if number(rows.columns[name][p]) is not None]:
                 entry.add_metric(from_samples(name, _samples(rows, name, ids, scored)))

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.columns import HEADER, Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
-    is_dataset,
     is_method,
     label_kind,
-    mostly,
     names_statistic,
     take_fold,
     take_seed,
@@ -33,7 +31,7 @@ def with_metrics_as_columns(rows: Rows) -> Rows:
         _from_split_column,
         _from_repeat_columns,
     ):
-        rows = reshape(rows) or rows
+        rows = (reshape(rows) or rows).pinned(rows.pins)
     return rows
 
 
@@ -48,10 +46,14 @@ def _is_metric(name: str) -> bool:
 def _from_report(rows: Rows) -> Rows | None:
     """A row for each class, with averages below, is one run."""
     first = next(iter(rows.columns), None)
-    if first is None or not (
-        joined(first) in ("class", "classname", "classid")
-        or (joined(first) in ("label", "category") and _are_by_class(rows, first))
-        or any(joined(cell) in _REPORT_AVERAGES for cell in _cells(rows, first))
+    if (
+        first is None
+        or first in rows.pins
+        or not (
+            joined(first) in ("class", "classname", "classid")
+            or (joined(first) in ("label", "category") and _are_by_class(rows, first))
+            or any(joined(cell) in _REPORT_AVERAGES for cell in _cells(rows, first))
+        )
     ):
         return None
     if rows.distinct(first) < rows.size:
@@ -108,12 +110,14 @@ def _from_metric_column(rows: Rows) -> Rows | None:
         return Rows(
             [{f"{c}.{n}": v for c in free for n, v in zip(names, rows.columns[c], strict=True)}]
         )
-    heading = "dataset" if mostly(is_dataset, free) and not mostly(is_method, free) else "arm"
-    return Rows([{heading: c, **dict(zip(names, rows.columns[c], strict=True))} for c in free])
+    turned = [{HEADER: c, **dict(zip(names, rows.columns[c], strict=True))} for c in free]
+    return Rows(turned).pinned({HEADER: "arm"})
 
 
 def _names_metrics(rows: Rows, name: str) -> bool:
     cells = _cells(rows, name)
+    if name in rows.pins:
+        return rows.pins[name] == "metric"
     if joined(name) in ("metric", "metrics", "metricname", "measure"):
         return True
     is_label = label_kind(name) is not None and joined(name) not in ("name", "tag")
@@ -179,6 +183,7 @@ def _pivot(rows: Rows, naming: str, affixes: dict[str, tuple[str, str]]) -> Rows
         for name in others
         if role_of(name) in ("step", "seed", "fold")
         or label_kind(name)
+        or name in rows.pins
         or (name in rows.texts and _could_group(rows, name, naming))
         or (role_of(name) == "setting" and rows.distinct(name) * 2 <= rows.size)
     ]

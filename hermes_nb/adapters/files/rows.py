@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from itertools import dropwhile
 from typing import Any
 
-from hermes_nb.adapters.files.columns import Rows, labels_from
+from hermes_nb.adapters.files.columns import Rows, labels_from, number
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.identity import identifying_columns
 from hermes_nb.adapters.files.item_rows import are_items, read_items
@@ -62,8 +61,8 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
         return []
     ROWS.check(rows.size)
     names = identifying_columns(rows)
-    swept = {name for name in names if role_of(name) in METRIC_ROLES}  # settings, as labels
-    outcomes = [name for name in _outcome_columns(rows, names) if name not in names]
+    swept = {name for name in names if role_of(name) in METRIC_ROLES or name in rows.pins}
+    outcomes = [n for n in _outcome_columns(rows, names) if n not in names]
     entries = []
     for key, places in rows.groups(names).items():
         for repeat, place in enumerate(places, 1):
@@ -73,27 +72,31 @@ def _read_runs(rows: Rows, read_row: RowReader) -> list[Entry]:
             record = {name: cell for name, cell in rows.records[place].items() if name not in swept}
             for entry in read_row(record):
                 entry.labels = labels + entry.labels
-                entry.count_as_results(outcomes, "it stands where results do, and differs by row")
+                for name in rows.having("metric"):
+                    if (
+                        name not in names
+                        and (found := number(rows.columns[name][place])) is not None
+                    ):
+                        entry.add_given_score(name, found)
+                entry.count_as_results(outcomes, "it differs by row, and makes no arm")
                 entries.append(entry)
     return entries if any(e.metrics or e.undecided or e.unnamed for e in entries) else []
 
 
 def _outcome_columns(rows: Rows, names: list[str]) -> list[str]:
-    """Columns whose names say nothing, round as they may be: after a score, or all there is."""
+    """Columns whose names say nothing, round as they may be, where the rows are told apart."""
     if not rows.scores and len(names) == 1 and names_method(names[0]):
         return [
             name
             for name in rows.with_role("unknown")
             if rows.distinct(name) > 1 and not _hints_at_setting(name)
         ]
-    after = set(dropwhile(lambda name: name not in rows.scores, rows.columns))
-    if any(role_of(name) == "setting" and rows.distinct(name) > 1 for name in after):
+    if not rows.scores:
         return []
     return [
         name
         for name in rows.with_role("unknown")
-        if name in after
-        and name not in rows.settings
+        if name not in rows.settings
         and not _hints_at_setting(name)
         and 2 * rows.distinct(name) > rows.size > 1
         and any(isinstance(cell, float) and not cell.is_integer() for cell in rows.columns[name])

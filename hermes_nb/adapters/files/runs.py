@@ -50,6 +50,8 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
             replaced=entry.replaced,
             undecided=entry.undecided,
             units=entry.units,
+            step_axis=entry.step_axis or None,
+            item_axis=entry.item_axis,
             reasons=entry.reasons,
         )
         runs.append(_with_bookkeeping(run))

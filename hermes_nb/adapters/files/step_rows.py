@@ -14,7 +14,7 @@ from hermes_nb.adapters.files.repeats import names_history, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.history import earlier_ends, from_history
 from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.roles import METRIC_ROLES, is_incidental, role_of
+from hermes_nb.metrics.roles import METRIC_ROLES, Role, is_incidental
 from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Curve
@@ -58,7 +58,7 @@ def with_steps_as_numbers(rows: Rows) -> Rows:
     written = [
         name
         for name, cells in rows.columns.items()
-        if role_of(name) == "step" and _has_written_steps(cells)
+        if rows.role(name) == "step" and _has_written_steps(cells)
     ]
     if not written:
         return rows
@@ -67,7 +67,7 @@ def with_steps_as_numbers(rows: Rows) -> Rows:
             record | {name: _step(record[name]) for name in written if name in record}
             for record in map(dict, rows.records)
         ]
-    )
+    ).pinned(rows.pins)
 
 
 def _has_written_steps(cells: list[Any]) -> bool:
@@ -82,7 +82,12 @@ def _step(cell: Any) -> Any:
 def with_iterations_as_repeats(rows: Rows) -> Rows:
     """An `iteration` along which no score rises or falls numbers repeats, and not steps."""
     steps = rows.with_role("step")
-    if len(steps) != 1 or joined(steps[0]) not in _ITERATIONS or rows.with_role("seed"):
+    if (
+        len(steps) != 1
+        or joined(steps[0]) not in _ITERATIONS
+        or rows.with_role("seed")
+        or rows.having("step")
+    ):
         return rows
     scores = rows.with_role("score")
     if rows.distinct(steps[0]) > _FEW or any("loss" in words(name) for name in scores):
@@ -92,7 +97,8 @@ def with_iterations_as_repeats(rows: Rows) -> Rows:
     if not scores or not is_counted or any(_may_trend(rows.columns[n], groups) for n in scores):
         return rows
     renamed = {steps[0]: f"{steps[0]}.repeat"}
-    return Rows.from_columns({renamed.get(n, n): cells for n, cells in rows.columns.items()})
+    columns = {renamed.get(name, name): cells for name, cells in rows.columns.items()}
+    return Rows.from_columns(columns).pinned(rows.pins)
 
 
 def _may_trend(cells: list[Any], groups: list[list[int]]) -> bool:
@@ -106,8 +112,16 @@ def _may_trend(cells: list[Any], groups: list[list[int]]) -> bool:
 
 def _is_budget(rows: Rows, step: str) -> bool:
     """One `epoch` for all rows, or `epochs` beside other settings, is a setting of each run."""
+    if step in rows.pins:
+        return False
     if rows.size > 1 and rows.distinct(step) == 1:
         return True
+    if (
+        label_kind(step) == "tuned"
+        and joined(step) != "epochs"
+        and rows.distinct(step) <= _FEW_BUDGETS
+    ):
+        return _are_uneven(sorted(set(map(number, rows.columns[step])) - {None}))  # `batch`
     if not joined(step).endswith("s") or "total" in joined(step) or rows.size >= _FEW:
         return False
     if rows.size <= _FEW_BUDGETS and _are_uneven(rows.columns[step]) and not rows.run_columns():
@@ -170,6 +184,7 @@ def _curves(
     rows: Rows, names: list[str], key: Sequence[Any], step: str | None, places: list[int]
 ) -> Entry:
     entry = rows.shared_entry(names, key, places)
+    entry.step_axis = step or ""
     steps, last = [], 0.0
     for count, place in enumerate(places):
         stated = number(rows.columns[step][place]) if step else float(count)
@@ -183,15 +198,14 @@ def _curves(
             (at, v) for at, cell in logged if cell is not None and (v := number(cell)) is not None
         ]
         if points:
-            _add_curve(entry, name, Curve(*zip(*points, strict=True)))
+            _add_curve(entry, name, Curve(*zip(*points, strict=True)), rows.role(name))
             if (final := as_measure(cells[places[-1]])) and final.unit == "%":
                 entry.units[name] = final.unit
     entry.settle()
     return entry
 
 
-def _add_curve(entry: Entry, name: str, curve: Curve) -> None:
-    role = role_of(name)
+def _add_curve(entry: Entry, name: str, curve: Curve, role: Role) -> None:
     if role == "cost" and "time" in name.lower() and 1e9 < curve.values[0] < 4e9:
         entry.reasons[name] = "it is the time of day"
     elif role == "spread":

@@ -9,7 +9,7 @@ from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, as_measure
 from hermes_nb.adapters.files.objects import read_document, read_table
-from hermes_nb.adapters.files.wide_tables import with_arms_as_rows
+from hermes_nb.adapters.files.wide_tables import with_header_as_labels
 from hermes_nb.errors import listing
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.formats.tables import Table
@@ -36,7 +36,7 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
             columns[name][place] = "None"
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
     rows = Rows.from_columns(columns)
-    entries = read_table(with_arms_as_rows(rows, naming.metric_in(path)))
+    entries = read_table(with_header_as_labels(rows, naming.metric_in(path)))
     if not any(entry.metrics or entry.undecided for entry in entries):
         has_scores = any(map(built_in_name, columns))
         return [], [*table.faults, *_words_among_scores(rows)] if has_scores else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import median
 
-from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
+from hermes_nb.adapters.files.columns import HEADER, Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.adapters.files.keys import could_be_arms
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
@@ -17,7 +17,7 @@ def with_one_score_a_row(rows: Rows) -> Rows:
     if len(free) < 2 or rows.with_role("score") or rows.named("sample_evidence"):
         return rows
     if mostly(is_dataset, free) and not mostly(is_method, free):
-        return _melted(rows, free, "dataset")
+        return _melted(rows, free)
     # `InceptionTime` is no time.
     free += [
         name for name in rows.with_role("cost") if is_method(name) and len(free) > _MANY_METHODS
@@ -25,18 +25,20 @@ def with_one_score_a_row(rows: Rows) -> Rows:
     free = [name for name in free if not names_statistic(name)]
     are_methods = mostly(is_method, free) or _are_scores_by_dataset(rows, free)
     methods = free if are_methods else _leaderboard_columns(rows, free)
-    return _melted(rows, methods, "method") if methods else rows
+    return _melted(rows, methods) if methods else rows
 
 
-def with_arms_as_rows(rows: Rows, metric: str | None) -> Rows:
-    """In `val_acc.csv`, the columns beside `dataset`, `epoch` or `seed` are arms."""
+def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
+    """In `val_acc.csv`, the columns beside `method`, `dataset` or `seed` all hold that score."""
     free = rows.with_role("unknown") if metric else []
-    if not metric or len(free) < 2 or rows.scores or rows.named("arms"):
+    if not metric or len(free) < 2 or rows.scores:
         return rows
+    if rows.named("arms"):
+        return _melted(rows, free) if _are_of_one_scale(rows, free) else rows
     if rows.named("conditions") and not mostly(is_dataset, free):
-        return _melted(rows, free, "method")
+        return _melted(rows, free)
     is_counted = bool(rows.with_role("step", "seed", "fold"))
-    return _melted(rows, free, "method") if is_counted and could_be_arms(free, [metric]) else rows
+    return _melted(rows, free) if is_counted and could_be_arms(free, [metric]) else rows
 
 
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
@@ -44,6 +46,10 @@ def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
     has_index = any(map(is_unnamed, rows.texts)) and any(map(is_method, free))
     if len(free) < 2 or not (rows.named("conditions") or has_index) or rows.named("arms"):
         return False
+    return _are_of_one_scale(rows, free)
+
+
+def _are_of_one_scale(rows: Rows, free: list[str]) -> bool:
     middles = [median(_values(rows, name) or [0]) for name in free]
     return 0 < max(middles) <= 2 * min(middles) and not any(map(rows.is_round, free))
 
@@ -66,14 +72,14 @@ def _values(rows: Rows, name: str) -> list[float]:
     ]
 
 
-def _melted(rows: Rows, columns: list[str], heading: str) -> Rows:
+def _melted(rows: Rows, columns: list[str]) -> Rows:
     kept = [name for name in rows.columns if name not in columns]
     return Rows(
         [
             {name: record.get(name) for name in kept}
-            | {heading: column, UNNAMED_SCORE: record[column]}
+            | {HEADER: column, UNNAMED_SCORE: record[column]}
             for column in columns
             for record in rows.records
             if record.get(column) is not None
         ]
-    )
+    ).pinned({**rows.pins, HEADER: "arm"})

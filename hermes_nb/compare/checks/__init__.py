@@ -9,6 +9,7 @@ from hermes_nb.compare.checks import (
     budgets,
     design,
     duplicates,
+    layout,
     missing,
     runs,
     scoring,
@@ -21,6 +22,7 @@ from hermes_nb.compare.report import Caveat
 
 # By code, the most harmful first. None marks a code that the corpus guard raises.
 CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
+    "layout_doubt": layout.layout_doubt,
     "failed_runs": runs.failed_runs,
     "impossible_value": values.impossible_value,
     "goal_differs": values.goal_differs,
@@ -32,6 +34,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "stale_source": runs.stale_source,
     "seed_not_varied": duplicates.seed_not_varied,
     "unread_files": unread_files,
+    "assumed_seeds": layout.assumed_seeds,
     "steps_differ": budgets.steps_differ,
     "history_replaced": history_replaced,
     "picked_on_test": scoring.picked_on_test,

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import pandas as pd
 
-from hermes_nb import grouping
+from hermes_nb import layout
 from hermes_nb.compare.rows import listed, tidy
 from hermes_nb.compare.rows.cells import Named, columns_of
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.model import Metric, Run, replace
+from hermes_nb.model import Metric, Pins, Run, replace
 
 
 def runs_from_frame(
     frame: pd.DataFrame,
-    *,
-    by: Sequence[str] = (),
-    per: Sequence[str] = (),
-    seed: str | None = None,
+    pins: Pins,
     metric: str | None = None,
 ) -> list[Run]:
     """The frame's runs, with arms, seeds and conditions inferred where they are not named."""
@@ -27,13 +23,13 @@ def runs_from_frame(
         raise LedgerError(
             "The frame has no rows, so there is nothing to compare. Check the filter."
         )
-    columns, named = columns_of(frame), Named(tuple(by), tuple(per), seed, metric and str(metric))
+    columns, named = columns_of(frame), Named(pins, metric and str(metric))
     if listed.is_listing(columns):
         runs = listed.read(columns, named)
         if any(run.arm is None for run in runs):
-            runs = grouping.group_rows(runs, by=by, per=per, seed=seed)
+            runs = layout.group_rows(runs, pins)
         else:
-            runs = grouping.combine(grouping.regroup(runs, by=by, per=per, seed=seed))
+            runs = layout.combine(layout.regroup(runs, pins) if pins else runs)
     else:
         runs = tidy.read(columns, named)
     if not any(run.metrics for run in runs):

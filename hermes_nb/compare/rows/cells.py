@@ -11,6 +11,7 @@ import pandas as pd
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.masking import MASK, masked_cell
+from hermes_nb.model import Pins
 
 Columns: TypeAlias = dict[str, list[Any]]
 
@@ -19,9 +20,7 @@ Columns: TypeAlias = dict[str, list[Any]]
 class Named:
     """The columns that the user gave a role."""
 
-    by: tuple[str, ...]
-    per: tuple[str, ...]
-    seed: str | None
+    pins: Pins
     metric: str | None
 
 

@@ -43,7 +43,7 @@ def read(columns: Columns, named: Named) -> list[Run]:
     if len(set(columns.get("corpus", ())) - {None}) < 2:
         # A shared name is not proof of the same data, whereas two names must not be lost.
         columns = {name: cells for name, cells in columns.items() if name != "corpus"}
-    if len(set(columns.get("experiment_id", ()))) > 1 and not (named.by or named.per):
+    if len(set(columns.get("experiment_id", ()))) > 1 and not named.pins:
         # Equal parameters in two experiments are not repeats of one run.
         columns = columns | {"params.experiment": columns["experiment_id"]}
     records: list[dict[str, Any]] = [{} for _ in next(iter(columns.values()))]
@@ -64,7 +64,7 @@ def _run(record: _Record, place: int, named: Named) -> Run:
     for key, cell in record.items():
         if key.startswith(_SETTINGS):
             key = key.partition(".")[2]
-        elif key in _FIELDS or key not in (*named.by, *named.per, named.seed):
+        elif key in _FIELDS or key not in named.pins.roles:
             continue
         config[key] = whole(cell) if type(cell) is float else as_setting(cell)
     label = _text(record, f"tags.{NAME}")

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from hermes_nb.compare.entries import natural_order
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.errors import listing, unknown_name
+from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Setting
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, DASHES, MARKERS

@@ -48,10 +48,10 @@ def test_a_column_that_counts_runs(scan, header, row):
     assert cells(scan({"r.csv": table(f"{header},acc", rows)})) == THREE_EACH
 
 
-@pytest.mark.parametrize(("numbers", "families"), [((42, 123, 456), 1), ((1, 2, 3), 3)])
-def test_tables_that_end_in_usual_seeds_are_repeats(scan, numbers, families):
+@pytest.mark.parametrize(("numbers", "seeds"), [((42, 123, 456), [3, 3]), ((1, 2, 3), [1] * 6)])
+def test_tables_that_end_in_usual_seeds_are_repeats(scan, numbers, seeds):
     files = {f"r/results_{n}.csv": f"model,acc\nox,0.5{n}\nelk,0.6{n}" for n in numbers}
-    assert len(arms(scan(files))) == families
+    assert list(cells(scan(files)).values()) == seeds
 
 
 def test_epochs_that_stopped_early_do_not_part_seeds(scan):
@@ -126,9 +126,9 @@ def test_models_crossed_with_a_baseline_and_its_variants_are_held(scan):
     assert set(cells(scan(results(f"r/{a}/{b}.json" for a, b in sorted(pairs))))) == pairs
 
 
-def test_two_factors_that_barely_move_the_score_make_one_table(scan):
-    found = cells(scan(results(f"r/{a}_{b}.json" for a, b in product(["ox", "elk"], "pq"))))
-    assert {condition for condition, _ in found} == {None}
+def test_two_unknown_axes_that_cross_leave_the_verdict_unconfirmed(scan):
+    ledger = scan(results(f"r/{a}_{b}.json" for a, b in product(["ox", "elk"], "pq")))
+    assert {verdict.kind for verdict in ledger.compare("r").ledger.verdicts} == {"unconfirmed"}
 
 
 def test_a_grid_of_unknown_settings_is_one_table(scan):

@@ -1,4 +1,4 @@
-"""Names cut into the factors that they are made of."""
+"""Names cut into the parts that vary by themselves."""
 
 from __future__ import annotations
 
@@ -6,14 +6,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from hermes_nb.grouping import marks
-from hermes_nb.grouping.factors import SOURCES, Factor
-from hermes_nb.grouping.marks import are_counters
-from hermes_nb.grouping.members import STATED
-from hermes_nb.grouping.tokens import MODIFIERS, between, tokens, without_dataset
+from hermes_nb.layout import marks
+from hermes_nb.layout.marks import are_counters
+from hermes_nb.layout.tokens import MODIFIERS, between, tokens, without_dataset
 from hermes_nb.metrics.labels import SEPARATORS, label_kind
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import WORDS, joined
 
 _MANY_NAMES = 8
 
@@ -74,7 +71,7 @@ def _is_numeric(text: str) -> bool:
 
 
 def _splits_a_pair(heads: set[str], tails: set[str]) -> bool:
-    """`no_norm` against `more_norm`, or `lr_0.1` against `wd_0.1`, is one factor and not two."""
+    """`no_norm` against `more_norm`, or `lr_0.1` against `wd_0.1`, is one axis and not two."""
     last = [tokens(head)[-1].lower() for head in heads]
     if all(word in MODIFIERS for word in last):
         return True
@@ -91,27 +88,26 @@ def _names_setting(name: str) -> bool:
     return label_kind(last) == "tuned" or (role_of(last) == "setting" and not label_kind(last))
 
 
-def parts_of(factor: Factor) -> Iterator[Factor]:
-    """A name as the factors that it is made of: `cifar_resnet_lr0.1` may be three."""
-    is_name = joined(factor.key) in WORDS["label"]["free_names"]
-    is_whole = (factor.key and not is_name) or factor.source == SOURCES[STATED[1:]]
-    if is_whole or len(factor.levels) < 2 or all(map(marks.is_opaque, factor.levels)):
-        yield factor
-        return
-    # A column's names were written to be read whole, so only what must be held is cut out.
+def parts_of(values: list[str], is_written_whole: bool = False) -> Iterator[list[str]]:
+    """Names as the parts that they are made of: `cifar_resnet_lr0.1` may be three.
+
+    Of names that were written to be read whole, only data and repeats are cut out.
+    """
+    names = set(values)
     cutters = (
         _stamp_cuts,
         _repeat_cuts,
-        *(() if is_name else (_slot_cuts, crossing)),
+        *(() if is_written_whole else (_slot_cuts, crossing)),
         _dataset_cuts,
         _counter_cuts,
     )
-    if not (cuts := next(filter(None, (cut(factor.levels) for cut in cutters)), None)):
-        yield factor
+    is_plain = len(names) < 2 or all(map(marks.is_opaque, names))
+    cuts = None if is_plain else next(filter(None, (cut(names) for cut in cutters)), None)
+    if cuts is None:
+        yield values
         return
     for side in (0, 1):
-        values = [cuts[text][side] for text in factor.values]
-        yield from parts_of(Factor(values, source=factor.source or SOURCES["name"]))
+        yield from parts_of([cuts[text][side] for text in values])
 
 
 def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

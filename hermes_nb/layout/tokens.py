@@ -7,15 +7,16 @@ from collections.abc import Collection
 from functools import lru_cache
 from itertools import takewhile
 
-from hermes_nb.grouping.marks import key_of
-from hermes_nb.metrics.labels import cut_out, is_dataset
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.layout.marks import key_of
+from hermes_nb.metrics.labels import cut_out, is_dataset, label_kind
+from hermes_nb.metrics.words import WORDS, words
 
 # A date, a time, `1e-4` and `gain=-2` are each one token.
 _TOKEN = re.compile(
     r"\d{4}-\d\d-\d\d(?:[_T-]\d\d[-:]?\d\d(?:[-:]?\d\d)?)?|\d{8}[_-]\d{4,6}|\d\d-\d\d-\d\d"
     r"|(?:(?<=\de)-(?=\d)|(?<==)-|[^_\- ,/])+"
 )
-_BOILERPLATE = 4  # words
 MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
 
 
@@ -68,14 +69,6 @@ def without_shared(texts: Collection[str]) -> dict[str, str]:
     return short if len(set(short.values())) == len(texts) else {text: text for text in texts}
 
 
-def without_boilerplate(texts: set[str]) -> set[str]:
-    """Of long names, only the words that differ: `Transformer` in all of them tells nothing."""
-    shared = set.intersection(*(set(tokens(text)) for text in texts)) if len(texts) > 1 else set()
-    if len(shared) < _BOILERPLATE:
-        return texts
-    return {"_".join(token for token in tokens(text) if token not in shared) for text in texts}
-
-
 @lru_cache(maxsize=1 << 14)
 def without_value(text: str, value: str) -> str:
     """A name without the place where it spells a value, alone or as `key=value`."""
@@ -88,6 +81,7 @@ def without_value(text: str, value: str) -> str:
     return cut_out(text, *found.span()) if found else text
 
 
+@lru_cache(maxsize=1 << 14)
 def dataset_in(text: str) -> str:
     """The part of a name that is a well-known dataset, such as `cifar_10` or `CartPole-v1`."""
     parts = tokens(text)
@@ -108,3 +102,22 @@ def without_dataset(text: str) -> tuple[str, str]:
     while dataset and (shorter := without_value(rest, dataset)) != rest:
         rest = shorter
     return dataset, rest
+
+
+@lru_cache(maxsize=1 << 14)
+def is_study(text: str) -> bool:
+    """Whether a name, such as `ablation`, `exp2` or `init`, says what is studied."""
+    return any(
+        re.sub(r"\d+[a-z]?$", "", word) in WORDS["known"]["studies"]
+        or (len(word) > 1 and word.isalpha() and label_kind(word) == "tuned")
+        for word in words(text)
+    )
+
+
+def number_in(text: str) -> float | None:
+    """The last number in a name: the 2000 of `step_2k`."""
+    found = re.findall(r"(\d+(?:\.\d+)?(?:e-?\d+)?)([kKM](?![a-zA-Z]))?", text)
+    if (plain := as_number(text)) is not None or not found:
+        return plain
+    digits, size = found[-1]
+    return float(digits) * {"": 1, "k": 1e3, "K": 1e3, "M": 1e6}[size]

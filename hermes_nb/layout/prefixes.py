@@ -2,39 +2,32 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hermes_nb.grouping.cuts import crossing
-from hermes_nb.grouping.marks import is_opaque, is_tuned
-from hermes_nb.grouping.members import NAME, Member, are_disjoint
-from hermes_nb.grouping.tokens import between, shared_start, tokens
-from hermes_nb.metrics.labels import is_dataset, is_method, is_reference, label_kind, mostly
-from hermes_nb.metrics.words import WORDS, joined, words
+from hermes_nb.formats.file_names import suffix_of
+from hermes_nb.layout.cuts import crossing
+from hermes_nb.layout.marks import is_opaque, is_tuned
+from hermes_nb.layout.members import Member, are_disjoint
+from hermes_nb.layout.tokens import between, is_study, shared_start, tokens
+from hermes_nb.metrics.labels import is_dataset, is_method, is_reference, mostly
+from hermes_nb.metrics.words import joined, words
 
 _FEWEST_UNMARKED = 3  # arms in a study that only its shared opening marks as one
 _TAGS = ("tag", "arm", "variant")
 
 
-def is_study(text: str) -> bool:
-    """Whether a name, such as `ablation`, `exp2` or `init`, says what is studied."""
-    return any(
-        re.sub(r"\d+[a-z]?$", "", word) in WORDS["known"]["studies"]
-        or (len(word) > 1 and word.isalpha() and label_kind(word) == "tuned")
-        for word in words(text)
-    )
-
-
 def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
     """The families among the runs of one folder. Most folders hold one."""
-    names = {member.slots.get(NAME, "") for member in members}
+    names = {member.name for member in members}
     start = shared_start(names)
     by_word: dict[str, list[Member]] = defaultdict(list)
     for member in members:
-        by_word["".join(tokens(member.slots.get(NAME, ""))[start : start + 1])].append(member)
+        by_word["".join(tokens(member.name)[start : start + 1])].append(member)
     several = {word: group for word, group in by_word.items() if len(_names(group)) > 1}
     alone = [word for word in by_word if word not in several]
+    if own := _apart_from_strangers(by_word):
+        return [family for group in own for family in split_by_prefix(group)]
     if len(several) < 2 or any(is_reference(word) or not word for word in alone):
         return [list(members)]
     if all(_opens_with_a_setting(group[0], start) for group in several.values()):
@@ -59,8 +52,29 @@ def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
     return [*families, rest] if rest else families
 
 
+def _apart_from_strangers(by_word: dict[str, list[Member]]) -> list[list[Member]]:
+    """Many names with one opening, and the rest, if those are of another kind of file."""
+    word = max(by_word, key=lambda word: len(_names(by_word[word])))
+    rest = [member for other, group in by_word.items() if other != word for member in group]
+    if not rest or len(_names(by_word[word])) < _FEWEST_UNMARKED:
+        return []
+    kinds = {(suffix_of(member.run.source_path), member.scores) for member in by_word[word]}
+
+    def could_be_rival(member: Member) -> bool:
+        is_named = is_reference(member.name) or (is_method(word) and is_method(member.name))
+        return not member.scores or any(
+            2 * len(scores & member.scores) >= len(scores | member.scores)
+            and (is_named or suffix == suffix_of(member.run.source_path))
+            for suffix, scores in kinds
+        )
+
+    if any(map(could_be_rival, rest)) or _share_their_rests(by_word):
+        return []
+    return [by_word[word], rest]
+
+
 def _names(members: Sequence[Member]) -> set[str]:
-    return {member.slots.get(NAME, "") for member in members}
+    return {member.name for member in members}
 
 
 def _share_their_rests(groups: dict[str, list[Member]]) -> bool:
@@ -80,7 +94,7 @@ def _extend_one_name(members: Sequence[Member]) -> bool:
 
 def _opens_with_a_setting(member: Member, start: int) -> bool:
     """Whether the opening is only the first word of a recorded value, such as a dataset's name."""
-    name = between(member.slots.get(NAME, ""), start)
+    name = between(member.name, start)
     values = (value for value in member.run.config.values() if isinstance(value, str))
     return any(
         len(tokens(value)) > 1 and name.startswith(value) and name != value for value in values
@@ -120,5 +134,5 @@ def _is_varied_setting(word: str, group: list[Member]) -> bool:
 
 
 def _ends_in_its_tag(member: Member) -> bool:
-    name = member.slots.get(NAME, "")
+    name = member.name
     return any(name.endswith(f"{gap}{member.run.config.get(key)}") for key in _TAGS for gap in "_-")

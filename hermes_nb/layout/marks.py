@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterable
 
-from hermes_nb.metrics.labels import cut_out, label_kind
+from hermes_nb.formats.numbers import as_number
+from hermes_nb.metrics.labels import cut_out, is_method, label_kind, mostly
+from hermes_nb.metrics.values import is_round
+from hermes_nb.metrics.words import WORDS, joined, leaf
 
 _OPAQUE = re.compile(
     r"(?:(?:version|run|exp|experiment|trial|job|train|v)[_\- ]?)?"
@@ -21,6 +25,8 @@ _STAMP = re.compile(
 )
 _COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
 _KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
+_AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a hash
+_NAME_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
 _FIRST_SEEDS = (0, 1, 42, 100, 123, 1000, 1234, 1337)
 _USUAL_SEEDS = {0, 1, 2, 3, 7, 13, 21, *range(42, 47), 123, 456, 777, 789, 999, 1234, 1337, 3407}
 
@@ -88,3 +94,32 @@ def key_of(text: str) -> str | None:
 
 def is_tuned(text: str) -> bool:
     return label_kind(key_of(text) or "") == "tuned"
+
+
+def counts_repeats(key: str) -> bool:
+    """Whether a key, such as `try`, counts the repeats of a run without calling them seeds."""
+    return joined(leaf(key)) in WORDS["label"]["repeats"]
+
+
+def is_counter(key: str, levels: Collection[str]) -> bool:
+    """Whether these levels only number runs. Under a key such as `depth`, 1 to 3 were chosen."""
+    named = [level for level in levels if level]
+    could_count = not key or joined(key) in _NAME_KEYS or counts_repeats(key)
+    is_numbered = joined(key) in WORDS["label"]["run_numbers"] and all(map(str.isdecimal, named))
+    return (could_count or is_numbered) and are_counters(named)
+
+
+def are_ids(key: str, levels: Collection[str]) -> bool:
+    """Counters, times, hashes and a tracker's drawn names say nothing about what differs."""
+    named = [level for level in levels if level]
+    if is_counter(key, named):
+        return True
+    if key and joined(key) not in (*_NAME_KEYS, *WORDS["label"]["run_numbers"]):
+        return bool(named) and all(is_hash(level) or not stamp_in(level)[0] for level in named)
+    if all(map(is_random_name, named)) and not mostly(is_method, named):
+        return True
+    return all(map(is_opaque, named)) and bool(key or not any(map(_AMOUNT.fullmatch, named)))
+
+
+def are_chosen(numbers: Collection[str]) -> bool:
+    return all(is_round(as_number(text) or math.nan) for text in numbers if text not in ("", "0"))

@@ -1,19 +1,20 @@
-"""All of a project's runs, grouped: first as inferred, then as the user declares."""
+"""All of a project's runs, in families and laid out: first as inferred, then as declared."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
 from hermes_nb.errors import LedgerError
-from hermes_nb.grouping.families import find_families
-from hermes_nb.grouping.means import set_means_aside
-from hermes_nb.grouping.members import members_of
-from hermes_nb.grouping.patterns import apply_pattern
-from hermes_nb.grouping.placing import place
-from hermes_nb.grouping.planned import adopt_planned
-from hermes_nb.grouping.regrouping import designer_for, regroup
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.model import Reading, Remark, Run, fold_name, replace
+from hermes_nb.layout import patterns, reshaping
+from hermes_nb.layout.choice import choose
+from hermes_nb.layout.families import find_families
+from hermes_nb.layout.grid import Grid
+from hermes_nb.layout.means import set_means_aside
+from hermes_nb.layout.members import members_of
+from hermes_nb.layout.pinning import pins_from, regroup
+from hermes_nb.layout.placing import place
+from hermes_nb.layout.planned import adopt_planned
+from hermes_nb.model import Pins, Reading, Remark, Run, fold_name, replace
 from hermes_nb.settings import FamilyDeclaration
 
 
@@ -37,36 +38,28 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
     return Reading([by_name[run.name] for run in runs], remarks)
 
 
+def declared_pins(declared: FamilyDeclaration) -> Pins:
+    return pins_from(declared.roles, by=declared.by, per=declared.per, pattern=declared.pattern)
+
+
 def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
-    families = find_families(members_of(runs), project)
-    designers = [designer_for(family.members) for family in families]
-    designs = [designer.design() for designer in designers]
-    # A setting that one family holds fixed is not what another one ranks.
-    held = {
-        factor.key
-        for designer, design in zip(designers, designs, strict=True)
-        for condition in design.conditions
-        for factor in designer.leanings.mirrors(condition)
-        if label_kind(factor.key) is None and not any(v[:1].isdigit() for v in factor.levels)
-    }
     placed = []
-    for family, designer, design in zip(families, designers, designs, strict=True):
-        if not design.conditions and any(setting.key in held for setting in designer.settings):
-            design = designer_for(family.members, elsewhere=held).design()
-        placed += set_means_aside(place(family.members, design, family.name, family.basis))
+    for family in find_families(members_of(runs), project):
+        layout = choose(Grid(family.members), {})
+        placed += set_means_aside(place(layout, Pins(), family.name, family.basis))
     return placed
 
 
 def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration) -> list[Run]:
     if declared.pattern:
-        chosen = [
-            replace(run, family=name)
-            for run in apply_pattern(list(runs.values()), declared.pattern)
-        ]
+        fitting = patterns.fitting(list(runs.values()), declared.pattern)
+        chosen = [replace(run, family=name) for run in fitting]
         if not chosen:
             raise LedgerError(f"no run's path fits {declared.pattern!r}.")
     else:
         chosen = [run for run in runs.values() if fold_name(run.family or "") == fold_name(name)]
         if not chosen:
             raise LedgerError("no family has this name, and the entry has no pattern.")
-    return regroup(chosen, by=declared.by, per=declared.per)
+    pins = declared_pins(declared)
+    # The ledger keeps each run as it was read. Pins that reshape runs wait for a question.
+    return regroup(chosen, pins) if pins and not reshaping.reshapes(chosen, pins.roles) else chosen

@@ -1,4 +1,4 @@
-"""Grouping by a path pattern, such as `results/<condition>_pe_<arm>_s<seed>.json`."""
+"""A path pattern, such as `results/<condition>_pe_<arm>_s<seed>.json`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.numbers import typed
-from hermes_nb.grouping.placing import with_condition
-from hermes_nb.model import Run, replace
+from hermes_nb.model import Roles, Run, replace
 
 _PIECE = re.compile(r"(<[A-Za-z_][A-Za-z0-9_]*>|\*\*/|\*+)")
 _MOST_GAPS = 8  # more would let a failing match take minutes
@@ -42,30 +41,22 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?:^|/){''.join(parts)}/?$")
 
 
-def apply_pattern(runs: Sequence[Run], pattern: str) -> list[Run]:
-    """The runs whose file or name the pattern fits. Any other slot becomes a setting."""
+def fitting(runs: Sequence[Run], pattern: str) -> list[Run]:
+    """The runs whose file or name the pattern fits, with its slots as their template."""
     compiled = compile_pattern(pattern)
     matched = []
     for run in runs:
         paths = (run.source_path, run.name, run.source_path.rpartition("/")[0], *run.files)
         if found := next(filter(None, map(compiled.search, paths)), None):
-            matched.append(_placed(run, found.groupdict(), pattern))
+            slots = found.groupdict()
+            settings = {name: typed(text) for name, text in slots.items() if name not in _FIELDS}
+            matched.append(
+                replace(run, template=tuple(slots.items()), config=run.config | settings)
+            )
     return matched
 
 
-def _placed(run: Run, slots: dict[str, str], pattern: str) -> Run:
-    settings = {name: value for name, value in slots.items() if name not in _FIELDS}
-    label = [slots.get("arm", ""), *(f"{name}={value}" for name, value in settings.items())]
-    arm = ",".join(filter(None, label))
-    if run.labels:  # the rows of a file keep what tells them apart
-        arm = ",".join(filter(None, (arm, run.arm)))
-    is_assumed = run.rule.endswith("(assumed)")
-    placed = replace(
-        run,
-        arm=arm or run.arm,
-        seed=slots.get("seed", None if is_assumed else run.seed),
-        fold=slots.get("fold", run.fold),
-        config=run.config | {name: typed(value) for name, value in settings.items()},
-        rule=f"by the pattern {pattern}",
-    )
-    return with_condition(placed, slots.get("condition", run.condition if run.labels else None))
+def roles_in(pattern: str) -> Roles:
+    """A slot that is no condition, seed or fold joins the arm."""
+    slots = [name for name in compile_pattern(pattern).groupindex if name not in ("seed", "fold")]
+    return {name: "condition" if name == "condition" else "arm" for name in slots}

@@ -10,27 +10,41 @@ from hermes_nb.formats.numbers import typed
 from hermes_nb.metrics.words import joined, leaf
 from hermes_nb.model import Run, replace, setting_text
 
-_FIELDS = ("arm", "seed", "fold", "status", "family", "name", "project", "adapter", "condition")
+FIELDS = ("arm", "seed", "fold", "status", "family", "name", "project", "adapter", "condition")
 
 
 def reader_of(runs: Sequence[Run], key: str) -> tuple[str, Callable[[Run], object]]:
     """The setting or field that a user's key means, and how to read it from a run."""
     settings = {name for run in runs for name in run.config}
-    if key in _FIELDS and (key not in settings or key in ("arm", "seed", "status")):
+    if key in FIELDS and (key not in settings or key in ("arm", "seed", "status")):
         return key, lambda run: getattr(run, key)
+    if names := _settings_named(runs, key):
+        return names[0], partial(_first_setting, names)
+    raise unknown_name("setting", key, settings | {"arm", "seed", "status", "condition"})
+
+
+def setting_named(runs: Sequence[Run], key: str) -> str | None:
+    """The one setting that a user's key means, if any. Seeds and statuses are fields."""
+    names = [] if key in ("seed", "fold", "status") else _settings_named(runs, key)
+    return names[0] if names else None
+
+
+def _settings_named(runs: Sequence[Run], key: str) -> list[str]:
+    """The spellings of one setting."""
+    settings = {name for run in runs for name in run.config}
     bare = key.removeprefix("config.").removeprefix("params.")
     for found in (
         {key, bare} & settings,
         {name for name in settings if joined(name) == joined(bare)},
-        {name for name in settings if joined(leaf(name)) == joined(bare)},
+        {name for name in settings if joined(leaf(name)) == joined(bare) and key not in FIELDS},
     ):
         names = sorted(found)
-        values = [{str(run.config[name]) for name in names if name in run.config} for run in runs]
-        if any(len(held) > 1 for held in values):
+        values = ({str(run.config[name]) for name in names if name in run.config} for run in runs)
+        if len(names) > 1 and any(len(held) > 1 for held in values):
             raise LedgerError(f"{key!r} could be {listing(names)}. Name one in full.")
         if names:
-            return names[0], partial(_first_setting, names)
-    raise unknown_name("setting", key, settings | {"arm", "seed", "status", "condition"})
+            return names
+    return []
 
 
 def _first_setting(names: list[str], run: Run) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hermes_nb.grouping.tokens import between, tokens
+from hermes_nb.layout.tokens import between, tokens
 from hermes_nb.model import Run, fold_name, replace
 
 

@@ -6,13 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, count
 
-from hermes_nb.grouping.family import Family
-from hermes_nb.grouping.folders import merged_across_folders
-from hermes_nb.grouping.marks import is_opaque, is_tuned
-from hermes_nb.grouping.members import UNNAMED, Member
-from hermes_nb.grouping.prefixes import is_study, split_by_prefix
-from hermes_nb.grouping.references import with_references
-from hermes_nb.grouping.tokens import between, shared_start
+from hermes_nb.layout.folders import Family, merged_across_folders, with_references
+from hermes_nb.layout.marks import is_opaque, is_tuned
+from hermes_nb.layout.members import Member
+from hermes_nb.layout.prefixes import split_by_prefix
+from hermes_nb.layout.tokens import between, is_study, shared_start
 from hermes_nb.metrics.labels import (
     is_dataset,
     is_generic,
@@ -26,7 +24,6 @@ from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import fold_name
 
-_OUTER_KEY = f"{UNNAMED}key0"
 _MAYBE_STUDY = (
     "experiment",
     "exp",
@@ -42,10 +39,10 @@ def find_families(members: Sequence[Member], project: str) -> list[Family]:
     stated: dict[str, list[Member]] = defaultdict(list)
     shelves: dict[tuple[tuple[str, ...], bool], list[Member]] = defaultdict(list)
     for member in members:
-        if member.run.family is not None:
-            stated[fold_name(member.run.family)].append(member)
+        if member.given.family is not None:
+            stated[fold_name(member.given.family)].append(member)
         else:
-            shelves[member.shelf, bool(member.run.labels)].append(member)
+            shelves[member.shelf, bool(member.labels)].append(member)
     found = [
         family
         for (home, is_table), shelf in shelves.items()
@@ -69,7 +66,7 @@ def _on_shelf(members: list[Member], home: tuple[str, ...], is_table: bool) -> l
     if column is not None:
         studies: dict[str, list[Member]] = defaultdict(list)
         for member in members:
-            stated = member.slots.pop(column, None) or member.run.config.get(column) or ""
+            stated = dict(member.labels).get(column) or member.run.config.get(column) or ""
             studies[str(stated)].append(member)
         return [
             Family(group, home, is_table, name, f"same {column}" if name else "", is_split=True)
@@ -91,18 +88,17 @@ def _keyed_studies(members: list[Member]) -> dict[str, list[Member]]:
     """`{"lr_sweep": {...}, "pooling": {...}}`: outer keys that name what is studied."""
     studies: dict[str, list[Member]] = defaultdict(list)
     for member in members:
-        studies[member.slots.get(_OUTER_KEY, "") if len(member.slots) > 1 else ""].append(member)
+        key, name = member.labels[0]
+        studies[name if len(member.labels) > 1 and not key else ""].append(member)
     several = [name for name, group in studies.items() if name and len(group) > 1]
     if len(several) < 2 or not mostly(is_study, several) or mostly(is_tuned, several):
         return {}
-    leaves = [{tuple(m.slots.values())[1:] for m in studies[name]} for name in several]
+    leaves = [{member.labels[1:] for member in studies[name]} for name in several]
     if 2 * len(set.intersection(*leaves)) > min(map(len, leaves)):
-        return {}  # the same arms under each, so the keys are one more factor
+        return {}  # the same arms under each, so the keys are one more axis
     found: dict[str, list[Member]] = defaultdict(list)
     for name, group in studies.items():
         found[name if name in several else ""] += group
-        for member in group if name in several else ():
-            del member.slots[_OUTER_KEY]
     return found
 
 
@@ -138,12 +134,10 @@ def _study_column(members: list[Member]) -> str | None:
 
 def _parts_arms_into_studies(members: list[Member], key: str, names: list[str]) -> bool:
     """A column such as `experiment` may name the arm. It is the study if another column does."""
-    if key not in members[0].slots or mostly(is_method, names) or mostly(is_dataset, names):
+    if key not in dict(members[0].labels) or mostly(is_method, names) or mostly(is_dataset, names):
         return False
-    others = {
-        " ".join(v for slot, v in m.slots.items() if slot not in (key, "row")) for m in members
-    }
-    rows = {tuple(v for slot, v in m.slots.items() if slot != "row") for m in members}
+    others = {" ".join(v for slot, v in m.labels if slot not in (key, "row")) for m in members}
+    rows = {tuple(v for slot, v in m.labels if slot != "row") for m in members}
     return len(rows) >= 2 * len(names) > 2 and not mostly(is_dataset, others)
 
 
@@ -154,7 +148,7 @@ def _name(family: Family, project: str) -> None:
     place = "/".join(family.home) + ("" if family.is_table else "/")
     readable = [name for name in reversed(family.home) if not is_opaque(name)]
     folder = next((name for name in readable if not is_generic(name)), "")
-    names = {next(iter(member.slots.values()), "") for member in family.members}
+    names = {"".join(m.path[len(family.home) :][:1]) or m.name for m in family.members}
     prefix = "" if family.is_table else between(min(names), 0, shared_start(names))
     is_telling = not is_generic(prefix) and not all(map(is_opaque, names))
     is_better = is_study(prefix) and not is_study(folder) and len(names) > 1

@@ -1,0 +1,42 @@
+"""Checks on how sure the reading of the files is. A verdict is no surer than that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.report import Caveat, Request
+from hermes_nb.model import Roles
+from hermes_nb.quoting import option
+
+
+def layout_doubt(contest: Contest) -> Iterator[Caveat]:
+    if len(contest.ranked) < 2:
+        return
+    doubts = {d.reason: d for arm in contest.ranked for run in arm.runs for d in run.doubts}
+    arms = tuple(arm.name for arm in contest.ranked[:1])
+    for doubt in doubts.values():
+        shown, *others = (line_for(contest.request, roles) for roles in doubt.readings)
+        message = f"{doubt.reason}\nAs shown: {shown}" + "".join(f"\nOr: {line}" for line in others)
+        yield Caveat("layout_doubt", "warning", arms, message, changes_numbers=True)
+
+
+def assumed_seeds(contest: Contest) -> Iterator[Caveat]:
+    axes = {run.assumed for arm in contest.ranked if len(arm.values) > 1 for run in arm.runs}
+    arms = tuple(arm.name for arm in contest.ranked[:1])
+    for axis in sorted(axes - {""}) if len(contest.ranked) > 1 else ():
+        message = (
+            f"The runs of an arm differ only in {axis}, which is assumed to count repeats. "
+            f"If it does: {line_for(contest.request, {axis: 'seed'})}"
+        )
+        doubt = "Its repeats are assumed: nothing in the files calls them seeds."
+        yield Caveat("assumed_seeds", "warning", arms, message, doubt=doubt)
+
+
+def line_for(request: Request, roles: Roles) -> str:
+    """The same question with these pins, as a line to paste."""
+    if not request.command:
+        return f"df.ledger.compare({request.arguments}roles={request.roles | roles!r})"
+    pins = (option("--role", f"{axis}={role}") for axis, role in (request.roles | roles).items())
+    command, dashes, names = request.command.partition(" -- ")
+    return " ".join([command, *pins]) + dashes + names

@@ -1,0 +1,25 @@
+"""Readers describe, and this package decides: families, and a role for each of their axes.
+
+`members` and `grid` find the axes, `rules` holds the evidence, `choice` weighs it, and `placing`
+writes the result on the runs. Scans, flags, `families.toml` and plain frames all come this way.
+"""
+
+from hermes_nb.layout.explaining import AxisRow, explain
+from hermes_nb.layout.gathering import gather
+from hermes_nb.layout.pinning import combine, group_rows, over, pins_from, regroup
+from hermes_nb.layout.project import declared_pins, group
+from hermes_nb.layout.selection import select
+
+__all__ = [
+    "AxisRow",
+    "combine",
+    "declared_pins",
+    "explain",
+    "gather",
+    "group",
+    "group_rows",
+    "over",
+    "pins_from",
+    "regroup",
+    "select",
+]
