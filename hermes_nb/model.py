@@ -41,6 +41,19 @@ class Samples(Struct, frozen=True):
     weights: Sequence[float] | None = None  # reference length, for a corpus-level error rate
 
 
+class Listed(Struct, frozen=True, array_like=True):
+    """A list of scores that has no steps, summed up both as a curve and as repeats."""
+
+    count: int
+    last: float
+    min: float | None
+    max: float | None
+    mean: float
+    stderr: float | None
+    climbs: bool  # by itself it is clearly a history
+    values: tuple[float, ...]  # of a short list
+
+
 class Origin(Struct, frozen=True, array_like=True):
     """Where a curve or its samples can be read again, in the adapter's own names."""
 
@@ -78,6 +91,7 @@ class Metric(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     history: History | None = None  # why its curve is not all that was logged
     last_step: float | None = None  # where the curve of a kept value ends
     step_axis: str | None = None  # what its steps count, when that is not the run's `step_axis`
+    listed: Listed | None = None  # it may be a curve or repeats, and the layout says which
 
 
 class CorpusFact(Struct, frozen=True, omit_defaults=True):

@@ -49,7 +49,7 @@ class Layout:
     decisions: dict[Axis, Decision] = field(default_factory=dict)
     arms: list[Axis] = field(default_factory=list)  # what an arm's label is made of
     conditions: list[Axis] = field(default_factory=list)  # likewise
-    doubt: Doubt | None = None
+    doubts: list[Doubt] = field(default_factory=list)
 
     def having(self, role: AxisRole) -> list[Axis]:
         return [axis for axis, decision in self.decisions.items() if decision.role == role]
@@ -322,10 +322,8 @@ class _Chooser:
                 basis="doubtful", alternative=other
             )
         shown = [best.roles, *close[: _MOST_READINGS - 1]]
-        self.layout.doubt = Doubt(
-            _doubt_text(axes, best.roles, close[0]),
-            tuple({axis.name: roles[axis] for axis in axes} for roles in shown),
-        )
+        pins = tuple({axis.name: roles[axis] for axis in axes} for roles in shown)
+        self.layout.doubts.append(Doubt(_doubt_text(axes, best.roles, close[0]), pins))
 
 
 def _overturns(axis: Axis, best: Assignment, other: Assignment, ranked: set[str]) -> bool:

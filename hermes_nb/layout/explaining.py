@@ -44,9 +44,16 @@ def explain(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
         if len(levels) < 2 and inner.role != "metric":
             continue
         basis: Basis = "declared" if inner.name in pins.roles else "inferred"
+        is_doubted = any(inner.name in doubt.readings[0] for doubt in layout.doubts)
         rows.append(
             AxisRow(
-                inner.name, inner.origin, _sorted(levels), inner.role, basis, inner.reason, None
+                inner.name,
+                inner.origin,
+                _sorted(levels),
+                inner.role,
+                "doubtful" if is_doubted else basis,
+                inner.reason,
+                "seed" if is_doubted else None,
             )
         )
     order = ("arm", "condition", "seed", "fold", *reshaping.FOLDING[::-1], "setting", "ignore")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias, cast, get_args
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
-from hermes_nb.layout import patterns, reshaping
+from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.axes import Axis
 from hermes_nb.layout.choice import Layout, choose
 from hermes_nb.layout.grid import Grid
@@ -66,6 +66,7 @@ def lay_out(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
     roles = pins.roles
     if pins.pattern:
         runs, roles = _fitting(runs, pins.pattern), patterns.roles_in(pins.pattern) | roles
+    runs = series.read_alike(runs, roles.get(series.INDEX))
     runs, roles = reshaping.unfolded(runs, roles, details or list)
     members = members_of(runs)
     keys = {name: setting_named([m.run for m in members], name) for name in roles}
@@ -78,7 +79,9 @@ def lay_out(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
             raise LedgerError(f"{axis.name!r} is given two roles: {pinned[axis]} and {role}.")
     is_slotted = bool(pins.pattern) and "arm" in patterns.roles_in(pins.pattern or "").values()
     has_rows = any(member.labels for member in members)
-    return choose(grid, pinned, only_pinned_arms=bool(pins.by) or (is_slotted and not has_rows))
+    layout = choose(grid, pinned, only_pinned_arms=bool(pins.by) or (is_slotted and not has_rows))
+    layout.doubts += () if series.INDEX in pins.roles else series.doubts(runs)
+    return layout
 
 
 def regroup(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> list[Run]:
@@ -99,9 +102,10 @@ def group_rows(runs: Sequence[Run], pins: Pins) -> list[Run]:
 def _lasting(pins: Pins, layout: Layout) -> Pins:
     """The pins to keep on the runs, by their axes' own names. What is folded away is gone."""
     pinned = {a.name: d.role for a, d in layout.decisions.items() if d.basis == "declared"}
+    pinned |= {name: role for name, role in pins.roles.items() if name == series.INDEX}
     slots = patterns.roles_in(pins.pattern) if pins.pattern else {}
     roles: Roles = {
-        name: "ignore" if role in reshaping.FOLDING else role
+        name: "ignore" if role in reshaping.FOLDING and layout.grid.find(name) else role
         for name, role in pinned.items()
         if slots.get(name) != role
     }

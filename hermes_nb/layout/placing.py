@@ -27,7 +27,7 @@ def place(layout: Layout, pins: Pins, family: str | None = None, basis: str = ""
     seeds, folds = (_numbers(layout.having(role)) or blanks for role in ("seed", "fold"))
     is_from_columns = all(axis.origin == "column" for axis in layout.arms)
     rule = _rule(layout, basis, pins)
-    doubts = (layout.doubt,) if layout.doubt else ()
+    doubts = tuple(layout.doubts)
     assumed = layout.assumed.name if layout.assumed else ""
     return [
         with_condition(

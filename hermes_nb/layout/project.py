@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from hermes_nb.errors import LedgerError
-from hermes_nb.layout import patterns, reshaping
+from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.choice import choose
 from hermes_nb.layout.families import find_families
 from hermes_nb.layout.grid import Grid
@@ -45,7 +45,11 @@ def declared_pins(declared: FamilyDeclaration) -> Pins:
 def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
     placed = []
     for family in find_families(members_of(runs), project):
+        alike = series.read_alike([member.run for member in family.members])
+        for member, run in zip(family.members, alike, strict=True):
+            member.run = run
         layout = choose(Grid(family.members), {})
+        layout.doubts += series.doubts(alike)
         placed += set_means_aside(place(layout, Pins(), family.name, family.basis))
     return placed
 

@@ -18,6 +18,7 @@ from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.layout.axes import Axis
 from hermes_nb.layout.choice import Layout
 from hermes_nb.layout.members import with_condition
+from hermes_nb.layout.series import INDEX
 from hermes_nb.layout.tokens import number_in
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.roles import role_of
@@ -59,17 +60,18 @@ def inner_axes(runs: Sequence[Run]) -> list[Inner]:
             name for name in (*names, f"{names[-1]}_in_run") if name and name not in settings
         )
 
+    is_listed = any(metric.listed for _, metric in metrics)
     found = []
     if any(metric.condition != run.condition for run, metric in metrics):
         reason = "each run has scores for several of them"
         found.append(Inner(unused("task"), "condition", "key", reason, _by_task))
     if stepped := next((run for run, metric in metrics if metric.points), None):
         reason = "each run's scores follow one another along it"
-        name = unused(stepped.step_axis or "", "step")
+        name = unused(INDEX if is_listed else stepped.step_axis or "", "step")
         found.append(Inner(name, "step", "curve", reason, _by_step, needs_details=True))
     if sampled := next((run for run, metric in metrics if metric.basis == "samples"), None):
         reason = "each run's score is its mean over them"
-        name = unused(sampled.item_axis, "item")
+        name = unused(INDEX if is_listed else sampled.item_axis, "item")
         found.append(Inner(name, "item", "rows", reason, _by_item, needs_details=True))
     if metrics:
         reason = "these are the names of the scores"

@@ -6,29 +6,70 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from hermes_nb.formats.file_names import stem_of
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.labels import is_amount, take_seed
+from hermes_nb.metrics.labels import is_amount, is_generic, take_seed
 from hermes_nb.metrics.values import is_round, whole
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, Setting, replace, setting_text
 
+_RECENT_KINDS = 200
 _LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNORECASE)
 
 
 def decide_roles(runs: Sequence[Run]) -> list[Run]:
-    """Make each undecided number a metric or a setting: the same in every run that has it."""
+    """Make each undecided number a metric or a setting: the same in all siblings that have it."""
+    planned = (run for run in runs if run.status == "planned")
+    configured = {item for run in planned for item in run.config.items()}
+    decided = list(runs)
+    for places in _siblings(runs):
+        siblings = _among_siblings([runs[place] for place in places], configured)
+        for place, run in zip(places, siblings, strict=True):
+            decided[place] = run
+    return decided
+
+
+def _siblings(runs: Sequence[Run]) -> list[list[int]]:
+    """The places of runs that one script could have written: nearby, with much the same keys."""
+    kinds: dict[tuple[str, str, frozenset[str]], list[int]] = defaultdict(list)
+    for place, run in enumerate(runs):
+        top, _, rest = run.source_path.partition("/")
+        keys = frozenset((*run.config, *run.undecided, *(metric.name for metric in run.metrics)))
+        kinds[top if rest else "", rest if "/" not in rest else "", keys].append(place)
+    groups: list[tuple[set[str], frozenset[str], list[int]]] = []
+    known: dict[tuple[str, frozenset[str]], int] = {}
+    for (top, file, keys), places in kinds.items():
+        # `wide/metrics.json` and `deep/metrics.json` are neighbours too.
+        marks = {top, f"/{file}"} if is_generic(stem_of(file)) and file else {top}
+        at = known.get((top, keys))
+        for recent in range(len(groups) - 1, -1, -1)[:_RECENT_KINDS] if at is None else ():
+            near, theirs, _ = groups[recent]
+            if near & marks and 2 * len(keys & theirs) >= len(keys | theirs):
+                at = recent
+                break
+        if at is None:
+            at = len(groups)
+            groups.append((set(), keys, []))
+        known[top, keys] = at
+        groups[at][0].update(marks)
+        groups[at][2].extend(places)
+    return [places for _, _, places in groups]
+
+
+def _among_siblings(runs: Sequence[Run], configured: set[tuple[str, Setting]]) -> Sequence[Run]:
     runs = _with_outcomes_undecided(runs)
     holders: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         for key in run.undecided:
             holders[key].append(run)
     if not holders:
-        return list(runs)
+        return runs
     settings = {
         key
         for run in runs
-        for key in run.config
-        if key in holders and isinstance(run.config[key], int | float)
+        for key in holders
+        if isinstance(run.config.get(key), int | float)
+        or (key in run.undecided and (key, run.undecided[key]) in configured)
     }
     metrics = {metric.name for run in runs for metric in run.metrics}
     decisions = {key: _decide(key, found, settings, metrics) for key, found in holders.items()}

@@ -8,7 +8,7 @@ from functools import cached_property
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Unit
 from hermes_nb.masking import MASK, masked_runs
-from hermes_nb.model import Metric, Origin, Reading, Run, replace
+from hermes_nb.model import Metric, Origin, Reading, Run, Samples, replace
 from hermes_nb.scan.packing import printable, storable, unpack_paths
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
 from hermes_nb.scan.units import Claim, read_in_full
@@ -35,6 +35,8 @@ def with_details(store: Store, runs: Sequence[Run]) -> list[Run]:
 
 def _detailed(metric: Metric, read: Mapping[Origin, Metric]) -> Metric:
     full = read.get(metric.origin) if metric.origin else None
+    if full and full.curve and metric.listed and metric.basis == "samples":
+        return replace(metric, samples=Samples(None, full.curve.values))
     return replace(metric, curve=full.curve, samples=full.samples) if full else metric
 
 

@@ -53,7 +53,8 @@ verify(name=None, *, progress=None)"""
 
 ACCESSOR = """\
 caveats()
-compare(metric=None, *, by=None, seed=None, per=None, direction=None, baseline=None, at=None, \
+compare(metric=None, *, by=None, seed=None, per=None, roles=None, direction=None, \
+baseline=None, at=None, \
 select=None, include=None)
 diff()
 plot(x=None, *, condition=None, ax=None)

@@ -37,6 +37,7 @@ _STATISTICS = {
     "last",
     "first",
 }
+DATA = "known datasets"  # a kind of keys that no word of the file names
 _AVERAGES = {"macro", "micro", "weighted"}
 
 
@@ -161,11 +162,11 @@ def member_kind(parent: str, members: Mapping[str, Any]) -> str:
     # The conditions of an experiment are as often its arms.
     is_vague = noun == "condition" or mostly(is_ablation, members)
     if label_kind(noun) == "conditions" and is_vague and not any(map(is_dataset, members)):
-        return ""  # grouping holds them if other arms recur across them
+        return ""  # the layout holds them if other arms recur across them
     if label_kind(noun):
         return noun
     if mostly(is_method, members):
         return ""
     if parts[-2:-1] in (["per"], ["by"]):
         return "condition"
-    return "task" if mostly(is_dataset, members) else ""
+    return DATA if mostly(is_dataset, members) else ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, mostly
@@ -47,6 +48,6 @@ def _arm_and_metric(name: str) -> tuple[str, str] | None:
 def _apart(own: Entry, cuts: dict[str, tuple[str, str]]) -> list[Entry]:
     arms: dict[str, Entry] = {}
     for name, (arm, metric) in cuts.items():
-        entry = arms.setdefault(arm, Entry((("method", arm),), dict(own.config)))
+        entry = arms.setdefault(arm, Entry(((HEADER, arm),), dict(own.config)))
         entry.add_metric(replace(own.metrics[name, None], name=metric))
     return list(arms.values())

@@ -6,10 +6,11 @@ from typing import Any
 
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, as_measure
 from hermes_nb.adapters.files.keys import could_be_arms
+from hermes_nb.adapters.files.nested_tables import grid_records
 from hermes_nb.adapters.files.number_lists import is_point
-from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, mostly, names_statistic
 from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.metrics.trends import names_history
 
 _TELLING = 9  # values that it takes to see whether a series goes anywhere
 
@@ -30,6 +31,12 @@ def _with_named_values(document: dict[Any, Any], metric: str | None) -> Any:
     keys = [str(key) for key in document]
     if any(role_of(key) not in ("unknown", "setting") for key in keys):
         return document
+    if (
+        metric
+        and any(isinstance(v, dict) for v in document.values())
+        and grid_records(document, metric)
+    ):
+        return {metric: document}
     if (
         len(keys) < 2
         or any(map(names_statistic, keys))

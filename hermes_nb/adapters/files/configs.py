@@ -71,10 +71,34 @@ def join_configs(runs: Sequence[Run]) -> Reading:
         results.append(run)
     left = [config for config in configs if config.source_path not in used]
     reason = "it holds no scores, and no result has its name"
+    planned = _input_decks(left) | {c.source_path for c in left if _is_experiment(c)}
     return Reading(
-        results + [config for config in left if _is_experiment(config)],
-        [Remark(c.source_path, reason, is_problem=False) for c in left if not _is_experiment(c)],
+        results + [config for config in left if config.source_path in planned],
+        [Remark(c.source_path, reason, False) for c in left if c.source_path not in planned],
     )
+
+
+def _input_decks(configs: Sequence[Run]) -> set[str]:
+    """Files of settings in any field's words: several alike in a folder, or one with a header."""
+    folders: dict[str, list[Run]] = defaultdict(list)
+    for config in configs:
+        path = config.source_path
+        numbers = sum(type(value) in (int, float) for value in config.config.values())
+        is_written = naming.suffix_of(path) in (".toml", ".yaml", ".yml")
+        if is_written and numbers >= 2 and 3 * numbers >= len(config.config) and "/" in path:
+            folders[naming.folder_of(path)].append(config)
+
+    def has_a_sibling(deck: Run, decks: list[Run]) -> bool:
+        keys = deck.config.keys()
+        others = (other.config for other in decks[:20] if other is not deck)
+        return any(2 * len(keys & other.keys()) >= len(keys | other.keys()) for other in others)
+
+    return {
+        deck.source_path
+        for decks in folders.values()
+        for deck in decks
+        if deck.notes or has_a_sibling(deck, decks)
+    }
 
 
 def _keys(run: Run) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
@@ -46,5 +47,10 @@ def _is_one_item(entry: Entry) -> bool:
 
 
 def lists_models(entries: list[Entry]) -> bool:
-    arms = [text for entry in entries for key, text in entry.labels if label_kind(key) == "arms"]
+    arms = [
+        text
+        for entry in entries
+        for key, text in entry.labels
+        if label_kind(key) == "arms" or key == HEADER
+    ]
     return mostly(lambda text: is_method(text) or "/" in text, arms)

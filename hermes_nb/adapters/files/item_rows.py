@@ -8,11 +8,11 @@ from statistics import fmean
 
 from hermes_nb.adapters.files.columns import Rows, number
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.repeats import are_smooth, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.summary import from_samples
+from hermes_nb.metrics.trends import are_smooth, rises
 from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Samples, setting_text
 

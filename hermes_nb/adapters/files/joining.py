@@ -9,8 +9,7 @@ from itertools import pairwise
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import absorb, are_other_draws
-from hermes_nb.formats.file_names import without_suffix
-from hermes_nb.metrics.labels import is_generic, take_fold, take_seed, take_step
+from hermes_nb.metrics.labels import is_generic, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.metrics.values import agree
@@ -125,7 +124,7 @@ def _part(run: Run) -> str:
 
 
 def _step_of(run: Run) -> int | None:
-    return take_step(without_suffix(run.source_path))[1]
+    return naming.place_of(run.source_path).step
 
 
 def _join_steps(group: list[Run]) -> list[Run]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from hermes_nb.formats.file_names import stem_of as stem_of
 from hermes_nb.formats.file_names import suffix_of as suffix_of
 from hermes_nb.metrics.directions import CHANGERS, built_in_name
-from hermes_nb.metrics.labels import is_generic, take_step
+from hermes_nb.metrics.labels import is_generic, take_seed, take_step
 from hermes_nb.metrics.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.metrics.words import WORDS, joined, words
 
@@ -42,8 +43,11 @@ def folder_of(path: str) -> str:
 def place_of(path: str) -> Place:
     """`runs/wide/eval/metrics.json` and `runs/wide_log.json` are both the run `runs/wide`."""
     segments, step = [], None
-    for segment in [*filter(None, folder_of(path).split("/")), stem_of(path)]:
-        rest, found = take_step(segment)
+    names = [*filter(None, folder_of(path).split("/")), stem_of(path)]
+    for segment, inner in pairwise([*names, ""]):
+        # A checkpoint lies inside its run, so `epoch50/seed0` is how long that run was trained.
+        is_budget = bool(inner) and not take_seed(inner)[0] and "epoch" in segment.lower()
+        rest, found = (segment, None) if is_budget else take_step(segment)
         step = step if found is None else found
         segments.append(rest)
     *folders, stem = segments

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import as_measure
 from hermes_nb.adapters.files.item_rows import are_items
-from hermes_nb.adapters.files.keys import could_be_arms, is_breakdown
-from hermes_nb.adapters.files.repeats import names_history
+from hermes_nb.adapters.files.keys import could_be_arms, is_breakdown, is_wrapper
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.labels import is_dataset, is_method, mostly
-from hermes_nb.metrics.roles import METRIC_ROLES, role_of
+from hermes_nb.metrics.labels import (
+    is_dataset,
+    is_method,
+    mostly,
+    names_statistic,
+    take_fold,
+    take_seed,
+)
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.trends import names_history
 from hermes_nb.metrics.words import WORDS, joined
 
 _MANY_ITEMS = 20
+_DEEPEST_GRID = 5
 _MANY_VALUES = 50
 
 
@@ -31,7 +39,7 @@ def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]]
     if re.search("epoch|step|hist|loss", key.lower()) and all(n.isdecimal() for n in names):
         return [{"step": int(name), key: value} for name, value in child.items()]
     if mostly(is_method, names) and not any(map(built_in_name, names)):
-        return [{"method": str(name), key: value} for name, value in child.items()]
+        return [{key_names(1)[0]: str(name), key: value} for name, value in child.items()]
     return None
 
 
@@ -50,7 +58,7 @@ def column_oriented(nested: Mapping[str, Any]) -> dict[str, list[Any]] | None:
     columns = {key: list(child.values()) for key, child in nested.items()}
     if index == [str(row) for row in range(len(index))]:
         return columns if any(role_of(key) != "score" for key in nested) else None
-    return {"method": index, **columns} if could_be_arms(index, nested) else None
+    return {key_names(1)[0]: index, **columns} if could_be_arms(index, nested) else None
 
 
 def records_under_header(document: Any) -> list[dict[str, Any]] | None:
@@ -71,26 +79,51 @@ def records_under_header(document: Any) -> list[dict[str, Any]] | None:
 
 
 def grid_records(members: Mapping[str, Any], metric: str) -> list[dict[str, Any]] | None:
-    """Rows from `{task: {method: 0.9}}` or `{method: {task: 0.9}}`, where no key is a score's."""
-    children = list(members.values())
-    if not all(isinstance(c, dict) and all(map(as_measure, c.values())) for c in children):
+    """Rows from `{task: {method: 0.9}}` and the like, at any depth, where no key is a score's."""
+    found = list(_leaves(members, ()))
+    if not found or len({len(keys) for keys, _ in found}) > 1:
         return None
-    inner = {str(key) for child in children for key in child}
-    if len(inner) < 2 or any(role_of(key) != "unknown" for key in inner):
-        return None
-    if mostly(is_dataset, inner) and not mostly(is_method, inner):
-        outer_key, inner_key = "method", "task"
-    elif mostly(is_method, inner) or (
-        mostly(is_dataset, members) and sum(map(is_method, inner)) > 1
+    levels = [set(level) for level in zip(*(keys for keys, _ in found), strict=True)]
+    if (
+        not all(as_measure(value) or _is_numbers(value) for _, value in found)
+        or len(levels[-1]) < 2
     ):
-        outer_key, inner_key = "task", "method"
-    else:
         return None
-    return [
-        {outer_key: outer, inner_key: str(key), metric: value}
-        for outer, child in members.items()
-        for key, value in child.items()
-    ]
+    are_repeats = not any(take_fold(take_seed(key)[0])[0] for key in levels[-1])
+    named = [key for level in levels[: -1 if are_repeats else None] for key in level]
+    if any(
+        role_of(key) in (*METRIC_ROLES, "spread", "count") and not is_method(key) for key in named
+    ):
+        return None
+    if any(
+        names_statistic(key) or is_wrapper(key) or split_in(key) == joined(key) for key in named
+    ):
+        return None
+    is_named = built_in_name(metric) not in (None, *WORDS["role"]["in_parts"])
+    is_known = mostly(is_dataset, levels[-1]) or mostly(is_method, levels[-1])
+    is_known |= mostly(is_dataset, levels[0]) and sum(map(is_method, levels[-1])) > 1
+    if not are_repeats and (len(levels) < 2 or not (is_named or is_known)):
+        return None
+    if not are_repeats and not is_named and any(role_of(key) != "unknown" for key in levels[-1]):
+        return None
+    return [dict(zip(key_names(len(keys)), keys, strict=True)) | {metric: v} for keys, v in found]
+
+
+def key_names(count: int) -> list[str]:
+    """Columns for levels of keys. The authors gave them no names, and neither does a reader."""
+    return [f"Unnamed: key {depth}" for depth in range(1, count + 1)]
+
+
+def _leaves(child: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if not isinstance(child, dict) or not child or len(keys) == _DEEPEST_GRID:
+        yield keys, child
+        return
+    for key, value in child.items():
+        yield from _leaves(value, (*keys, str(key)))
+
+
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(as_measure, value))
 
 
 def records_by_id(child: Mapping[Any, Any]) -> list[dict[str, Any]] | None:

@@ -11,16 +11,16 @@ from typing import Any
 from hermes_nb.adapters.files import keys
 from hermes_nb.adapters.files.attachments import subject
 from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.adapters.files.repeats import names_history
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, as_number
 from hermes_nb.metrics.directions import built_in_name, direction_of
 from hermes_nb.metrics.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
+from hermes_nb.metrics.trends import is_named_as_history, listed, names_history
 from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, joined, words
-from hermes_nb.model import Curve, Samples
+from hermes_nb.model import Curve, Samples, replace
 
 _REPLICATES = re.compile(r"seed|fold|(?<![a-z])(cv|runs|trials|repeats)(?![a-z])", re.IGNORECASE)
 _ITEMS = re.compile(r"per[_ ]?(sample|item|example|image|query|question)", re.IGNORECASE)
@@ -216,3 +216,20 @@ def _is_summarised(entry: Entry, name: str, curve: Curve) -> bool:
     alike = [m.value for m in stated if (built_in_name(m.name) or subject(m.name)[-1:]) == score]
     finite = all(abs(value) < 1e300 for value in curve.values)
     return finite and any(agree(value, fmean(curve.values)) for value in alike)
+
+
+def mark_bare_lists(entries: Sequence[Entry]) -> None:
+    """Leave a file's stepless lists for the layout to judge, unless a name says they are curves."""
+    found = [
+        (entry, metric, metric.curve.values)
+        for entry in entries
+        for metric in entry.metrics.values()
+        if metric.curve and isinstance(metric.curve.steps, range)
+    ]
+    scores = {m.name: len(values) for _, m, values in found if role_of(m.name) == "score"}
+    if any(is_named_as_history(name, length) for name, length in scores.items()):
+        return
+    if all("loss" in words(name) for name in scores):
+        return  # a loss alone is nearly always a history, however flat
+    for entry, metric, values in found:
+        entry.metrics[metric.name, metric.condition] = replace(metric, listed=listed(values))

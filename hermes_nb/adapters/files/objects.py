@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hermes_nb.adapters.files import alike, keys, nested_tables
-from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.columns import Rows, is_unnamed
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry
 from hermes_nb.adapters.files.number_lists import read_number_lists
 from hermes_nb.adapters.files.rows import read_rows
@@ -29,6 +29,16 @@ def read_document(document: Any) -> list[Entry]:
 
 def read_table(rows: Rows) -> list[Entry]:
     return read_rows(rows, _read_row)
+
+
+def _read_keyed(rows: Rows) -> list[Entry]:
+    """A table that was nested keys. Each level is a label, and the layout says of what."""
+    return read_table(rows.pinned({name: "arm" for name in rows.columns if is_unnamed(name)}))
+
+
+def _grid_of(key: str, child: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    is_score = role_of(key) in METRIC_ROLES and not keys.is_breakdown(key, {})
+    return nested_tables.grid_records(child, key) if is_score else None
 
 
 def _read_row(row: Mapping[str, Any]) -> list[Entry]:
@@ -67,7 +77,7 @@ class _ObjectReader:
 
     def _visit_nested(self, nested: dict[str, Any], prefix: str, parent: str, depth: int) -> None:
         if table := nested_tables.column_oriented(nested):
-            self._take(read_table(Rows.from_columns(table)), prefix)
+            self._take(_read_keyed(Rows.from_columns(table)), prefix)
             return
         if items := nested_tables.records_by_id(nested):
             self._take(read_table(Rows(items)), prefix)
@@ -112,14 +122,18 @@ class _ObjectReader:
             return
         metric = parent if role_of(parent) in METRIC_ROLES else UNNAMED_SCORE
         if grid := nested_tables.grid_records(members, metric):
-            self._take(read_table(Rows(grid)), prefix.removesuffix(f"{metric}."))
+            self._take(_read_keyed(Rows(grid)), prefix.removesuffix(f"{metric}."))
             return
         for key, child in members.items():
             own, labelled = read_object(child if isinstance(child, dict) else {"": child})
-            if label_kind(kind) == "conditions" and not labelled and keys.is_plain(key):
+            if (
+                (kind == alike.DATA or label_kind(kind) == "conditions")
+                and not labelled
+                and keys.is_plain(key)
+            ):
                 self.own.take(own, condition=key)
                 continue
-            labels = keys.labels_of(key, kind)
+            labels = keys.labels_of(key, "" if kind == alike.DATA else kind)
             for entry in [own, *labelled]:
                 entry.labels = labels + entry.labels
             keep_own = own.metrics or own.unnamed or not labelled
@@ -130,8 +144,8 @@ class _ObjectReader:
             self.own.config |= flatten(child, keys.settings_prefix(prefix, key), depth)
         elif (centre := keys.centre_of(child)) and role_of(prefix + key) != "setting":
             self._read_statistics(prefix + keys.stated_name(key, child), child, centre)
-        elif records := nested_tables.numbers_by_label(key, child):
-            self._take(read_table(Rows(records)), prefix)
+        elif records := nested_tables.numbers_by_label(key, child) or _grid_of(key, child):
+            self._take(_read_keyed(Rows(records)), prefix)
         else:
             self.visit(child, prefix if keys.is_wrapper(key) else f"{prefix}{key}.", key, depth)
 

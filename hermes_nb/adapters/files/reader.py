@@ -17,8 +17,8 @@ from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.evidence import has_measured_score, holds_results, lists_models
 from hermes_nb.adapters.files.logs import read_log
 from hermes_nb.adapters.files.nested_tables import keyed_items
+from hermes_nb.adapters.files.number_lists import mark_bare_lists
 from hermes_nb.adapters.files.objects import read_document, read_table
-from hermes_nb.adapters.files.repeats import average_repeats
 from hermes_nb.adapters.files.runs import config_run, result_runs
 from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
@@ -283,7 +283,7 @@ def _reading(
         ]
     remarks = [Remark(path, fault) for fault in faults]
     if is_result:
-        average_repeats(entries)
+        mark_bare_lists(entries)
         return Reading(result_runs(path, entries, notes), remarks)
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"

@@ -10,11 +10,11 @@ from typing import Any
 
 from hermes_nb.adapters.files.columns import Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import Entry, as_measure
-from hermes_nb.adapters.files.repeats import names_history, rises
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.history import earlier_ends, from_history
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, Role, is_incidental
+from hermes_nb.metrics.trends import names_history, rises
 from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import Curve

@@ -8,6 +8,7 @@ from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, as_measure
+from hermes_nb.adapters.files.nested_tables import key_names
 from hermes_nb.adapters.files.objects import read_document, read_table
 from hermes_nb.adapters.files.wide_tables import with_header_as_labels
 from hermes_nb.errors import listing
@@ -35,7 +36,7 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
         for place in places if name in columns and role_of(name) == "setting" else ():
             columns[name][place] = "None"
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
-    rows = Rows.from_columns(columns)
+    rows = Rows.from_columns(columns).pinned(dict.fromkeys(key_names(2), "arm"))
     entries = read_table(with_header_as_labels(rows, naming.metric_in(path)))
     if not any(entry.metrics or entry.undecided for entry in entries):
         has_scores = any(map(built_in_name, columns))
@@ -44,7 +45,7 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
 
 
 def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
-    """Names for a headerless table that ends in its only number: arm, then task, then value."""
+    """Names for a headerless table that ends in its only number."""
     rows = Rows.from_columns(table.columns)
     *labels, last = table.columns
     if len(labels) == 1 and len(rows.numeric) == 2 and naming.metric_in(path):
@@ -56,7 +57,7 @@ def _name_columns(table: Table, path: str) -> dict[str, list[Any]] | None:
     if len(rows.groups(labels)) * 2 < rows.size:
         return None
     has_metrics = [any(built_in_name(str(c)) for c in table.columns[name]) for name in labels]
-    names = ["arm", "task"][: len(labels)]
+    names = key_names(len(labels))
     if has_metrics[-1]:
         names[-1] = "metric"
     elif has_metrics[0]:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from statistics import fmean
 
 import numpy as np
 
-from hermes_nb.adapters.files.entries import Entry
-from hermes_nb.metrics.roles import role_of, split_in
-from hermes_nb.metrics.summary import from_samples
+from hermes_nb.metrics.roles import split_in
+from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.metrics.words import WORDS, words
-from hermes_nb.model import Samples, replace
+from hermes_nb.model import Curve, Listed, Samples
 
 _ENOUGH_VALUES = 50
+_MOST_KEPT = 100
 _SMOOTH = 1.1
 _ENOUGH_PAIRS = 30
 
@@ -35,38 +35,31 @@ def names_history(name: str) -> bool:
     )
 
 
-def average_repeats(entries: Sequence[Entry]) -> None:
-    """Take the mean of a file's stepless series if none of them goes anywhere.
-
-    The whole file is judged at once, so that all its arms are read alike.
-    """
-    found = [
-        (entry, metric, metric.curve.values)
-        for entry in entries
-        for metric in entry.metrics.values()
-        if metric.curve and isinstance(metric.curve.steps, range)
-    ]
-    scores: dict[str, list[Sequence[float]]] = defaultdict(list)
-    for _, metric, values in found:
-        if role_of(metric.name) == "score":
-            scores[metric.name].append(values)
-    if not scores or any(_is_history(name, series) for name, series in scores.items()):
-        return
-    if all("loss" in words(name) for name in scores):
-        return  # a loss alone is nearly always a history, however flat
-    for entry, metric, values in found:
-        mean = from_samples(metric.name, Samples(None, values))
-        entry.metrics[metric.name, metric.condition] = replace(mean, condition=metric.condition)
-        entry.reasons[metric.name] = "its values neither rise nor fall, so they are repeats"
+def listed(values: Sequence[float]) -> Listed:
+    """What it takes to read a list of scores as a curve, or as repeats."""
+    curve = from_curve("", Curve(range(len(values)), values))
+    repeats = from_samples("", Samples(None, values))
+    is_short = len(values) <= _MOST_KEPT
+    return Listed(
+        len(values), curve.value, curve.min, curve.max, repeats.value, repeats.stderr,
+        climbs=_climbs(values) if is_short else may_trend([values]),
+        values=tuple(values) if is_short else (),
+    )  # fmt: skip
 
 
-def _is_history(name: str, series: list[Sequence[float]]) -> bool:
+def is_named_as_history(name: str, length: int) -> bool:
     """Many values show well enough whether a loss goes anywhere."""
-    is_long = min(map(len, series)) >= _ENOUGH_VALUES
-    return names_history(name.replace("loss", "") if is_long else name) or _may_trend(series)
+    return names_history(name.replace("loss", "") if length >= _ENOUGH_VALUES else name)
 
 
-def _may_trend(series: list[Sequence[float]]) -> bool:
+def _climbs(values: Sequence[float]) -> bool:
+    """Whether one list rises or falls more steadily than repeats would once in a thousand."""
+    found = rises([values])
+    return len(found) >= _ENOUGH_PAIRS and abs(fmean(found) - 0.5) > 1.25 / math.sqrt(len(values))
+
+
+def may_trend(series: Sequence[Sequence[float]]) -> bool:
+    """Whether lists of one score go somewhere, or are too short to tell."""
     if any(not abs(sum(values)) < 1e100 for values in series):
         return True
     if 2 * sum(map(_starts_apart, series)) > len(series) or are_smooth(series):
