@@ -1,7 +1,7 @@
 from itertools import product
 
 import pytest
-from grouping_builders import arms, cells, results
+from layout_builders import arms, cells, results
 
 from hermes_nb import LedgerError
 

@@ -3,7 +3,7 @@
 from itertools import product
 
 import pytest
-from grouping_builders import arms, cells, results
+from layout_builders import arms, cells, results
 
 THREE_EACH = {(None, "ox"): 3, (None, "elk"): 3}
 
