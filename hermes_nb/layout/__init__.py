@@ -6,7 +6,7 @@ writes the result on the runs. Scans, flags, `families.toml` and plain frames al
 
 from hermes_nb.layout.explaining import AxisRow, explain
 from hermes_nb.layout.gathering import gather
-from hermes_nb.layout.pinning import combine, group_rows, over, pins_from, regroup
+from hermes_nb.layout.pinning import combine, group_rows, needs_files, over, pins_from, regroup
 from hermes_nb.layout.project import declared_pins, group
 from hermes_nb.layout.selection import select
 
@@ -18,6 +18,7 @@ __all__ = [
     "gather",
     "group",
     "group_rows",
+    "needs_files",
     "over",
     "pins_from",
     "regroup",

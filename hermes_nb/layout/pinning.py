@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias, cast, get_args
@@ -16,7 +17,10 @@ from hermes_nb.layout.members import members_of
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.selection import FIELDS, reader_of, setting_named
 from hermes_nb.metrics.siblings import decide_roles
+from hermes_nb.metrics.words import joined
 from hermes_nb.model import AxisRole, Pins, Roles, Run, replace, setting_text
+
+_PLACE = re.compile(r"(folder|key)\d+[a-z]?|name\d*|data")
 
 # Gives runs back with their curves and samples.
 Details: TypeAlias = Callable[[Sequence[Run]], Sequence[Run]]
@@ -59,6 +63,19 @@ def over(earlier: Pins | None, later: Pins) -> Pins:
     roles = kept | later.roles
     by = later.by or tuple(axis for axis in earlier.by if roles[axis] == "arm")
     return Pins(roles, by, later.pattern or earlier.pattern)
+
+
+def needs_files(runs: Sequence[Run], roles: Roles) -> bool:
+    """Whether a pin could name a column that the reader summed over, turned or left out."""
+    inner = {joined(axis.name) for axis in reshaping.inner_axes(runs)}
+    stated = {metric.name for run in runs for metric in run.metrics if metric.basis == "stated"}
+    return any(
+        not (_PLACE.fullmatch(name) or name in FIELDS or setting_named(runs, name))
+        and joined(name) not in inner
+        and name not in stated
+        and not any(name in dict(run.template) for run in runs[:1])
+        for name in roles
+    )
 
 
 def lay_out(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> Layout:

@@ -11,7 +11,7 @@ from hermes_nb.layout.families import find_families
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.means import set_means_aside
 from hermes_nb.layout.members import members_of
-from hermes_nb.layout.pinning import pins_from, regroup
+from hermes_nb.layout.pinning import needs_files, pins_from, regroup
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.planned import adopt_planned
 from hermes_nb.model import Pins, Reading, Remark, Run, fold_name, replace
@@ -66,4 +66,16 @@ def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration
             raise LedgerError("no family has this name, and the entry has no pattern.")
     pins = declared_pins(declared)
     # The ledger keeps each run as it was read. Pins that reshape runs wait for a question.
-    return regroup(chosen, pins) if pins and not reshaping.reshapes(chosen, pins.roles) else chosen
+    return (
+        regroup(chosen, pins)
+        if pins
+        and not (
+            reshaping.reshapes(chosen, pins.roles)
+            or (needs_files(chosen, pins.roles) and _has_tables(chosen))
+        )
+        else chosen
+    )
+
+
+def _has_tables(runs: Sequence[Run]) -> bool:
+    return any(run.labels or run.step_axis or run.item_axis for run in runs)

@@ -22,7 +22,7 @@ from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
 from hermes_nb.quoting import command_line, option
 from hermes_nb.scan.declarations import directions_in
-from hermes_nb.scan.details import with_details
+from hermes_nb.scan.details import read_with_pins, with_details
 from hermes_nb.store import Store
 from hermes_nb.store.records import Project
 
@@ -156,6 +156,8 @@ def find(catalog: Catalog, question: Question) -> Found:
     if _is_only_a_setting(runs, metric := question.metric or declared.metric):
         pins = layout.over(Pins({metric or "": "metric"}), pins)
     title = " + ".join(dict.fromkeys(members[0].family or "" for _, members in found))
+    if layout.needs_files(runs, pins.roles):
+        runs = read_with_pins(runs, pins.roles)
     return Found(names, title, runs, folders, declared, pins)
 
 

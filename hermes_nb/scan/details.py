@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Unit
-from hermes_nb.masking import MASK, masked_runs
-from hermes_nb.model import Metric, Origin, Reading, Run, Samples, replace
+from hermes_nb.adapters.files import FILES
+from hermes_nb.adapters.files.columns import pinning
+from hermes_nb.errors import LedgerError, Unreadable
+from hermes_nb.masking import MASK, masked_runs, real_path
+from hermes_nb.metrics.siblings import decide_roles
+from hermes_nb.model import Metric, Origin, Reading, Roles, Run, Samples, replace
 from hermes_nb.scan.packing import printable, storable, unpack_paths
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
 from hermes_nb.scan.units import Claim, read_in_full
@@ -75,3 +80,46 @@ class _Names(frozenset[str]):
 
     def __contains__(self, name: object) -> bool:
         return self._has_masked or super().__contains__(printable(str(name)))
+
+
+def read_with_pins(runs: Sequence[Run], roles: Roles) -> list[Run]:
+    """Runs from plain files, read again with these columns in these roles.
+
+    A run may so become several. Each keeps what the scan had joined to it.
+    """
+    by_file: dict[tuple[str, str], list[Run]] = {}
+    for run in runs:
+        if run.adapter == FILES.name and run.metrics:
+            by_file.setdefault((run.root, run.source_path), []).append(run)
+    found = [run for run in runs if run.adapter != FILES.name or not run.metrics]
+    for (root, shown), stored in by_file.items():
+        path = os.path.relpath(real_path(root, stored[0].path_of()), root).replace(os.sep, "/")
+        try:
+            with pinning(roles):
+                reading = read_in_full(Claim(path, FILES, Unit(root, path, (path,))))
+        except (OSError, Unreadable) as error:
+            raise LedgerError(
+                f"A pin needs {shown} again, and it cannot be read: {error}"
+            ) from None
+        by_labels = {run.labels: run for run in stored}
+        parts = []
+        for part in decide_roles(masked_runs(reading.runs, root)):
+            others = tuple(label for label in part.labels if label[0] not in roles)
+            if (
+                whole := by_labels.get(part.labels)
+                or by_labels.get(others)
+                or _holder(stored, part)
+            ):
+                config = {key: value for key, value in whole.config.items() if key not in roles}
+                parts.append(replace(
+                    whole, name=part.name, labels=part.labels, metrics=part.metrics,
+                    config=config | part.config, step_axis=part.step_axis, condition=None,
+                ))  # fmt: skip
+        found += parts or stored
+    return found
+
+
+def _holder(stored: Sequence[Run], part: Run) -> Run | None:
+    """The stored run that no label of the part contradicts."""
+    own = dict(part.labels)
+    return next((r for r in stored if all(own.get(k, v) == v for k, v in r.labels if k)), None)

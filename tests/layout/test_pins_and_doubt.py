@@ -167,6 +167,18 @@ def test_rows_fold_into_metrics_statistics_and_items(scan):
     assert ranked({"q1": 0, "q2": 0.5}, "item", "reading").value == pytest.approx(0.472)
 
 
+@pytest.mark.parametrize("kinds_", [("p", "q"), (3, 8)])
+def test_a_pin_reaches_a_column_that_the_reader_summed_over(scan, kinds_):
+    rows = [
+        f"{item},{kind},{int(item < 10 + 15 * place)}"
+        for place, kind in enumerate(kinds_)
+        for item in range(40)
+    ]
+    ledger = scan({"results/t.csv": "\n".join(["question_id,flavour,accuracy", *rows])})
+    assert len(ledger.compare("t")) == 1
+    assert list(ledger.compare("t", roles={"flavour": "arm"})["value"]) == [0.625, 0.25]
+
+
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_the_order_of_columns_never_matters(scan, order):
     rows = [("method", "stability", "accuracy"), ("cnn", "0.5", "0.912"), ("mlp", "0.7", "0.884")]
@@ -240,9 +252,9 @@ def test_input_decks_in_any_fields_words_are_planned_runs(scan):
         f"examples/{n}.toml": f"# The {n} case\nspin = 0.{len(n)}\nsites = 8\n"
         for n in ("chain", "ladder")
     }
-    runs = scan(decks | {"tools/site.yaml": "title: Notes\ndepth: 2\n"}).runs()
-    assert list(runs["status"]) == ["planned"] * 2
-    assert list(runs["notes"]) == ["The chain case", "The ladder case"]
+    ledger = scan(decks | {"tools/site.yaml": "title: Notes\ndepth: 2\n"})
+    assert list(ledger.runs()["status"]) == ["planned"] * 2
+    assert "The chain case" in str(ledger.detail(None, "chain"))
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_rule(name, fires):
 
 
 def rows(*pairs):
-    return [run for task, arm in map(str.split, pairs) for run in columns(site=task, method=arm)]
+    return [run for task, arm in map(str.split, pairs) for run in columns(spot=task, method=arm)]
 
 
 GRID, OWN_ARMS = rows("p ox", "p elk", "q ox", "q elk"), rows("p ox", "p elk", "q emu", "q yak")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import islice
 from types import MappingProxyType
@@ -21,6 +23,17 @@ from hermes_nb.model import AxisRole, setting_text
 
 HEADER = "header"  # the label of a row that was a column
 _RECORDS_AT_ONCE = 100_000
+_GIVEN: ContextVar[Mapping[str, AxisRole]] = ContextVar("pins", default=MappingProxyType({}))
+
+
+@contextmanager
+def pinning(roles: Mapping[str, AxisRole]) -> Iterator[None]:
+    """Gives these pins to every table that is read meanwhile, in any format and at any depth."""
+    before = _GIVEN.set(roles)
+    try:
+        yield
+    finally:
+        _GIVEN.reset(before)
 
 
 class Rows:
@@ -29,11 +42,10 @@ class Rows:
     A column in `pins` is read in that role, whatever its name.
     """
 
-    pins: Mapping[str, AxisRole] = MappingProxyType({})
-
     def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
         self.records = records
         self.size = len(records)
+        self.pins = _GIVEN.get()
         self.settings: set[str] = set()  # columns from a subtree of settings
 
     @classmethod
@@ -41,7 +53,7 @@ class Rows:
         rows = cls.__new__(cls)
         rows.columns = dict(columns)
         rows.size = len(next(iter(columns.values()), ()))
-        rows.settings = set()
+        rows.settings, rows.pins = set(), _GIVEN.get()
         return rows
 
     @classmethod

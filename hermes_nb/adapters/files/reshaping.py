@@ -75,7 +75,7 @@ def _are_by_class(rows: Rows, first: str) -> bool:
 
 def _from_statistic_column(rows: Rows) -> Rows | None:
     """A column that says mean or std, as `describe()` gives, makes `acc.mean` of `acc`."""
-    for name in rows.texts:
+    for name in (name for name in rows.texts if name not in rows.pins):
         cells = _cells(rows, name) if rows.distinct(name) <= _MOST_STATISTICS else set()
         has_spread = any(role_of(cell) == "spread" for cell in cells)
         if len(cells) > 1 and has_spread and all(map(_is_statistic, cells)):
@@ -117,7 +117,7 @@ def _from_metric_column(rows: Rows) -> Rows | None:
 def _names_metrics(rows: Rows, name: str) -> bool:
     cells = _cells(rows, name)
     if name in rows.pins:
-        return rows.pins[name] == "metric"
+        return False  # the layout folds it
     if joined(name) in ("metric", "metrics", "metricname", "measure"):
         return True
     is_label = label_kind(name) is not None and joined(name) not in ("name", "tag")

@@ -32,6 +32,8 @@ def summary_rows(rows: Rows) -> dict[int, str]:
         labels = {cell for cell in set(cells) if isinstance(cell, str) and names_statistic(cell)}
         others = {str(cell) for cell in set(cells) - labels - {None}} if labels else set()
         # The average over datasets is the author's own overall score, and stays a condition.
+        if rows.pins.get(name) == "statistic":
+            continue
         if not others or label_kind(name) == "conditions" or mostly(is_dataset, others):
             continue
         places = [place for place, cell in enumerate(cells) if cell in labels]
