@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
+from weakref import WeakSet
 
 import pandas as pd
 
@@ -50,6 +51,9 @@ class Ledger:
         self._store = Store(settings.database_path(db))
         self._scanned: set[str] = set()
         self._is_scoped = False
+        # A scoped view shares these two.
+        self._latest: list[str] = []  # the projects of the last scan
+        self._explorers: WeakSet[Explorer] = WeakSet()
 
     def __repr__(self) -> str:
         return f"Ledger(db={str(self.path)!r})"
@@ -196,10 +200,15 @@ class Ledger:
         )
 
     def explore(self) -> Explorer:
-        """A widget for choosing family, metric and baseline."""
+        """A widget for choosing family, metric and baseline.
+
+        It opens on the project that was scanned last, and follows later scans.
+        """
         from hermes_nb.views.explorer import Explorer
 
-        return Explorer(self)
+        explorer = Explorer(self, self._latest)
+        self._explorers.add(explorer)
+        return explorer
 
     def check(self, path: _Path) -> pd.DataFrame:
         """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
@@ -245,6 +254,7 @@ class Ledger:
         with self._store.transaction() as connection:
             delete_project(connection, found.name)
         self._scanned.discard(found.root)
+        self._tell_explorers([])
         return listings.forgotten_frame(found)
 
     def names(self, kind: str, project: str | None = None, family: str | None = None) -> list[str]:
@@ -258,6 +268,11 @@ class Ledger:
 
     def _catalog(self) -> Catalog:
         return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)
+
+    def _tell_explorers(self, scanned: Sequence[str]) -> None:
+        for explorer in list(self._explorers):
+            if explorer.comm is not None:  # else it was closed
+                explorer.follow_scan(scanned)
 
     def _ranker(self) -> Ranker:
         return Ranker(self._store)
@@ -276,4 +291,6 @@ class Ledger:
             self._scanned.update(saved.intersection(project.root for project in projects))
             raise
         self._scanned.update(project.root for project in scanned)
+        self._latest[:] = [project.name for project in scanned]
+        self._tell_explorers(self._latest)
         return listings.projects_frame(self._catalog(), scanned)

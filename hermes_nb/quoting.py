@@ -6,6 +6,7 @@ A quoted word means the same in a magic and in a shell. For Python, `repr` does 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 # These move a terminal's cursor, recolour it or reorder its text, or cannot be encoded.
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -44,10 +45,14 @@ def option(flag: str, value: str) -> str:
     return f"{flag}{'=' if value.startswith('-') else ' '}{argument(value)}"
 
 
-def command_line(command: str, *names: str, **flags: str) -> str:
-    """A command such as `%runs compare`, with its positional names and its flags."""
+def command_line(command: str, *names: str, typed: Sequence[str] = (), **flags: str) -> str:
+    """A command such as `%runs compare`, with its positional names and its flags.
+
+    `typed` are further flags and values, word by word.
+    """
     words = list(map(argument, names))
     options = [option(f"--{flag}", value) for flag, value in flags.items()]
+    options += map(argument, typed)
     if any(name.startswith(("-", "–", "—")) for name in names):
         return " ".join([command, *options, "--", *words])
     return " ".join([command, *words, *options])

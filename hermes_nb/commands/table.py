@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from hermes_nb.commands.arguments import (
     PROJECT,
     WHERE,
 )
+from hermes_nb.commands.keywords import keywords_of
 from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
@@ -38,6 +40,15 @@ def _plot(
         except (OSError, ValueError) as error:
             raise LedgerError(f"The plot cannot be saved as {save}: {error}") from None
     return axes
+
+
+def _explore(ledger: Ledger) -> object:
+    flags = [
+        argument for argument in COMPARISON if argument.is_flag and argument not in (ALL, PROJECT)
+    ]
+    explorer = ledger.explore()
+    explorer.take_flags(partial(keywords_of, "%runs compare", flags))
+    return explorer
 
 
 def _direction(ledger: Ledger, metric: str | None = None, direction: str | None = None) -> object:
@@ -152,7 +163,7 @@ _RUNS = (
     Command(
         "explore",
         "Choose family, metric and baseline in a widget.",
-        Ledger.explore,
+        _explore,
         (ALL,),
         {"": "Browse what was scanned"},
         needs_notebook=True,

@@ -15,6 +15,7 @@ from hermes_nb.compare.report import Caveat, Request
 from hermes_nb.model import Curve, Metric, Run
 from hermes_nb.views import frames
 from hermes_nb.views.export import FORMATS, as_data, render
+from hermes_nb.views.plots import plot_curves
 from hermes_nb.views.tether import CurveTables
 
 
@@ -221,3 +222,14 @@ def test_a_failure_that_moved_a_mean_is_told_even_far_down_the_table(ranked):
     frame = ranked(arms | {"a0": [0, 0.1, float("nan")]})
     assert "a0 was NaN" in repr(frame)
     assert [format for format in FORMATS if "a0 was NaN" not in render(frame, format)] == []
+
+
+def test_curves_follow_a_table_that_was_filtered_or_split_into_conditions(scan):
+    ledger = scan(training())
+    points = ledger.curves("fit", "val_loss")
+    fewer = frames.comparison_of(ledger.compare("fit", where={"lr": 0.5}))
+    assert ends(plot_curves(points, None, None, fewer)) == pytest.approx({"ours": 1.51})
+    split = frames.comparison_of(ledger.compare("fit", per="lr"))
+    first = next(row.condition for row in split.rows if "0.1" in (row.condition or ""))
+    drawn = ends(plot_curves(points, first, None, split))
+    assert drawn == pytest.approx({"ours": 0.71, "base": 0.81})

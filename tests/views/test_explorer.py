@@ -2,9 +2,9 @@ import shlex
 from unittest.mock import Mock
 
 import pytest
-from ipywidgets import HTML
+from ipywidgets import HTML, Dropdown
 
-from hermes_nb import LedgerError
+from hermes_nb import Ledger, LedgerError
 from hermes_nb.commands.parsing import parse
 from hermes_nb.commands.table import GROUPS
 
@@ -113,3 +113,73 @@ def test_a_declared_baseline_shows_in_its_control(scan):
     files = {f"r/{arm}.json": {"val_loss": v} for arm, v in [("a", 1.5), ("b", 2.5)]}
     widget = scan(files | {"families.toml": '[family.r]\nbaseline = "b"'}).explore()
     assert part(widget, description="baseline").value == "b" and "--baseline b" in widget.command
+
+
+def pair(metric="val_loss", **fields):
+    return {f"r/x_{arm}.json": {metric: v, **fields} for arm, v in [("a", 0.1), ("b", 0.2)]}
+
+
+def boxes(widget):
+    """The text of each box on show."""
+    shown = [p for p in parts(widget) if isinstance(p, Dropdown) and p.layout.display != "none"]
+    return {box.description: box.label for box in shown}
+
+
+def test_it_opens_on_the_project_just_scanned_and_never_on_an_empty_one(ledger, write):
+    for name, files in [("aaa", {"notes.md": "-"}), ("bbb", pair()), ("ccc", pair())]:
+        ledger.scan(write(files, name))
+    assert (
+        boxes(ledger.explore())["project"] == boxes(ledger.scoped().explore())["project"] == "ccc"
+    )
+    assert boxes(Ledger(ledger.path).explore())["project"] == "bbb"
+
+
+def test_it_follows_later_scans_and_keeps_what_was_chosen(ledger, write):
+    widget = ledger.scoped().explore()
+    assert boxes(widget) == {}
+    ledger.scan(write(pair(acc=0.5), "one"))
+    widget.choose(metric="val_loss", baseline="b", plot="none")
+    ledger.scan(write({"r/x_c.json": {"val_loss": 0.05, "acc": 0.5}}, "one"))
+    assert widget.frame["arm"][0] == "c" and "--metric val_loss --baseline b" in widget.command
+    ledger.scan(write(pair(), "two"))
+    assert boxes(widget)["project"] == "two" and len(widget.frame) == 2
+    ledger.forget("two")
+    assert boxes(widget)["project"] == "one" and all(boxes(widget).values())
+
+
+def test_a_condition_offers_only_its_own_metrics(scan):
+    rows = [
+        "model,dataset,accuracy,rmse",
+        "a,iris,0.9,",
+        "b,iris,0.8,",
+        "a,boston,,3",
+        "b,boston,,2",
+    ]
+    widget = scan({"results.csv": "\n".join(rows)}).explore()
+    for condition, metric in [("iris", "accuracy"), ("boston", "rmse")]:
+        widget.choose(condition=condition, plot="none")
+        assert part(widget, description="metric").offered == [metric] and len(widget.frame) == 2
+
+
+def test_a_metric_that_must_be_chosen_is_asked_for_in_its_box(scan):
+    widget = scan(pair("runtime")).explore()
+    assert widget.frame is None and boxes(widget)["metric"] == "choose one"
+    widget.choose(metric="runtime")
+    assert widget.frame["arm"][0] == "a" and None not in part(widget, description="metric").offered
+
+
+def test_advice_can_be_followed_in_the_box_of_flags(research):
+    def call(line):
+        return parse(GROUPS["runs"], shlex.split(line)).run(research)
+
+    widget = call("explore")
+    widget.choose(project="digits", family="init", plot="curves")
+    box = part(widget, description="flags")
+    box.value = "--at 5 --exclude he --metric val_accuracy"
+    assert "he" not in set(widget.frame["arm"]) and boxes(widget)["metric"] == "val_accuracy"
+    assert repr(call(widget.command.removeprefix("%runs"))) == repr(widget.frame)
+    widget.choose(metric="val_loss")
+    assert box.value == "--at 5 --exclude he" and "val_loss" in repr(widget.frame).split("\n")[0]
+    for wrong, told in [("--metrc x", "Did you mean --metric"), ("--by 'a", "not closed")]:
+        box.value = wrong
+        assert widget.frame is None and told in visible(widget) and "init" in widget.command

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from hermes_nb import LedgerError
 from hermes_nb.model import Curve, Metric, Run
 from hermes_nb.views import frames
+from hermes_nb.views.plots import fonts
 
 
 @pytest.fixture(autouse=True)
@@ -128,3 +129,33 @@ def test_a_wide_range_gets_a_log_scale_only_where_lower_is_better(ranked):
 def test_a_run_that_diverged_does_not_flatten_the_other_curves(diverged):
     ax = curves(a=[[3, 2, 1]], b=[diverged]).ledger.plot()
     assert ax.get_ylim() == pytest.approx((0.9, 3.1)) and "diverged" in caption(ax)
+
+
+def test_on_screen_a_plot_suits_any_theme_and_a_saved_one_is_black_on_white(clear):
+    figure = clear.ledger.plot().figure
+    pixels = pyplot.imread(io.BytesIO(figure.png()))
+    inked = pixels[pixels[..., 3] == 1][:, :3]
+    assert pixels[0, 0, 3] == 0 and inked.max(axis=1).min() > 0.4 and inked.min(axis=1).max() < 0.75
+    figure.savefig(saved := io.BytesIO())
+    pixels = pyplot.imread(io.BytesIO(saved.getvalue()))
+    assert pixels[0, 0].tolist() == [1, 1, 1, 1] and pixels[..., :3].max(axis=2).min() == 0
+
+
+def test_a_style_with_a_background_is_shown_as_it_is(clear):
+    with pyplot.style.context("dark_background"):
+        pixels = pyplot.imread(io.BytesIO(clear.ledger.plot().figure.png()))
+    assert pixels[0, 0].tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("has_fonts", [True, False])
+def test_no_name_is_drawn_as_boxes(ranked, monkeypatch, has_fonts):
+    if not has_fonts:
+        monkeypatch.setattr(fonts, "_family_with", lambda _: None)
+    config = {"模型": {"方法": "甲"}, "기준": {"方法": "乙"}}
+    frame = ranked({"模型": [2, 3], "기준": [1, 2]}, config=config, title="实验")
+    arms = frame.ledger.plot()
+    for ax in (arms, frame.ledger.plot("方法"), curves(模型=[[2, 1]]).ledger.plot()):
+        ax.figure.png()
+    expected = "模型" if fonts._family_with("模") else "[U+6A21][U+578B]"
+    assert arms.get_yticklabels()[0].get_text() == expected

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable
 
 import ipywidgets as widgets
@@ -15,7 +14,6 @@ from hermes_nb.views.page import Banner
 from hermes_nb.views.verdicts import swept_settings
 
 _SWEEP = "against "
-_SCREEN_DPI, _DRAWN_DPI = 96, 144
 
 
 def plot_kinds(comparison: Comparison) -> list[str]:
@@ -44,7 +42,7 @@ class Picture(widgets.VBox):  # type: ignore[misc]
         try:
             from hermes_nb.views import plots
 
-            figure = plots.Figure()
+            figure = plots.ScreenFigure()
             if kind == "arms":
                 plots.plot_arms(comparison, None, figure)
             elif kind == "curves":
@@ -55,9 +53,7 @@ class Picture(widgets.VBox):  # type: ignore[misc]
             self._reason.show([Banner("No plot", "quiet", str(error))])
             reveal(self.image, False)
             return
-        png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=_DRAWN_DPI)
-        self.image.layout.width = f"{figure.get_figwidth() * _SCREEN_DPI:.0f}px"
-        self.image.value = png.getvalue()
+        self.image.layout.width = f"{figure.get_figwidth() * plots.SCREEN_DPI:.0f}px"
+        self.image.value = figure.png()
         self._reason.show([])
         reveal(self.image, True)

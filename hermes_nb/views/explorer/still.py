@@ -23,6 +23,7 @@ STYLE = """<style>
 .hermes-saved:not(.jp-OutputArea *) { display: none }
 .hermes-explorer .widget-html-content { line-height: normal; min-width: 0 }
 .hermes-explorer .widget-html { color: var(--jp-content-font-color1) }
+.hermes-explorer table :is(td, th) { padding: 4px 8px }
 </style>"""
 _WITHOUT_KERNEL = "Run this cell for the explorer's controls. Its last view:"
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import ipywidgets as widgets
 import pandas as pd
@@ -13,16 +14,17 @@ import pandas as pd
 from hermes_nb.compare.report import Comparison
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.quoting import command_line
-from hermes_nb.views.explorer.controls import Choice, Pane, reveal, row
+from hermes_nb.views.explorer.controls import Choice, FlagBox, Pane, reveal, row
 from hermes_nb.views.explorer.picture import Picture, plot_kinds
 from hermes_nb.views.explorer.still import STYLE, WIDGET_CLASS, Still
 from hermes_nb.views.frames import arm_frame, comparison_of
-from hermes_nb.views.page import Banner, Block, Room, Title, Verbatim
+from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
 from hermes_nb.views.shown import NOTEBOOK, blocks_of
 
 # In the order in which one choice limits the next.
 _CHOICES = ("project", "family", "metric", "condition", "baseline", "at", "plot", "arm", "run")
 _MOST_FAMILIES_TRIED = 20
+FlagReader: TypeAlias = Callable[[list[str]], dict[str, Any]]  # from words to keywords
 
 
 class Source(Protocol):
@@ -35,6 +37,8 @@ class Source(Protocol):
     @property
     def compare(self) -> Callable[..., pd.DataFrame]: ...
 
+    def metrics(self, project: str, family: str, where: dict[str, str]) -> pd.DataFrame: ...
+
     def detail(self, project: str | None, name: str) -> pd.DataFrame: ...
 
     def curves(self, family: str, metric: str | None, *, project: str | None) -> pd.DataFrame: ...
@@ -46,8 +50,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     `frame` is the comparison on show, or None, and `command` the line that reproduces it.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, scanned: Sequence[str] = ()) -> None:
         self._source = source
+        self._read_flags: FlagReader | None = None
         self._frame: pd.DataFrame | None = None
         self._comparison: Comparison | None = None
         self._refusal: list[Block] = []
@@ -56,9 +61,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._is_busy = False
         super().__init__(self._build())
         self.add_class(WIDGET_CLASS)
-        self._project.offer(source.names("project"))
         self._at.offer(["result", "final", "best"])
-        self._changed("project")
+        self.follow_scan(scanned)
+        self._flags.observe(lambda _: self._changed("flags"), "value")
         for name in _CHOICES:
             self._control(name).observe(lambda _, name=name: self._changed(name), "value")
 
@@ -68,11 +73,13 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._baseline, self._at = Choice("baseline", "none"), Choice("value")
         self._plot, self._arm = Choice("plot"), Choice("open arm", "none")
         self._run = Choice("run", width=544)
+        self._flags = FlagBox()
         self._buttons = row(*map(self._direction_button, ("lower", "higher")))
         self._table, self._opened, self._picture = Pane(), Pane(), Picture()
         return [
             row(self._project, self._family, self._metric),
             row(self._condition, self._baseline, self._at),
+            self._flags,
             self._table,
             self._buttons,
             self._plot,
@@ -99,10 +106,38 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def command(self) -> str:
         if self._family.value is None:
             return "%runs scan DIR"
-        flags = self._keywords()
+        flags = self._chosen()
         if "where" in flags:
             flags["where"] = f"condition={self._condition.value}"
-        return command_line("%runs compare", self._family.value, **flags)
+        words: list[str] = []
+        with suppress(LedgerError):  # the banner says what is wrong with them
+            flags = {k: v for k, v in flags.items() if k == "where" or k not in self._typed()}
+            words = self._flags.words
+        return command_line("%runs compare", self._family.value, typed=words, **flags)
+
+    def take_flags(self, read: FlagReader) -> None:
+        """Show a box for the flags of `%runs compare`, so that any advice can be followed."""
+        self._read_flags = read
+        reveal(self._flags, self._family.value is not None)
+        self._show()
+
+    def follow_scan(self, scanned: Sequence[str] = ()) -> None:
+        """Show the ledger as it now is, turning to the projects that were just scanned, if any."""
+        self._is_busy = True
+        try:
+            before = self._project.value, self._family.value
+            projects = self._source.names("project")
+            self._project.offer(name for name in projects if self._source.names("family", name))
+            fresh = [name for name in scanned if name in self._project.offered]
+            if fresh and before[0] not in fresh:
+                self._project.value = fresh[0]
+            families = self._source.names("family", before[0]) if before[0] in projects else []
+            stays = self._project.value == before[0] and before[1] in families
+            if stays:
+                self._family.offer(families)
+        finally:
+            self._is_busy = False
+        self._changed("files" if stays else "project")
 
     def choose(self, **choices: str | None) -> None:
         """Set controls from code.
@@ -123,7 +158,15 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         control: Choice = getattr(self, f"_{name}")
         return control
 
+    def _typed(self) -> dict[str, Any]:
+        return self._read_flags(self._flags.words) if self._read_flags else {}
+
     def _keywords(self) -> dict[str, Any]:
+        chosen, typed = self._chosen(), self._typed()
+        where = chosen.get("where", {}) | typed.get("where", {})
+        return chosen | typed | ({"where": where} if where else {})
+
+    def _chosen(self) -> dict[str, Any]:
         condition = self._condition.value
         keywords = {
             "project": self._project.value,
@@ -146,6 +189,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 self._start_project()
             if name in ("project", "family"):
                 self._start_family()
+            if name in ("project", "family", "condition", "files"):
+                self._offer_conditions_and_metrics()
+            if name in ("metric", "baseline", "at"):
+                self._flags.drop(f"--{name}")
             if name not in ("plot", "arm", "run"):
                 self._rank()
             if name != "plot":
@@ -166,15 +213,24 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 break
 
     def _start_family(self) -> None:
-        project, family = self._project.value, self._family.value
-        conditions = self._source.names("condition", project, family) if family else []
-        self._condition.offer(conditions)
-        self._condition.disabled = not conditions
-        self._metric.offer(self._source.names("metric", project, family) if family else [])
-        self._metric.index = None  # so that the comparison picks its default
-        self._at.value = "result"
-        self._baseline.offer([])
-        self._arm.offer([])
+        for control in (self._condition, self._metric, self._baseline, self._arm):
+            control.offer([])
+        self._at.value, self._flags.value = "result", ""
+        reveal(self._at, self._family.value is not None)
+        reveal(self._flags, self._family.value is not None and self._read_flags is not None)
+
+    def _offer_conditions_and_metrics(self) -> None:
+        project, family, metric = self._project.value, self._family.value, self._metric.value
+        if family is None:
+            return
+        self._condition.offer(self._source.names("condition", project, family))
+        metrics = self._source.names("metric", project, family)
+        if (condition := self._condition.value) is not None:
+            held = set(self._source.metrics(project, family, {"condition": condition})["metric"])
+            metrics = [name for name in metrics if name in held]
+        self._metric.offer(metrics)
+        if metric not in metrics:
+            self._metric.index = None  # so that the comparison picks its default
 
     def _rank(self) -> None:
         self._frame = self._comparison = None
@@ -192,11 +248,16 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self._refusal = [Banner("No ranking", "warn", str(error), is_headline=True)]
         if self._comparison:
             self._follow(self._comparison)
-        self._table.show(self._page(NOTEBOOK))
-        self._still.update()
+        # With no default to show, an empty box would hide that there is a choice to make.
+        self._metric.ask_if_unchosen()
+        self._show()
         reveal(self._buttons, needs_direction or self._metric.value in self._directions)
         reveal(self._plot, self._comparison is not None)
         reveal(self._arm, self._comparison is not None)
+
+    def _show(self) -> None:
+        self._table.show(self._page(NOTEBOOK))
+        self._still.update()
 
     def _follow(self, comparison: Comparison) -> None:
         """Have the controls show what was ranked, which a default or a declaration may decide."""
@@ -216,7 +277,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _page(self, room: Room) -> list[Block]:
         if self._frame is None:
             return self._refusal
-        return [*blocks_of(self._frame, room), Verbatim(self.command)]
+        way = [] if self._read_flags else [Quiet("To add a flag, run this line in a cell:")]
+        return [*blocks_of(self._frame, room), *way, Verbatim(self.command)]
 
     def _open_arm(self) -> None:
         blocks: list[Block] = []

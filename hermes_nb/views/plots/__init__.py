@@ -3,7 +3,7 @@
 from hermes_nb.errors import LedgerError
 
 try:
-    from matplotlib.figure import Figure
+    from hermes_nb.views.plots.screen import SCREEN_DPI, ScreenFigure
 except ImportError:
     raise LedgerError('Plots need matplotlib: pip install "hermes-nb[plot]"') from None
 
@@ -11,4 +11,4 @@ from hermes_nb.views.plots.arms import plot_arms
 from hermes_nb.views.plots.curves import plot_curves
 from hermes_nb.views.plots.sweep import plot_sweep
 
-__all__ = ["Figure", "plot_arms", "plot_curves", "plot_sweep"]
+__all__ = ["SCREEN_DPI", "ScreenFigure", "plot_arms", "plot_curves", "plot_sweep"]

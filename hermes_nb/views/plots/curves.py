@@ -46,6 +46,7 @@ def plot_curves(
     declared = origin.directions.get(metric) or direction_of(metric, {})
     direction = comparison.direction if comparison else declared
     frame = frame[frame["metric"] == metric]
+    frame = _as_compared(frame, comparison) if comparison else frame
     conditions = np.array(plain_values(frame["condition"]), dtype=object)
     sheet, said = Sheet(list(dict.fromkeys(conditions)), condition, target), {}
     for name, ax in sheet.panels.items():
@@ -77,6 +78,19 @@ def _one_metric(metrics: Sequence[str], tables: CurveTables | None) -> str:
             f"df[df.metric == {metrics[0]!r}].ledger.plot()"
         )
     return metrics[0]
+
+
+def _as_compared(points: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
+    """Only the runs that were compared, each under the condition that the table gives it."""
+    places: dict[str, list[str | None]] = {}
+    for name, condition in members_by_run(comparison.rows):
+        places.setdefault(name, []).append(condition)
+    own = list(zip(points["name"], plain_values(points["condition"]), strict=True))
+    moved = [places[name][0] if old is None and name in places else old for name, old in own]
+    is_kept = [new in places.get(name, ()) for (name, _), new in zip(own, moved, strict=True)]
+    if not any(is_kept):
+        raise LedgerError("There are no curves to draw: these runs record no values by step.")
+    return points.assign(condition=moved)[is_kept]
 
 
 def _as_counted(

@@ -12,11 +12,12 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.model import Direction
 from hermes_nb.quoting import printable
+from hermes_nb.views.plots.fonts import drawable
 from hermes_nb.views.wording import short_labels
 
 # Six of Okabe and Ito's colours, which stay apart for colour-blind readers, and a violet in place
 # of their black. Each also has its own dashes and marker.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6B4C9A")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8A6BBE")
 DASHES = ("-", "--", "-.", ":", (0, (6, 1.5)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 2)))
 MARKERS = "osD^vPX"
 GREY = "#8A8A8A"
@@ -25,7 +26,7 @@ _WIDE_RATIO = 20
 
 def as_text(label: str) -> str:
     """A user's name, kept from being read as mathematics."""
-    return printable(label).replace("$", r"\$")
+    return drawable(printable(label)).replace("$", r"\$")
 
 
 def labels(names: Sequence[str]) -> list[str]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from wcwidth import wrap
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.views.plots.fonts import add_fallbacks
 from hermes_nb.views.plots.marks import as_text
+from hermes_nb.views.plots.screen import ScreenAxes, ScreenFigure
 from hermes_nb.views.wording import shortened
 
 # Where to draw: the user's Axes, a Figure that pyplot does not know of, or a new one that it does.
@@ -38,11 +40,11 @@ class Sheet:
             return
         from matplotlib import pyplot
 
-        self._own_figure = figure = target or pyplot.figure()
+        self._own_figure = figure = target or pyplot.figure(FigureClass=ScreenFigure)
         figure.set_figwidth(_PANEL_INCHES * self._across)
         figure.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
         self.panels = {
-            condition: figure.add_subplot(self._down, self._across, place)
+            condition: figure.add_subplot(self._down, self._across, place, axes_class=ScreenAxes)
             for place, condition in enumerate(conditions, 1)
         }
 
@@ -59,6 +61,7 @@ class Sheet:
             ax.set_axisbelow(True)
             own = [line for line in captions[condition] if ax is panels[-1] or line not in common]
             heights.append(_add_caption(ax, own))
+            add_fallbacks(ax)
         if self._own_figure:
             rows = (heights[n : n + self._across] for n in range(0, len(heights), self._across))
             self._own_figure.set_figheight(round(sum(inches + max(row) for row in rows), 1))
@@ -83,7 +86,7 @@ def _chosen(conditions: Sequence[str | None], wanted: str | None, most: int) -> 
 def _add_caption(ax: Axes, paragraphs: Sequence[str]) -> float:
     """Write below the panel, from the left of its labels. Returns the height taken, in inches."""
     width = max(30, int(_panel_inches(ax) * _CHARACTERS_PER_INCH))
-    lines = [line for text in paragraphs for line in textwrap.wrap(as_text(text), width)]
+    lines = [line for text in paragraphs for line in wrap(as_text(text), width)]
     ax.annotate(
         "\n".join(lines),
         xy=(0, 0),
@@ -94,7 +97,6 @@ def _add_caption(ax: Axes, paragraphs: Sequence[str]) -> float:
         va="top",
         fontsize=_CAPTION_POINTS,
         linespacing=_LINE_SPACING,
-        alpha=0.85,
     )
     return len(lines) * _CAPTION_POINTS * _LINE_SPACING / 72
 
