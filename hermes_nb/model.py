@@ -187,6 +187,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     given: Given | None = None  # None until it is laid out
     pins: Pins | None = None
+    is_summary: bool = False  # it states the means of other runs of its family
     doubts: tuple[Doubt, ...] = ()
     assumed: str = ""  # the axis that was taken for its seed, although nothing calls it one
     written_arm: str | None = None  # its own spelling, where a comparison gave its arm another

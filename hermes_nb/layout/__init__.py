@@ -9,12 +9,14 @@ from hermes_nb.layout.gathering import gather
 from hermes_nb.layout.pinning import combine, group_rows, needs_files, over, pins_from, regroup
 from hermes_nb.layout.project import declared_pins, group
 from hermes_nb.layout.selection import select
+from hermes_nb.layout.summaries import for_ranking
 
 __all__ = [
     "AxisRow",
     "combine",
     "declared_pins",
     "explain",
+    "for_ranking",
     "gather",
     "group",
     "group_rows",

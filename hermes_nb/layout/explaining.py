@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hermes_nb.layout import reshaping
+from hermes_nb.layout.axes import Axis
 from hermes_nb.layout.choice import Basis
 from hermes_nb.layout.members import with_condition
 from hermes_nb.layout.pinning import Details, lay_out, over
+from hermes_nb.layout.tokens import without_shared
 from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import AxisRole, Pins, Run
 
@@ -30,9 +32,11 @@ def explain(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
     pins = over(runs[0].pins, pins)
     layout = lay_out(runs, pins, details)
     rows = [
-        AxisRow(axis.name, axis.origin, _sorted(axis.levels), *decision)
+        AxisRow(axis.name, axis.origin, _sorted(_shown(axis)), *decision)
         for axis, decision in layout.decisions.items()
-        if len(axis.levels) > 1 or decision.basis == "declared"
+        if len(axis.levels - {""}) > 1
+        or (len(axis.levels) > 1 and decision.role != "setting")
+        or decision.basis == "declared"
     ]
     laid = [member.run for member in layout.grid.members]
     for inner in reshaping.inner_axes(laid):
@@ -58,6 +62,14 @@ def explain(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
         )
     order = ("arm", "condition", "seed", "fold", *reshaping.FOLDING[::-1], "setting", "ignore")
     return sorted(rows, key=lambda row: order.index(row.role))
+
+
+def _shown(axis: Axis) -> frozenset[str]:
+    """Its levels as the labels of arms have them."""
+    is_name = axis.is_path or bool(axis.whole)
+    return (
+        frozenset(without_shared(axis.levels).values()) if is_name and not axis.key else axis.levels
+    )
 
 
 def _sorted(levels: frozenset[str] | set[str]) -> list[str]:

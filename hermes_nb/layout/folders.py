@@ -20,6 +20,7 @@ from hermes_nb.metrics.labels import (
     is_reference,
     label_kind,
     mostly,
+    names_a_rival,
     names_method,
 )
 from hermes_nb.metrics.roles import is_incidental
@@ -146,12 +147,26 @@ def _clusters(families: list[Family], depth: int) -> list[list[Family]]:
                 family.is_one_arm
                 or _overlap(first.leaves, family.leaves)
                 or (by_method and not family.is_split)
+                or _complete_each_other(first, family)
             ):
                 cluster.append(family)
                 break
         else:
             clusters.append([family])
     return clusters
+
+
+def _complete_each_other(one: Family, other: Family) -> bool:
+    """`baselines.csv` beside `ours.csv`: the same columns and scores, with other methods."""
+    keys = [[key for key, _ in family.members[0].labels] for family in (one, other)]
+    if not (one.is_table and other.is_table) or keys[0] != keys[1] or one.scores != other.scores:
+        return False
+    names = (one.home[-1], other.home[-1])
+    return (
+        any(map(names_a_rival, names))
+        and any(map(names_method, keys[0]))
+        and not one.leaves & other.leaves
+    )
 
 
 def _mostly_same(a: frozenset[object], b: frozenset[object]) -> bool:
@@ -173,13 +188,15 @@ def _joining(cluster: list[Family], depth: int) -> list[Family]:
     folders = [family.home[depth - 1] for family in cluster]
     if len(set(folders)) < max(len(folders), 2):
         return []
+    if all(_complete_each_other(cluster[0], family) for family in cluster[1:]):
+        return cluster
     if are_data(folders) or _end_in_seeds(folders) or _are_arms(cluster, folders):
         return cluster
     inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
     kinds = {label_kind(key) for key, _ in cluster[0].members[0].labels}
     if are_data(inner) or kinds == {"conditions"}:
         return cluster
-    if mostly(is_study, folders) or mostly(is_opaque, inner):
+    if mostly(is_study, folders) or (mostly(is_opaque, inner) and not kinds):
         return []
     # Nothing says what the folders are, so only the same runs under each speak for one grid.
     widest = max(cluster, key=lambda family: len(family.leaves))

@@ -12,10 +12,10 @@ from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.axes import Axis
 from hermes_nb.layout.choice import Layout, choose
 from hermes_nb.layout.grid import Grid
-from hermes_nb.layout.means import set_means_aside
 from hermes_nb.layout.members import members_of
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.selection import FIELDS, reader_of, setting_named
+from hermes_nb.layout.summaries import set_means_aside
 from hermes_nb.metrics.siblings import decide_roles
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import AxisRole, Pins, Roles, Run, replace, setting_text

@@ -73,11 +73,8 @@ def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
         is_name = axis.is_path or bool(axis.whole)
         short = tokens.without_shared(axis.levels) if is_name else _shorter(axis.levels)
         is_unique = leaves.count(leaf(axis.key)) == 1
-        is_alone = len(axes) == 1 and axis.origin == "column"
         texts = {
-            level: level
-            if bare and axis.key
-            else _label(axis, short.get(level, level), is_unique, is_alone)
+            level: level if bare and axis.key else _label(axis, short.get(level, level), is_unique)
             for level in axis.levels
         }
         if not place:
@@ -92,13 +89,13 @@ def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
     return labels
 
 
-def _label(axis: Axis, level: str, is_unique: bool, is_alone: bool) -> str:
+def _label(axis: Axis, level: str, is_unique: bool) -> str:
     """A name speaks for itself. A number, a truth value or an odd setting needs its key."""
     if not axis.key or not level or axis.key == "arm":
         return level
     is_naming = label_kind(axis.key) or _SELF_NAMING.fullmatch(axis.key) or not is_unique
     is_word = isinstance(typed(level), str | None) and axis.origin != "pattern"
-    if is_word and (is_naming or axis.origin == "template" or is_alone):
+    if is_word and (is_naming or axis.origin == "template"):
         return level
     return f"{leaf(axis.key) if is_unique else axis.key}={level}"
 

@@ -9,11 +9,11 @@ from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.choice import choose
 from hermes_nb.layout.families import find_families
 from hermes_nb.layout.grid import Grid
-from hermes_nb.layout.means import set_means_aside
 from hermes_nb.layout.members import members_of
 from hermes_nb.layout.pinning import needs_files, pins_from, regroup
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.planned import adopt_planned
+from hermes_nb.layout.summaries import set_means_aside, with_summaries_attached
 from hermes_nb.model import Pins, Reading, Remark, Run, fold_name, replace
 from hermes_nb.settings import FamilyDeclaration
 
@@ -50,8 +50,8 @@ def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
             member.run = run
         layout = choose(Grid(family.members), {})
         layout.doubts += series.doubts(alike)
-        placed += set_means_aside(place(layout, Pins(), family.name, family.basis))
-    return placed
+        placed.append(set_means_aside(place(layout, Pins(), family.name, family.basis)))
+    return with_summaries_attached(placed)
 
 
 def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration) -> list[Run]:
@@ -61,7 +61,11 @@ def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration
         if not chosen:
             raise LedgerError(f"no run's path fits {declared.pattern!r}.")
     else:
-        chosen = [run for run in runs.values() if fold_name(run.family or "") == fold_name(name)]
+        chosen = [
+            run
+            for run in runs.values()
+            if fold_name(run.family or "") == fold_name(name) and not run.is_summary
+        ]
         if not chosen:
             raise LedgerError("no family has this name, and the entry has no pattern.")
     pins = declared_pins(declared)

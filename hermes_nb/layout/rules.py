@@ -166,8 +166,7 @@ def called_data(axis: Axis, evidence: Evidence) -> bool:
 
 
 def called_a_repeat(axis: Axis, evidence: Evidence) -> bool:
-    is_called = any(map(marks.counts_repeats, evidence.keys(axis)))
-    return is_called and recurs([axis], *evidence.others(axis))
+    return marks.counts_repeats(axis.key) and recurs([axis], *evidence.others(axis))
 
 
 def called_tuned(axis: Axis, evidence: Evidence) -> bool:
@@ -249,17 +248,48 @@ def extends_a_plain_run(axis: Axis, evidence: Evidence) -> bool:
     return is_bare and not axis.key and not _datasets(axis)
 
 
-def counts_from_one(axis: Axis, evidence: Evidence) -> bool:
-    """Folders `run_0` to `run_5`, with only tasks inside, are arms. Bare numbers never are."""
-    others = evidence.others(axis)
-    if not marks.is_counter(axis.key, axis.levels) or not recurs([axis], *others):
-        return False
+def _is_recurring_counter(axis: Axis, evidence: Evidence) -> bool:
     if axis.key and not marks.counts_repeats(axis.key):
         return False  # an `experiment` number that several rows share is a study
+    return marks.is_counter(axis.key, axis.levels) and recurs([axis], *evidence.others(axis))
+
+
+def _is_outermost(axis: Axis, evidence: Evidence) -> bool:
+    is_bare = all(level.isdecimal() for level in axis.levels - {""})
+    return not is_bare and evidence.grid.named[:1] == [axis]
+
+
+def counts_from_one(axis: Axis, evidence: Evidence) -> bool:
+    """Folders `run_0` to `run_5`, with only tasks inside, are arms. Bare numbers never are."""
+    if not _is_recurring_counter(axis, evidence) or numbers_experiments(axis, evidence):
+        return False
+    kinds = {evidence.leaning(other) for other in evidence.others(axis)}
     if all(level.isdecimal() for level in axis.levels - {""}):
         return True
-    kinds = {evidence.leaning(other) for other in others}
-    return kinds != {"condition"} and (axis is not evidence.axes[0] or "arm" in kinds)
+    return kinds != {"condition"} and (not _is_outermost(axis, evidence) or "arm" in kinds)
+
+
+def could_count_repeats(axis: Axis, evidence: Evidence) -> bool:
+    is_open = not counts_from_one(axis, evidence) and not numbers_experiments(axis, evidence)
+    return is_open and _is_recurring_counter(axis, evidence)
+
+
+def numbers_experiments(axis: Axis, evidence: Evidence) -> bool:
+    """A `run_3` that has repeats of its own inside is no repeat."""
+    inner = any(_is_recurring_counter(other, evidence) for other in evidence.others(axis))
+    return inner and _is_outermost(axis, evidence) and _is_recurring_counter(axis, evidence)
+
+
+def beside_a_method_column(axis: Axis, evidence: Evidence) -> bool:
+    """Where each table lists the methods, a file's name says what they were tried on."""
+    columns = [other for other in evidence.others(axis) if other.origin == "column"]
+    methods = [other for other in columns if called_a_method(other, evidence)]
+    are_rivals = mostly(labels.is_method, evidence.words(axis))
+    return (
+        axis.is_path
+        and recurs(methods, axis)
+        and not (are_rivals or counts_from_one(axis, evidence))
+    )
 
 
 def only_axis_left(axis: Axis, evidence: Evidence) -> bool:
@@ -281,6 +311,7 @@ def grid_of_numbers(axis: Axis, evidence: Evidence) -> bool:
 
 def words_among_numbers(axis: Axis, evidence: Evidence) -> bool:
     others = evidence.others(axis)
+    others = [other for other in others if not _is_recurring_counter(other, evidence)]
     return bool(others) and not _is_numeric(axis) and all(map(_is_numeric, others))
 
 
@@ -347,6 +378,9 @@ RULES = (
     Rule(one_dataset, "condition", 0.5, "words", "one of its levels could be a dataset"),
     Rule(backbones, "condition", 6, "context", "each model is tried with the same variants"),
     Rule(counts_from_one, "seed", 5, "context", "it counts the runs of every arm"),
+    Rule(numbers_experiments, "arm", 5, "context", "it numbers runs that have repeats inside"),
+    Rule(beside_a_method_column, "condition", 4, "context", "each table lists the same methods"),
+    Rule(could_count_repeats, "seed", 2, "context", "it could count repeats"),
     Rule(only_axis_left, "arm", 4, "context", "the data is held, and this is what is left"),
     Rule(grid_of_numbers, "arm", 3, "context", "only numbers vary, as in a sweep"),
     Rule(words_among_numbers, "arm", 1.5, "context", "it has names, and the rest are numbers"),

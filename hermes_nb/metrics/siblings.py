@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 from hermes_nb.formats.file_names import stem_of
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.labels import is_amount, is_generic, take_seed
+from hermes_nb.metrics.labels import is_amount, is_generic, label_kind, take_seed
+from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_round, whole
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, Setting, replace, setting_text
 
 _RECENT_KINDS = 200
+_MANY_SEEDS = 3
 _LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNORECASE)
 
 
@@ -79,6 +82,8 @@ def _among_siblings(runs: Sequence[Run], configured: set[tuple[str, Setting]]) -
 def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
     """Some names suit a setting and an outcome alike, and only the values tell."""
     keys = {key for run in runs for key in run.config}
+    for key in sorted(key for key in keys if _was_arrived_at(key, runs)):
+        runs = [_undecided(run, key) for run in runs]
     for key in sorted(key for key in keys if _LENGTH.search(key) or is_amount(key)):
         values = {run.name: v for run in runs if type(v := run.config.get(key)) in (int, float)}
         # `num_epochs` is an outcome where early stopping makes it differ from seed to seed.
@@ -86,6 +91,22 @@ def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
         if is_outcome or (is_amount(key) and _look_measured(set(values.values()))):
             runs = [_undecided(run, key) for run in runs]
     return runs
+
+
+def _was_arrived_at(key: str, runs: Sequence[Run]) -> bool:
+    """`n_active_servers`, where rows that name their arm and their seed differ in it by seed."""
+    if words(key)[:1] not in (("n",), ("num",)) or role_of(key) != "setting" or label_kind(key):
+        return False
+    by_arm: dict[tuple[object, ...], dict[str, Setting]] = defaultdict(dict)
+    for run in runs:
+        labels = dict(run.labels)
+        seed = next((labels.pop(name) for name in list(labels) if role_of(name) == "seed"), None)
+        if seed is None or key in labels:
+            return False
+        by_arm[run.source_path, *labels.items()][seed] = run.config.get(key)
+    many = [list(found.values()) for found in by_arm.values() if len(found) >= _MANY_SEEDS]
+    # A setting changes once, between one batch of seeds and the next.
+    return any(sum(a != b for a, b in pairwise(values)) > 1 for values in many)
 
 
 def _look_measured(values: Collection[Setting]) -> bool:
@@ -110,6 +131,8 @@ def _decide(key: str, runs: list[Run], settings: set[str], metrics: set[str]) ->
     if all(f"={setting_text(value)}" in run.name for run, value in zip(runs, values, strict=True)):
         return False, "its value is in the run's name"
     is_whole = all(value == value // 1 for value in values)
+    if role_of(key) == "setting" and words(key)[0] in ("n", "num") and not _LENGTH.search(key):
+        return True, "it differs between the seeds of one arm"
     if _varies_by_seed({run.name: run.undecided[key] for run in runs}):
         return True, "it differs between the seeds of one arm"
     if len(runs) > 1 and len(set(values)) == 1 and all(run.metrics for run in runs):

@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W_]+")
 _RATE = re.compile(
     r"(?<![a-z])(m?s|secs?|min)/(step|epoch|iter|it|batch)$|^\w+/[a-z]$", re.IGNORECASE
 )
-_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})|(?<=[A-Z]{2})(?=Test|Train|Val|Loss)")
 
 
 def load_words(package: str, file: str = "words.toml") -> dict[str, dict[str, Mapping[str, int]]]:

@@ -118,7 +118,11 @@ class Catalog:
         by_project: dict[str, list[Run]] = {}
         for run in layout.gather(_once_each(self._load(self.projects(project))), wanted):
             by_project.setdefault(run.project, []).append(replace(run, family=wanted, pins=None))
-        return [run for runs in by_project.values() for run in layout.regroup(runs, Pins())]
+        return [
+            run
+            for runs in by_project.values()
+            for run in layout.regroup(layout.for_ranking(runs), Pins())
+        ]
 
     def family(
         self, family: str, project: str | None = None, gathers: bool = True

@@ -148,6 +148,7 @@ def find(catalog: Catalog, question: Question) -> Found:
     folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
     declared = _declaration(folders, names)
     runs = list({(run.project, run.name): run for _, runs in found for run in runs}.values())
+    runs = layout.for_ranking(runs, question.metric or declared.metric)
     by, per = as_names(question.by), as_names(question.per)
     pins = layout.pins_from(question.roles, by=by, per=per, pattern=question.pattern)
     is_applied = runs[0].pins is not None or len(names) > 1

@@ -25,6 +25,7 @@ def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:
 
 
 def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -> FamilySummary:
+    runs = [run for run in runs if not run.is_summary] or runs
     arms: dict[str, list[Metric]] = {}
     seeds: dict[str | None, set[str | None]] = {}
     for run in runs:

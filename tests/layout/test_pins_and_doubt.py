@@ -40,7 +40,10 @@ def axis_with(ledger, family, level):
 
 
 def assert_is_the_experiment(table):
-    found = {(row.condition, row.arm): (row.value, row.seeds) for row in table.itertuples()}
+    found = {
+        (row.condition, row.arm.rpartition("=")[2]): (row.value, row.seeds)
+        for row in table.itertuples()
+    }
     assert found == {
         (task, method): (pytest.approx(accuracy(method, task, 1), abs=1e-5), 3)
         for task, method in product(TASKS, METHODS)

@@ -29,6 +29,11 @@ def columns(**levels):
     ]  # fmt: skip
 
 
+def tables(names):
+    rows_ = product(names.split(), columns(method=OWN))
+    return [replace(run, source_path=f"{name}.csv") for name, run in rows_]
+
+
 def recording(key, runs, values="p q"):
     return [replace(run, config={key: v}) for run, v in zip(runs, values.split(), strict=True)]
 
@@ -72,6 +77,9 @@ CASES = {
     "one_dataset": (folders("mnist ox"), folders(OWN)),
     "backbones": (folders("resnet vit", "baseline mixup cutmix"), folders("resnet vit", "p q u")),
     "counts_from_one": (folders("0 1 2", OWN), folders("16 32 64", OWN)),
+    "could_count_repeats": (folders("run_0 run_1", OWN), folders("run_0 run_1", "resnet vit")),
+    "numbers_experiments": (folders("run_0 run_1", OWN, "0 1"), folders("run_0 run_1", OWN)),
+    "beside_a_method_column": (tables("first baseline_2 third"), tables("baseline ours")),
     "only_axis_left": (folders(OWN, "mnist svhn"), folders(OWN, "mnist svhn", "resnet vit")),
     "grid_of_numbers": (folders("0.1 0.5", "16 64"), folders("0.1 0.5", OWN)),
     "words_among_numbers": (folders(OWN, "16 64"), folders(OWN, "p q")),

@@ -27,8 +27,10 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
     known = {built_in_name(name) for name in names if role_of(name) == "score"}
     if known - {None, *WORDS["role"]["ordinary"]}:
         return True
-    if any(map(_is_one_item, entries)):
+    if any(map(_is_one_item, entries)) or naming.describes_inputs(path):
         return False
+    if known and any(role_of(key) in ("seed", "fold") for e in entries for key, _ in e.labels):
+        return True
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
     if naming.looks_like_results(path) or lists_models(entries):
         return bool(names or measured)

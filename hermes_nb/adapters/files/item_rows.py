@@ -96,7 +96,7 @@ def _ids(rows: Rows) -> list[str]:
     ids = [*rows.having("item"), *rows.named("samples")]
     for name in rows.columns if rows.size >= _MANY else ():
         parts = words(name)
-        is_id = len(parts) == 2 and parts[1] == "id" and parts[0] not in _RUN_THINGS
+        is_id = len(parts) > 1 and parts[-1] == "id" and parts[-2] not in _RUN_THINGS
         if (
             is_id
             and name not in (*ids, *rows.pins)

@@ -48,9 +48,12 @@ def holds_settings(key: str, child: Mapping[Any, Any]) -> bool:
     )
     if not describes and last not in _KNOWN["config_roles"] and last not in _KNOWN["descriptions"]:
         return False
-    # `best_config` can hold its own score.
+    # `best_config` can hold its own score. Outside settings, so can a round number.
+    is_chosen = last in _KNOWN["config_roles"]
     return not any(
-        built_in_name(str(name)) and role_of(str(name)) == "score" and _is_measured(value)
+        built_in_name(str(name))
+        and role_of(str(name)) == "score"
+        and (_is_measured(value) or (isinstance(value, float) and not is_chosen))
         for name, value in child.items()
     )
 

@@ -140,7 +140,10 @@ class _Log:
 
     def add_table(self, entries: list[Entry]) -> None:
         # Outside a training, tables of the same rows stay apart by the words above them.
-        title = " ".join(re.findall(r"[^\W\d_]{2,}", self.last_words)[:_TITLE_WORDS])
+        # A short title keeps its numbers: `ECL - 96` is another table than `ECL - 192`.
+        named = re.findall(r"[^\W_]+(?:\.\d+)?", self.last_words)
+        long = re.findall(r"[^\W\d_]{2,}", self.last_words)[:_TITLE_WORDS]
+        title = " ".join(named if len(named) <= _TITLE_WORDS else long)
         caption = [] if self.current.now or self.labels else [("table", title)]
         for entry in entries:
             if entry.labels:

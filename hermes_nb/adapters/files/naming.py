@@ -100,6 +100,13 @@ def is_named_as_results(path: str) -> bool:
     return not _RESULT_WORDS.isdisjoint(words(stem_of(path)))
 
 
+def describes_inputs(path: str) -> bool:
+    """Whether a name, such as `dataset_stats` or `filter_weights`, speaks of data or of a model."""
+    parts = ("", "", *words(stem_of(path)))
+    is_data = parts[-2] in ("data", "dataset", "datasets", "corpus")
+    return parts[-1] == "weights" or (is_data and parts[-1] in ("stats", "statistics", "summary"))
+
+
 def looks_like_results(path: str) -> bool:
     return any(
         word.startswith(_RESULT_STEMS) or word in _KNOWN["result_places"] for word in words(path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hermes_nb.adapters.files.columns import HEADER, Rows
+from hermes_nb.adapters.files.columns import HEADER, Rows, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
@@ -25,6 +25,7 @@ _REPORT_AVERAGES = ("macroavg", "weightedavg", "avgtotal")
 
 def with_metrics_as_columns(rows: Rows) -> Rows:
     for reshape in (
+        _from_turned,
         _from_report,
         _from_statistic_column,
         _from_metric_column,
@@ -41,6 +42,32 @@ def _cells(rows: Rows, name: str) -> set[str]:
 
 def _is_metric(name: str) -> bool:
     return role_of(name) in METRIC_ROLES
+
+
+def _from_turned(rows: Rows) -> Rows | None:
+    """A column for each run, in which settings of all types stand above the scores."""
+    first, *others = rows.columns or [""]
+    if not others or first not in rows.texts or first in rows.pins or label_kind(first):
+        return None
+    names = [str(cell) for cell in rows.columns[first]]
+    if len(set(names)) < rows.size or not any(map(built_in_name, names)):
+        return None
+    by_row = list(zip(*(rows.columns[name] for name in others), strict=True))
+    kinds = [{number(cell) is None for cell in row if cell is not None} for row in by_row]
+    if {True} not in kinds or any(len(kind) > 1 for kind in kinds):
+        return None
+    if sum(role_of(name) in ("setting", "seed") or bool(label_kind(name)) for name in names) < 2:
+        return None
+    turned = [
+        ({} if column.isdecimal() else {HEADER: column})
+        | {
+            name: cell
+            for name, cell in zip(names, rows.columns[column], strict=True)
+            if cell is not None
+        }
+        for column in others
+    ]
+    return Rows(turned).pinned({HEADER: "arm"})
 
 
 def _from_report(rows: Rows) -> Rows | None:
@@ -80,7 +107,7 @@ def _from_statistic_column(rows: Rows) -> Rows | None:
         has_spread = any(role_of(cell) == "spread" for cell in cells)
         if len(cells) > 1 and has_spread and all(map(_is_statistic, cells)):
             numbers = rows.with_role(*METRIC_ROLES, "unknown")
-            return _pivot(rows, name, {number: (f"{number}.", "") for number in numbers})
+            return _pivot(rows, name, {score: (f"{score}.", "") for score in numbers})
     return None
 
 
@@ -148,9 +175,9 @@ def _from_repeat_columns(rows: Rows) -> Rows | None:
     for kind, take in (("seed", take_seed), ("fold", take_fold)):
         repeats: dict[str, dict[str, str]] = {}
         for column in rows.numeric:
-            metric, number = take(column)
-            if number and kind in column.lower() and "." not in column:
-                repeats.setdefault(number, {})[column] = metric or UNNAMED_SCORE
+            metric, count = take(column)
+            if count and kind in column.lower() and "." not in column:
+                repeats.setdefault(count, {})[column] = metric or UNNAMED_SCORE
         if len(repeats) > 1:
             return Rows([r for record in rows.records for r in _repeats(record, kind, repeats)])
     return None
@@ -161,9 +188,9 @@ def _repeats(
 ) -> Iterator[dict[str, Any]]:
     numbered = {column for columns in repeats.values() for column in columns}
     rest = {name: cell for name, cell in record.items() if name not in numbered}
-    for number, columns in repeats.items():
+    for count, columns in repeats.items():
         scores = {metric: record[name] for name, metric in columns.items() if name in record}
-        yield {**rest, kind: number, **scores}
+        yield {**rest, kind: count, **scores}
         # The row's other numbers are given once, or they would pass for replicates.
         rest = {name: cell for name, cell in rest.items() if not _is_result(name)}
 

@@ -122,7 +122,7 @@ def _is_diagnostic(rows: Rows) -> bool:
     names = {joined(name) for name in rows.columns}
     if len(names) > 1 and names <= _CURVE_COLUMNS and rows.size > _FEW_THRESHOLDS:
         return True
-    if not names.isdisjoint(WORDS["label"]["p_values"]):
+    if any(name.endswith(tuple(WORDS["label"]["p_values"])) for name in names):
         stated = {built_in_name(name) for name in rows.with_role("score")} - {None, "loss"}
         return not stated and not rows.named("arms")
     return "feature" in names and not rows.with_role("score")

@@ -189,7 +189,13 @@ def _curves(
     for count, place in enumerate(places):
         stated = number(rows.columns[step][place]) if step else float(count)
         steps.append(last := last if stated is None or stated != stated else stated)
-    for name in rows.with_role(*METRIC_ROLES, "unknown", "spread"):
+    # The `steps` of an episode go up and down, so they are what it took.
+    lengths = [
+        n
+        for n in rows.with_role("step")
+        if joined(n) == "steps" and not _is_ordered(rows.columns[n], places)
+    ]
+    for name in (*rows.with_role(*METRIC_ROLES, "unknown", "spread"), *lengths):
         if name in entry.config or name == step or is_unnamed(name):
             continue
         cells = rows.columns[name]
