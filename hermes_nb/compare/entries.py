@@ -72,7 +72,7 @@ def by_condition(runs: Sequence[Run], target: Target) -> dict[str | None, list[E
         spanning = spanning or len(held.keys() - {None}) > 1
         for condition, metrics in held.items():
             ranked = metrics.get(target.metric)
-            end = ranked and (ranked.last_step if ranked.basis == "kept" else ranked.step)
+            end = (ranked.last_step if ranked.basis == "kept" else ranked.step) if ranked else None
             entry = Entry(run, metrics, ranked, end)
             found.setdefault(condition, []).append(entry)
     found = {condition: found[condition] for condition in sorted(found, key=natural_order)}

@@ -76,7 +76,31 @@ def as_ultralytics(rows):
     return {"runs/ox/results.csv": f"epoch,train/loss,metrics/recall(B),val_loss\n{lines}"}
 
 
-@pytest.mark.parametrize("written", [as_log, as_table, as_events, as_ultralytics])
+def as_mlflow(rows):
+    run = f"mlruns/1/{'a' * 32}"
+    lines = "".join(f"{time} {v} {e}\n" for time, (e, v) in enumerate(rows))
+    return {f"{run}/meta.yaml": "status: 3", f"{run}/metrics/val_loss": lines}
+
+
+def as_mlflow_db(rows):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(
+            """CREATE TABLE experiments AS SELECT 1 experiment_id, 'ox' name, '' lifecycle_stage;
+            CREATE TABLE runs AS SELECT 'a' run_uuid, 1 experiment_id, 'ox' name,
+                'FINISHED' status, 1 start_time, 2 end_time, '' lifecycle_stage;
+            CREATE TABLE params (run_uuid, key, value); CREATE TABLE tags (run_uuid, key, value);
+            CREATE TABLE metrics (run_uuid, key, is_nan, timestamp, step, value);
+            CREATE VIEW latest_metrics AS SELECT * FROM metrics ORDER BY step DESC LIMIT 1;"""
+        )
+        points = [(time, *row) for time, row in enumerate(rows)]
+        db.executemany("INSERT INTO metrics VALUES ('a', 'val_loss', 0, ?, ?, ?)", points)
+        db.commit()
+        return {"mlflow.db": db.serialize()}
+
+
+@pytest.mark.parametrize(
+    "written", [as_log, as_table, as_events, as_ultralytics, as_mlflow, as_mlflow_db]
+)
 @pytest.mark.parametrize(("again", "best"), [(1, 0.75), (4, 0.5)])
 def test_every_format_drops_the_points_that_were_replaced(scan, written, again, best):
     first = list(enumerate([1, 0.875, 0.5, 0.25, 0.125, 0.125], 1))
@@ -158,6 +182,8 @@ def process(number, title=None, start=0, end=59, **config):
         ([process(n, f"ox-rank{n}", seed=7 + n) for n in range(4)], [0]),
         ([process(n, rank=n % 2, seed=n // 2, group="ox") for n in range(4)], [0, 2]),
         ([process(n, start=n // 2, local_rank=n % 2) for n in range(4)], [0, 2]),
+        ([process(n, f"gpu{n}", seed=7, group="ox") for n in range(4)], [0]),
+        ([process(n, f"seed{n}", seed=7, group="ox") for n in range(3)], [0, 1, 2]),
         ([process(n, rank=4 << n, group="lora") for n in range(3)], [0, 1, 2]),
         ([process(n, start=n, end=n + 1, rank=n) for n in range(3)], [0, 1, 2]),
         ([process(n, group="unseeded") for n in range(3)], [0, 1, 2]),

@@ -89,8 +89,8 @@ class Stretch:
             else:
                 step = steps[-1] if steps else None
                 entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
-        for key, metric in entry.metrics.items() if self.is_restart else ():
-            entry.metrics[key] = replace(metric, history="restarted")
+        if self.is_restart:
+            entry.metrics = {k: replace(m, history="restarted") for k, m in entry.metrics.items()}
         for table in self.tables:
             entry.metrics |= table.metrics
         entry.settle()

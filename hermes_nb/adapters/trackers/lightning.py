@@ -145,8 +145,8 @@ def _begins_late(series: Series, earlier: Series) -> bool:
         return False
     gaps = {name: _interval(series[name][0]) or _interval(earlier[name][0]) for name in shared}
     if not any(gaps.values()):
-        epochs = [each.get("epoch", ((), ()))[1][:1] for each in (series, earlier)]
-        return all(epochs) and epochs[0][0] > epochs[1][0]
+        ours, theirs = (each["epoch"][1] if "epoch" in each else [] for each in (series, earlier))
+        return bool(ours and theirs) and ours[0] > theirs[0]
     return all(
         1.5 * gap < series[name][0][0] + 1 and series[name][0][0] <= earlier[name][0][-1] + 2 * gap
         for name, gap in gaps.items()

@@ -10,11 +10,11 @@ from sqlite3 import Connection
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import databases
-from hermes_nb.adapters.trackers.mlflow_models import Model, Point, each_once
+from hermes_nb.adapters.trackers.mlflow_models import Model, Point, each_once, metric_of
 from hermes_nb.adapters.trackers.mlflow_runs import CONTEXT, FINAL, TAGS, Stored, as_reading
 from hermes_nb.formats.sqlite import columns, read_database
 from hermes_nb.limits import ROWS
-from hermes_nb.model import Curve, Metric, Reading, replace
+from hermes_nb.model import Metric, Reading, replace
 
 _RUNS = """
     SELECT run_uuid, {experiment}, runs.name, status, start_time, end_time
@@ -31,7 +31,8 @@ _MODEL_POINTS = """
 # NaN is stored as 0.0 beside a flag, and an infinity as the largest number.
 _EXTREMES = """
     SELECT run_uuid, key,
-        min(value) FILTER (WHERE NOT is_nan), max(value) FILTER (WHERE NOT is_nan), count(*)
+        min(value) FILTER (WHERE NOT is_nan), max(value) FILTER (WHERE NOT is_nan),
+        count(*), count(DISTINCT step)
     FROM metrics GROUP BY run_uuid, key"""
 _LATEST = "SELECT run_uuid, key, value, is_nan, step FROM latest_metrics"
 _POINTS = """
@@ -75,13 +76,13 @@ def _read_runs(db: Connection, path: str, detailed: Container[str]) -> Reading:
         for run_id, name, digest, context in db.execute(_DATASETS, (CONTEXT,)):
             if run_id in runs:
                 runs[run_id].datasets.append((name, digest, context))
-    _add_metrics(db, runs)
+    repeating = _add_metrics(db, runs)
     models = _add_models(db, runs) if columns(db, "logged_model_metrics") else {}
     for run in runs.values():
-        # Which checkpoint the Trainer kept shows only in its curves.
-        if run.name in detailed or run.params.get("load_best_model_at_end") == "True":
-            curves = _curves(db, run.id)
-            run.metrics = [replace(m, curve=curves.get(m.name)) for m in run.metrics]
+        # What a resume replaced, and which checkpoint the Trainer kept, show only in the curves.
+        is_restored = run.params.get("load_best_model_at_end") == "True"
+        if run.name in detailed or run.id in repeating or is_restored:
+            run.metrics = _with_curves(db, run.id)
     return as_reading(list(runs.values()), models)
 
 
@@ -112,15 +113,17 @@ def _number(stored: float | None, is_nan: bool = False) -> float:
     return stored * math.inf if abs(stored) == sys.float_info.max else stored
 
 
-def _add_metrics(db: Connection, runs: dict[str, Stored]) -> None:
+def _add_metrics(db: Connection, runs: dict[str, Stored]) -> set[str]:
+    """Returns the ids of the runs that logged some step of a curve twice."""
     extremes = {row[:2]: row[2:] for row in db.execute(_EXTREMES)}
     for run_id, key, value, is_nan, step in db.execute(_LATEST):
         if run_id in runs:
-            low, high, points = extremes.get((run_id, key), (None, None, None))
+            low, high, points, _ = extremes.get((run_id, key), (None,) * 4)
             final = _number(value, is_nan)
             low, high = low and _number(low), high and _number(high)
             metric = Metric(key, final, step, min=low, max=high, points=points, basis="curve")
             runs[run_id].metrics.append(metric)
+    return {run_id for (run_id, _), (*_, points, steps) in extremes.items() if 1 < steps < points}
 
 
 def _points(db: Connection, run_id: str) -> Iterator[Point]:
@@ -128,11 +131,11 @@ def _points(db: Connection, run_id: str) -> Iterator[Point]:
         yield Point(step, time, _number(value, is_nan), key)
 
 
-def _curves(db: Connection, run_id: str) -> dict[str, Curve]:
-    points: dict[str, list[tuple[int, float]]] = {}
+def _with_curves(db: Connection, run_id: str) -> list[Metric]:
+    points: dict[str, list[Point]] = {}
     for point in _points(db, run_id):
-        points.setdefault(point.key, []).append((point.step, point.value))
-    return {key: Curve(*zip(*pairs, strict=True)) for key, pairs in points.items()}
+        points.setdefault(point.key, []).append(point)
+    return [metric_of(points[key]) for key in sorted(points)]
 
 
 ADAPTER = Adapter("mlflow", 2, FINAL, claim, read)

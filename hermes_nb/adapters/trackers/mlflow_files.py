@@ -14,13 +14,13 @@ from typing import Any
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.fields import mapping, optional_text
-from hermes_nb.adapters.trackers.mlflow_models import Model, Point, each_once
+from hermes_nb.adapters.trackers.mlflow_models import Model, Point, each_once, metric_of
 from hermes_nb.adapters.trackers.mlflow_runs import CONTEXT, FINAL, PARENT, TAGS, Stored, as_reading
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import parse_json, parse_yaml
 from hermes_nb.limits import FILE_MB
 from hermes_nb.metrics.summary import from_curve
-from hermes_nb.model import Curve, Reading, Remark
+from hermes_nb.model import Curve, Reading, Remark, replace
 
 _META = "meta.yaml"
 _ID = re.compile("[0-9a-f]{32}")
@@ -183,13 +183,12 @@ def _read_run(
         kind, _, key = file.partition("/")
         if kind == "metrics":
             try:
-                curve = _plain_curve(data := _bytes(f"{base}/{file}"))
-                if curve is None:
-                    points = sorted(_points(key, data), key=lambda point: point[:3])
-                    curve = Curve([p.step for p in points], [p.value for p in points])
+                source = f"{folder}/{file}"
+                if curve := _plain_curve(data := _bytes(f"{base}/{file}")):
+                    run.metrics.append(from_curve(key, curve, source=source))
+                elif points := _points(key, data):
+                    run.metrics.append(replace(metric_of(points), source=source))
                     run.points += points if any(point.dataset for point in points) else ()
-                if curve.values:
-                    run.metrics.append(from_curve(key, curve, source=f"{folder}/{file}"))
             except Unreadable as error:
                 remarks.append(Remark(f"{folder}/{file}", str(error)))
         elif kind in ("params", "tags") and not basename(key).startswith((".DS_", "._")):

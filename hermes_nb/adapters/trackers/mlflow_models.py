@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hermes_nb.metrics.history import from_history
 from hermes_nb.metrics.roles import split_in
 from hermes_nb.metrics.summary import from_curve
 from hermes_nb.model import Curve, Metric, replace
@@ -35,6 +36,20 @@ class Model:
     params: dict[str, str] = field(default_factory=dict)
 
 
+def metric_of(points: Sequence[Point]) -> Metric:
+    """One key's points in MLflow's order, unless it went back and logged some steps again."""
+    key = points[0].key
+    if len({point.step for point in points}) < len(points):
+        logged = sorted(points, key=lambda point: (point.time, point.step))
+        if (metric := from_history(key, _curve(logged))).history:
+            return metric
+    return from_curve(key, _curve(sorted(points, key=lambda point: point[:3])))
+
+
+def _curve(points: Sequence[Point]) -> Curve:
+    return Curve([point.step for point in points], [point.value for point in points])
+
+
 def each_once(of_run: Iterable[Point], of_models: Sequence[Point]) -> list[Point]:
     """A run's points. Those of its models repeat some of them, and say more."""
     repeated = {(p.key, p.step, p.time, repr(float(p.value))) for p in of_models}
@@ -50,7 +65,7 @@ def rival_models(points: Sequence[Point], models: Mapping[str, Model]) -> list[s
     results: dict[tuple[str, str | None], dict[str, set[str]]] = defaultdict(dict)
     steps: dict[str, set[int]] = defaultdict(set)
     for point in points:
-        if point.model in models:
+        if point.model and point.model in models:
             scores = results[point.key, point.digest].setdefault(point.model, set())
             scores.add(f"{point.time} {point.value}")
             steps[point.model].add(point.step)
@@ -91,7 +106,6 @@ def metrics_of(
     metrics = []
     for (key, label), held in series.items():
         held = list({(p.step, p.time, repr(p.value)): p for p in held}.values())
-        curve = Curve([point.step for point in held], [point.value for point in held])
         split = split_in(key) or split_in(label or held[-1].dataset or "")
-        metrics.append(replace(from_curve(key, curve, split=split), condition=label))
+        metrics.append(replace(metric_of(held), split=split, condition=label))
     return metrics

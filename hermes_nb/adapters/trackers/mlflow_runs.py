@@ -114,7 +114,7 @@ def _with_models(stored: Sequence[Stored], models: Mapping[str, Model]) -> list[
         keys = {point.key for point in run.points}
         run.metrics = [metric for metric in run.metrics if metric.name not in keys]
         run.metrics += metrics_of(rest, several[run.experiment], contexts)
-        scored = {point.model for point in rest if point.model in models}
+        scored = {point.model for point in rest if point.model and point.model in models}
         if len(scored) == 1 and (other := models[scored.pop()]).run != run.id:
             run.params = {"logged_model": other.name} | other.params | run.params
         if run.metrics or not rivals:

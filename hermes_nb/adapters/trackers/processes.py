@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
+from string import digits
 from typing import NamedTuple
 
 from hermes_nb.adapters.merging import absorb, are_other_draws
@@ -20,7 +21,8 @@ from hermes_nb.metrics.words import joined, leaf
 from hermes_nb.model import Run, replace
 
 # In order of preference. A bare `rank` may as well be that of a matrix.
-_RANK_KEYS = ("globalrank", "worldrank", "processindex", "localrank", "localprocessindex", "rank")
+_RANK_KEYS = ("globalrank", "worldrank", "ddprank", "processrank", "processindex", "localrank",
+              "localprocessindex", "rank")  # fmt: skip
 _OWN_KEYS = (*_RANK_KEYS[:-1], "noderank", "ismainprocess", "ismaster", "jobtype")
 _NAMED_RANK = re.compile(
     r"[-_ /]*(?<![a-z])(?:(?:local|global)[-_]?)?"
@@ -117,8 +119,7 @@ def _is_one_training(job: list[_Process]) -> bool:
         return False
     if job[0].rank is None:
         has_seed = any(role_of(k) == "seed" and v is not None for k, v in first.config.items())
-        titles = {process.run.title for process in job}
-        is_repeat = has_seed and len(titles) == 1
+        is_repeat = has_seed and _are_named_alike([process.run.title or "" for process in job])
         is_alone = not any(process.run.metrics for process in job[1:])
         return (is_repeat or is_alone) and not any(are_other_draws(first, p.run) for p in job)
     is_stated = "group" in first.config or joined(leaf(job[0].key)) in _RANK_KEYS[:-1]
@@ -126,12 +127,23 @@ def _is_one_training(job: list[_Process]) -> bool:
     return is_counted and (is_stated or _ran_at_once(job))
 
 
+def _are_named_alike(titles: list[str]) -> bool:
+    """By one name, or by one name and a count from 0, such as `gpu0` and `gpu1`."""
+    stem = titles[0].rstrip(digits)
+    return len(set(titles)) == 1 or set(titles) == {f"{stem}{n}" for n in range(len(titles))}
+
+
 def _whole(job: list[_Process]) -> Run:
     run = reduce(absorb, (process.run for process in job))
+    title = run.title
+    if title and any(process.run.title != title for process in job):
+        bare = _NAMED_RANK.sub("", title)
+        is_counted = bare == title and _are_named_alike([p.run.title or "" for p in job])
+        title = (title.rstrip(digits) if is_counted else bare).strip("-_ ")
     return replace(
         run,
         config={key: value for key, value in run.config.items() if key != job[0].key},
         name=run.name if run.title or not run.home else _NAMED_RANK.sub("", run.name) or run.name,
-        title=run.title and (_NAMED_RANK.sub("", run.title).strip("-_ ") or None),
+        title=title or None,
         processes=len(job),
     )

@@ -160,7 +160,7 @@ def _saved_results(
     unit: Unit, source: str, state: dict[str, Any], remarks: list[Remark]
 ) -> dict[str, Metric]:
     """What `save_metrics` wrote, unless the training was resumed and went on since."""
-    found = {}
+    found: dict[str, Metric] = {}
     is_resumed = dirname(source) != unit.key and join(unit.key, _STATE) in unit.files
     for file in (join(unit.key, name) for name in _RESULTS):
         saved = numbers_in(mapping(load_optional(unit, file, load_json, remarks)))

@@ -174,7 +174,7 @@ def _as_run(sittings: Sequence[Sitting], folders: Sequence[dict[str, str]]) -> R
         config=config,
         status=_status(run),
         started=about.get("started"),
-        ended=from_epoch(run.end) if run.start else None,
+        ended=from_epoch(run.end),
         notes=about.get("notes"),
         family="-".join(filter(None, (family, about.get("sweep")))) or None,
         title=about.get("name"),

@@ -11,6 +11,7 @@ from hermes_nb.adapters.trackers.series import Series, numbers_in
 from hermes_nb.adapters.trackers.wandb_log import Sitting
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 
+_CLOCK_SECONDS = 2  # starts and run times are rounded
 _EXTREMES = ("min", "max")
 
 
@@ -22,7 +23,11 @@ def whole_run(sittings: Sequence[Sitting]) -> tuple[Sitting, dict[str, str]]:
         axes |= _move_to_axes(sitting.history, declared)
     run, *others = sittings
     for later in others:
-        _resume(run, later, axes)
+        if run.start and later.start and later.start < run.end - _CLOCK_SECONDS:
+            run.history.add_process(later.history)  # it ran meanwhile, under the same id
+            run.summary = later.summary | run.summary
+        else:
+            _resume(run, later, axes)
     for axis in set(axes.values()):
         if role_of(axis) not in METRIC_ROLES:  # a counter
             run.history.pop(axis, None)
@@ -63,7 +68,6 @@ def _resume(run: Sitting, later: Sitting, axes: dict[str, str]) -> None:
     kept = {k: v for k, v in numbers_in(run.summary).items() if k not in later.history}
     kept = {} if run.history.goes_back(later.history) else kept
     run.history.continue_with(later.history)
-    run.seconds = max(run.end, later.end) - run.start
     run.summary = kept | numbers_in(later.summary)
     run.about |= {k: v for k, v in later.about.items() if k != "started" or k not in run.about}
     run.argv = run.argv or later.argv

@@ -108,7 +108,8 @@ class Sitting:
 
     @property
     def end(self) -> float:
-        return self.start + max(self.seconds, as_number(self.summary.get("_runtime")) or 0)
+        """When it last logged. A run's own count of seconds includes its earlier sittings."""
+        return as_number(self.summary.get("_timestamp")) or self.start + self.seconds
 
     def note(self, **facts: str | None) -> None:
         self.about |= {name: value for name, value in facts.items() if value}
