@@ -30,8 +30,8 @@ _QUALIFIERS = _SPLITS | set(_NAME["qualifiers"])
 _NO_UNITS = _QUALIFIERS - {"epoch", "min"}
 _RATE_CHANGERS = {*CHANGERS, *_NAME["reversers"]} - {"time", *_UNIT["work"]}
 _ANY_UNIT = {*_NAME["units"], *_UNIT["time"], *_UNIT["length"], *_UNIT["other"], "per"}
-# `@10`, `_at_5`, a unit or box kind in brackets, and lm-evaluation-harness's `,filter`.
-_CUTOFF = re.compile(r"(?:@|[_ ]at[_ ]?)(?:\d[\d.:\-]*|k\b)")
+# `@10`, `_at_5`, `AP_0.5`, a unit or box kind in brackets, and lm-evaluation-harness's `,filter`.
+_CUTOFF = re.compile(r"(?:@|[_ ]at[_ ]?|(?<=AP)_(?=0\.))(?:\d[\d.:\-]*|k\b)")
 _DECORATION = re.compile(rf"{_CUTOFF.pattern}|[(\[]\s*(?:\w{{1,3}}|%)\s*[)\]]|,.*$")
 _MARKS: Mapping[Direction, re.Pattern[str]] = {
     way: re.compile(rf"[{arrows}]|\\{arrow}arrow|(?:{than})[ _]+(?:is[ _]+)?better", re.IGNORECASE)

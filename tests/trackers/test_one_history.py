@@ -141,6 +141,7 @@ def test_yolov5_is_ranked_by_map(scan):
     names = "epoch, train/box_loss, metrics/precision, metrics/mAP_0.5,metrics/mAP_0.5:0.95"
     ledger = scan({"runs/train/ox/results.csv": f"{names}\n0,1,0.6,0.4,0.2\n1,1,0.7,0.5,0.3\n"})
     assert list(ledger.runs()["headline_metric"]) == ["metrics/mAP_0.5:0.95"]
+    assert list(ledger.compare(ledger.runs()["family"].item())["value"]) == [0.3]
 
 
 @pytest.mark.parametrize("closing", [[], [{"train/global_step": 30, "eval/loss": 0.25}]])
