@@ -19,7 +19,7 @@ _KNOWN = [
     (["knn", "random_forest", "svm", "xgboost"], ["iris", "wine", "breast_cancer", "digits"]),
     (["bert", "roberta", "lstm", "gpt2"], ["sst2", "mnli", "qqp", "rte"]),
 ]
-_LIKE_ARMS = ["forest", "ridge", "linear", "tree", "baseline"]
+_LIKE_ARMS = ["forest", "ridge", "linear", "tree", "transformer"]
 _LIKE_OTHER_THINGS = ["iris", "wine", "adult", "mean", "max", "small"]
 # The authors' own words for the arm, the task and the seed.
 _WORDS = [

@@ -264,7 +264,9 @@ def wide(e: Experiment, path: str, header: str, suffix: str = "") -> Files:
 
 for axis in AXES:
     add(f"wide-{axis}s", wide, stated=True, path="accuracy.csv", header=axis)
-    add(f"wide-{axis}s-metric", wide, stated=True, path="all.csv", header=axis, suffix="_accuracy")
+    # `mnist_accuracy` and `svhn_accuracy` may fairly be read as two metrics.
+    named = axis != "task"
+    add(f"wide-{axis}s-metric", wide, stated=named, path="all.csv", header=axis, suffix="_accuracy")
 add("wide-arms-per-task", wide, stated=False, path="{task}/accuracy.csv", header="arm")
 add("wide-seeds-per-task", wide, stated=True, path="{task}_accuracy.csv", header="seed")
 add("wide-tasks-per-seed", wide, stated=True, path="accuracy_seed{seed}.csv", header="task")

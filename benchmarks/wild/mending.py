@@ -85,14 +85,15 @@ def _calls(
 
 
 def _metrics(question: Question, numbers: list[Number]) -> list[str | None]:
-    """The metrics that have the label's name, else those that hold its values or its words."""
+    """The metrics that have the label's name, its values or its words."""
     wanted = question.values.values()
-    found = (
-        Counter(n.metric for n in numbers if names_metric(question.metric, n.metric, n.condition))
-        or Counter(n.metric for n in numbers if any(close(n.value, value) for value in wanted))
-        or Counter(n.metric for n in numbers if has(question.metric, n.metric))
+    kinds = (
+        Counter(n.metric for n in numbers if names_metric(question.metric, n.metric, n.condition)),
+        Counter(n.metric for n in numbers if any(close(n.value, value) for value in wanted)),
+        Counter(n.metric for n in numbers if has(question.metric, n.metric)),
     )
-    return [metric for metric, _ in found.most_common(2)] or [question.metric, None]
+    found = dict.fromkeys(metric for kind in kinds for metric, _ in kind.most_common(2))
+    return [*found][:3] or [question.metric, None]
 
 
 def _flags(question: Question, reading: Reading, target: Target) -> Iterator[Flags]:
@@ -147,8 +148,6 @@ def _flags(question: Question, reading: Reading, target: Target) -> Iterator[Fla
 
 def _axes(reading: Reading, target: Target) -> tuple[dict[str, set[str]], dict[str, str]]:
     """The levels and the role of each axis."""
-    if not hasattr(reading.ledger, "layout"):
-        return {}, {}
     try:
         layout = reading.ledger.layout(target.family, project=target.project)
     except hermes_nb.LedgerError:

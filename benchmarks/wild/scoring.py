@@ -88,8 +88,9 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
         best = ("not grouped", f"the arms are in {', '.join([name for _, name in asked][:4])}")
     answers = []
     for family in sorted(holders | set(asked)):
-        rankings: list[Ranking] = []
-        for metric, arms in (asked.get(family) or {None: set()}).items():
+        rankings: list[tuple[Ranking, bool]] = []
+        metrics = asked.get(family, {})
+        for metric, arms in (metrics or {None: set()}).items():
             if family not in holders and arms != set(question.values):
                 continue
             try:
@@ -97,7 +98,11 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
             except hermes_nb.LedgerError as error:
                 yield Finding(note=f"{family[1]} is refused: {error}" if metric else "")
                 continue
-            rankings += found
+            # Of `val/acc` and `test/acc`, only the values can tell which the label means.
+            rankings += [
+                (each, len(metrics) == 1 or outcome(question, each)[0] == "backwards")
+                for each in found
+            ]
             for ranking in found if arms == set(question.values) else []:
                 kind, why = outcome(question, ranking)
                 if kind == "answered":
@@ -107,7 +112,7 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
                 ):
                     best = (kind, f"{family[1]}: {why}")
         if family in holders:
-            yield from _confidence(question, family[1], rankings, read, metric is not None)
+            yield from _confidence(question, family[1], rankings, read)
 
     if answers:
         on_top, doubted = max(answers, key=lambda answer: (answer[0], not answer[1]))
@@ -124,13 +129,13 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
 
 
 def _confidence(
-    question: Question, family: str, rankings: list[Ranking], read: bool, has_metric: bool
+    question: Question, family: str, rankings: list[tuple[Ranking, bool]], read: bool
 ) -> Iterator[Finding]:
     """A family counts once, however many conditions it has."""
-    if not (confident := [ranking for ranking in rankings if ranking.kind in CONFIDENT]):
+    if not (confident := [pair for pair in rankings if pair[0].kind in CONFIDENT]):
         return
     yield Finding({"confident": 1}, is_read=read)
-    for ranking in confident:
+    for ranking, has_metric in confident:
         if why := fault(question, ranking, has_metric):
             where = f"{family} on {ranking.condition}" if ranking.condition else family
             note = f"CONFIDENTLY WRONG: {where}, {ranking.kind} for {ranking.rows[0].label}: {why}"
