@@ -23,7 +23,8 @@ _WIDEST_NAME, _NARROWEST_NAME = 40, 20
 
 def arm_blocks(
     rows: Sequence[Row], verdict: Verdict, comparison: Comparison, room: Room
-) -> list[Block]:
+) -> tuple[list[Block], list[str]]:
+    """The table, and lines on the settings and sources that found no room in it."""
     total, lines = len(rows), []
     words = standings(rows, verdict)
     if total > room.rows:
@@ -36,7 +37,7 @@ def arm_blocks(
     beside, below = context(rows, roots_of(comparison.runs), spare)
     tints = [STANDING_TONES.get(words[row.arm]) for row in rows]
     grid = Grid([*scores, *beside], tints)
-    return [*paged(grid, total, room, "arm"), *map(Quiet, (*lines, *below))]
+    return [*paged(grid, total, room, "arm"), *map(Quiet, lines)], below
 
 
 def _first_rows(rows: Sequence[Row], baseline: str | None, room: Room) -> list[Row]:

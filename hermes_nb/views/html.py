@@ -147,8 +147,10 @@ def _floors(columns: Sequence[Column]) -> list[int]:
     """The least width in pixels of each column that may wrap, and 0 for the others.
 
     Beside prose, long names give way too. No column gets so narrow that its rows grow tall.
+    Quiet prose is an aside, which is not worth a second line in every row.
     """
-    if not any(column.kind == "prose" for column in columns):
+    prose = (cell for column in columns if column.kind == "prose" for cell in column.cells)
+    if all(cell.tone == "quiet" for cell in prose):
         return [0] * len(columns)
     floors = []
     for column in columns:
@@ -204,7 +206,8 @@ def _bar(bar: Bar, tone: Tone) -> str:
     if bar.interval:
         markup += _stretch(bar.interval, f"margin-top:2px;height:2px;background:{tint(tone, 1)}")
     # The zero line floats, so that it takes no room from the two.
-    line = _stretch((bar.zero, bar.zero), "float:left;height:13px;background:gray")
+    height = 13 if bar.interval else 8
+    line = _stretch((bar.zero, bar.zero), f"float:left;height:{height}px;background:gray")
     return line + markup
 
 

@@ -84,9 +84,11 @@ class _Layout:
         shown = dict.fromkeys(c for v in self.verdicts for c in v.shown if c in self.shared)
         folded = [c for c in first.caveats if c in self.shared and c not in shown]
         banners = [*self._overall_corpus(), *map(self._caveat, shown)]
+        asides: list[str] = []
         if len(self.verdicts) == 1:
             name += "" if first.condition is None else f" on {first.condition}"
-            body = [self._headline(first), *banners, *self._arms(first, self.room)]
+            table, asides = self._arms(first, self.room)
+            body = [self._headline(first), *banners, *table]
             body += self._quiet(found.summary)
         else:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
@@ -98,7 +100,7 @@ class _Layout:
             *body,
             *self._all_unscored(),
             *self._quiet(found.grouping and f"Grouping: {found.grouping}"),
-            *self._rest(first, folded, [checked, reader], self.shares_suggestion),
+            *self._rest(first, folded, asides, [checked, reader], self.shares_suggestion),
         ]
 
     def _conditions(self) -> list[Block]:
@@ -152,14 +154,17 @@ class _Layout:
         if not self.shares_corpus:
             blocks.append(self._corpus(verdict))
         blocks += [self._caveat(caveat) for caveat in own if caveat in verdict.shown]
-        blocks += self._arms(verdict, room)
+        table, asides = self._arms(verdict, room)
+        blocks += table
         folded = [caveat for caveat in own if caveat not in verdict.shown]
         checked = "" if self.shares_checks else verdict.checked
-        return blocks + self._rest(verdict, folded, [checked], not self.shares_suggestion)
+        return blocks + self._rest(verdict, folded, asides, [checked], not self.shares_suggestion)
 
-    def _arms(self, verdict: Verdict, room: Room) -> list[Block]:
+    def _arms(self, verdict: Verdict, room: Room) -> tuple[list[Block], list[str]]:
         rows = self.rows[verdict.condition]
-        return arm_blocks(rows, verdict, self.comparison, room) if rows else []
+        if not rows:
+            return [], []
+        return arm_blocks(rows, verdict, self.comparison, room)
 
     def _headline(self, verdict: Verdict) -> Banner:
         text = without_roots(verdict.text, self.roots)
@@ -183,12 +188,18 @@ class _Layout:
         return [self._corpus(gravest, f"On {condition_name(gravest)}, ")]
 
     def _rest(
-        self, verdict: Verdict, caveats: Sequence[Caveat], lines: Sequence[str], settles: bool
+        self,
+        verdict: Verdict,
+        caveats: Sequence[Caveat],
+        asides: Sequence[str],
+        lines: Sequence[str],
+        settles: bool,
     ) -> list[Block]:
         """What does not change the decision, behind one line. `settles` adds the corpus lines."""
         inside: list[Block] = [*map(self._caveat, caveats)]
-        inside += [block for line in lines for block in self._quiet(line)]
-        topics = ["what was checked"] if any(lines) else []
+        inside += [block for line in (*asides, *lines) for block in self._quiet(line)]
+        topics = ["settings and sources"] if asides else []
+        topics += ["what was checked"] if any(lines) else []
         pointers = []
         if caveats:
             more = counted(len(caveats), "more note" if verdict.shown else "note")
@@ -205,7 +216,9 @@ class _Layout:
         said = (line.removesuffix(".") for line in (*pointers, *lines) if line)
         instead = without_roots(". ".join(said), self.roots)
         summary = summary[0].upper() + summary[1:]
-        return [Fold(summary, inside, None if self.room.is_final else instead)]
+        if self.room.is_final:
+            return [Fold(summary, inside)]
+        return [*(Fold("", [], line) for line in asides), Fold(summary, inside, instead)]
 
     def _suggested_lines(self, verdict: Verdict) -> Verbatim:
         return Verbatim(without_roots(verdict.corpus.suggestion, self.roots))

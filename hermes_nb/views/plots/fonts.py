@@ -27,6 +27,7 @@ def add_fallbacks(ax: Axes) -> None:
         lacking = (each for each in text.get_text() if not _is_in_default(each))
         if families := list(filter(None, map(_family_with, lacking))):
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+            text.set_fontweight("normal")  # such a font often has no bold, and matplotlib warns
 
 
 def _is_in_default(character: str) -> bool:
