@@ -41,5 +41,17 @@ YAML_NODES = Limit("LEDGER_MAX_YAML_NODES", 1_000_000, "values after expanding Y
 METRICS = Limit("LEDGER_MAX_METRICS", 20_000, "metrics in one run")
 ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
 SETTINGS = Limit("LEDGER_MAX_SHARED_SETTINGS", 5_000_000, "settings that one file's runs share")
+ARRAY_VALUES = Limit("LEDGER_MAX_ARRAY_VALUES", 2_000_000, "scores in one NumPy file")
 COUNTED_MB = Limit("LEDGER_MAX_COUNTED_MB", 256, "MB of text that is counted without --hash")
-LIMITS = (FILE_MB, LOG_MB, EXPANSION, DEPTH, YAML_NODES, METRICS, ROWS, SETTINGS, COUNTED_MB)
+LIMITS = (
+    FILE_MB,
+    LOG_MB,
+    EXPANSION,
+    DEPTH,
+    YAML_NODES,
+    METRICS,
+    ROWS,
+    SETTINGS,
+    ARRAY_VALUES,
+    COUNTED_MB,
+)

@@ -32,6 +32,7 @@ _REASONS = {
     "pickle": f"pickles are never loaded, since that can run code; {_RESAVE}",
     "weights": f"saved tensors are never loaded; {_RESAVE}",
     "array": f"binary arrays and frames are not read; {_RESAVE}",
+    "numpy": "its name does not say that it holds scores; if so, name it as in wide_accuracy.npy",
     "spreadsheet": "of spreadsheets only .xlsx is read; save it as .xlsx or CSV",
     "database": f"it is no known tracker's database; {_RESAVE}",
     "notebook": "its outputs show scores, and outputs are not read; save them as JSON or CSV",
@@ -40,7 +41,7 @@ _REASONS = {
     "unknown": "no reader knows its suffix; if it holds results, name it .json, .csv or .log",
     "binary": f"{NO_SUFFIX_NO_TEXT}; {_RESAVE}",
 }
-_SURELY_DATA = ("archive", "pickle", "array", "spreadsheet", "database")
+_SURELY_DATA = ("archive", "pickle", "array", "numpy", "spreadsheet", "database")
 _MOST_ROWS = 5  # for one kind of file; more are one row
 _MOST_LOOKS = 200  # into files of one suffix; the rest are listed unseen
 _DECIMAL = re.compile(r"\d\.\d")

@@ -77,7 +77,7 @@ def test_a_hidden_folder_that_appears_is_noticed(scan, write):
     [
         ("deep_seed0.pkl", BINARY, "pickles are never loaded"),
         ("deep_seed0.pkl.gz", BINARY, "pickles are never loaded"),
-        ("deep_seed0.npz", BINARY, "binary arrays"),
+        ("deep_seed0.npz", BINARY, "not a whole NumPy file"),
         ("deep_seed0.json.zst", BINARY, "unpack it"),
         ("deep.tar.gz", BINARY, "unpack it"),
         ("deep.zip", BINARY, "unpack it"),

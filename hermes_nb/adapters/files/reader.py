@@ -11,6 +11,7 @@ from typing import Any
 
 from hermes_nb.adapters.base import Tree, Unit, join
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.arrays import ARRAYS, could_hold_scores, read_array_file
 from hermes_nb.adapters.files.bare_numbers import with_names
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
@@ -56,7 +57,10 @@ _LFS_POINTER = "version https://git-lfs"
 def passed_over(path: str) -> str:
     """Why a file is not opened; empty when it is."""
     name, suffix = path.rpartition("/")[2], naming.suffix_of(path)
-    if suffix not in SUFFIXES and (suffix or _LEFTOVER.search(name)):
+    if suffix in ARRAYS:
+        if unpacked(path) != path or not could_hold_scores(path):
+            return "it is an array that is compressed, or neither named nor placed as scores"
+    elif suffix not in SUFFIXES and (suffix or _LEFTOVER.search(name)):
         return f"only files with no suffix or with one of {', '.join(SUFFIXES)} are opened"
     if name.startswith((".", "~$")):
         return "it is a hidden or temporary file"
@@ -96,6 +100,8 @@ def _read_file(unit: Unit) -> Reading:
     location = unit.path(path)
     if suffix == ".parquet":
         return _reading(path, *read_delimited(sheets.read_parquet(location), path))
+    if suffix in ARRAYS:
+        return _reading(path, *read_array_file(location, path))
     if suffix == ".xlsx":
         return _read_workbook(location, path)
     if not suffix:

@@ -1,0 +1,72 @@
+"""NumPy's `.npy` and `.npz` files. Headers are read first, and pickles never."""
+
+from __future__ import annotations
+
+import math
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from hermes_nb.errors import Unreadable
+from hermes_nb.limits import ARRAY_VALUES, FILE_MB
+
+ONLY = ""  # the name of the one array of a `.npy` file
+
+
+class Shape(NamedTuple):
+    sizes: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def values(self) -> int:
+        return math.prod(self.sizes)
+
+
+def read_shapes(path: str) -> dict[str, Shape]:
+    """Each array's shape and type, at the cost of its header."""
+    with _refusals():
+        return {name: _shape(file) for name, file in _members(path)}
+
+
+def read_arrays(path: str, shapes: dict[str, Shape]) -> dict[str, np.ndarray[Any, Any]]:
+    """The arrays whose shapes are given."""
+    ARRAY_VALUES.check(sum(shape.values for shape in shapes.values()))
+    FILE_MB.check(sum(shape.values * shape.dtype.itemsize for shape in shapes.values()) / 1e6)
+    with _refusals():
+        return {
+            name: npy.read_array(file, allow_pickle=False) for name, file in _members(path, shapes)
+        }
+
+
+def _shape(file: IO[bytes]) -> Shape:
+    is_first = npy.read_magic(file) == (1, 0)
+    sizes, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
+    return Shape(sizes, dtype)
+
+
+def _members(path: str, wanted: Collection[str] | None = None) -> Iterator[tuple[str, IO[bytes]]]:
+    with open(path, "rb") as file:
+        is_archive = file.read(2) == b"PK"
+        file.seek(0)
+        if not is_archive:
+            yield ONLY, file
+            return
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.namelist():
+                name = member.removesuffix(".npy")
+                if name != member and (wanted is None or name in wanted):
+                    with archive.open(member) as inner:
+                        yield name, inner
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise Unreadable(f"not a whole NumPy file: {error}") from None
