@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.errors import listing
 from hermes_nb.layout import marks, rules
 from hermes_nb.layout.axes import (
@@ -96,6 +98,7 @@ class _Chooser:
                     self._set(axis, "setting", "other axes were named to make the arms")
         self._name_arms([] if only_pinned_arms else ids)
         self._find_doubt(readings)
+        self._doubt_the_header()
         for axis in (*ids, *grid.settings):
             if axis not in self.decisions and axis in ids:
                 self._set(axis, "ignore", "it only names a run")
@@ -170,13 +173,24 @@ class _Chooser:
                 or not explained
                 or cells([axis, *others]) in (cells(others), cells([axis]))
             )
-        if marks.are_ids(axis.key, axis.levels):
+        if marks.are_ids(axis.key, axis.levels) or self._numbers_attempts(axis, named):
             return True
         # A setting that goes with a bare number names it better, unless that number was chosen.
         if axis.key or not all(map(marks.is_opaque, axis.levels - {""})):
             return False
         like = self.grid.settings_like(axis)
         return any(s.levels == axis.levels or not marks.are_chosen(axis.levels) for s in like)
+
+    def _numbers_attempts(self, axis: Axis, named: Sequence[Axis]) -> bool:
+        """A `PPO_2` that a tool counted up in the folder of a seed, where most seeds have one."""
+        stems = {re.sub(r"_\d{1,2}$", "", level) for level in axis.levels}
+        if axis.origin != "folder" or len(stems) > 1 or marks.is_tuned(min(axis.levels)):
+            return False
+        others = [*self._fixed(), *self._draws(), *(a for a in named if a is not axis)]
+        is_mixed = not determines([a for a in others if a not in self._draws()], axis)
+        return (
+            is_mixed and cells(self._draws()) > 1 and 3 * cells([*others, axis]) < 4 * cells(others)
+        )
 
     def _take_stamps_for_seeds(self, ids: list[Axis], axes: Sequence[Axis]) -> None:
         """Reruns come in any number, on any day. As many for every arm, in one go, are repeats."""
@@ -325,6 +339,21 @@ class _Chooser:
         pins = tuple({axis.name: roles[axis] for axis in axes} for roles in shown)
         self.layout.doubts.append(Doubt(_doubt_text(axes, best.roles, close[0]), pins))
 
+    def _doubt_the_header(self) -> None:
+        """Columns of one scale, which nothing names as methods, could as well be several scores."""
+        names = {metric.name for member in self.grid.members[:50] for metric in member.run.metrics}
+        for axis in self.layout.arms if names == {UNNAMED_SCORE} else ():
+            if axis.origin != "header" or axis not in self.decisions or axis in self.pinned:
+                continue
+            if not rules.one_method(axis, self.evidence) and not self.layout.doubts:
+                self.decisions[axis] = Decision(
+                    "arm", "doubtful", "its columns are alike", "metric"
+                )
+                reason = _doubt_text([axis], {axis: "arm"}, {axis: "metric"})
+                self.layout.doubts.append(
+                    Doubt(reason, ({axis.name: "arm"}, {axis.name: "metric"}))
+                )
+
 
 def _overturns(axis: Axis, best: Assignment, other: Assignment, ranked: set[str]) -> bool:
     if best[axis] == "seed":
@@ -334,10 +363,9 @@ def _overturns(axis: Axis, best: Assignment, other: Assignment, ranked: set[str]
 
 
 def _doubt_text(axes: Sequence[Axis], best: Assignment, other: Assignment) -> str:
-    nouns: Mapping[AxisRole, str] = {"arm": "arms", "condition": "conditions", "seed": "seeds"}
     return " ".join(
-        f"{axis.name} ({listing(sorted(axis.levels - {''}), 3)}) is read as {nouns[best[axis]]}, "
-        f"and could be {nouns[other[axis]]}."
+        f"{axis.name} ({listing(sorted(axis.levels - {''}), 3)}) is read as {best[axis]}s, "
+        f"and could be {other[axis]}s."
         for axis in axes
         if best[axis] != other[axis]
     )

@@ -23,7 +23,8 @@ from hermes_nb.metrics.labels import (
     names_a_rival,
     names_method,
 )
-from hermes_nb.metrics.roles import is_incidental
+from hermes_nb.metrics.roles import SPREAD_WORDS, is_incidental
+from hermes_nb.metrics.words import words
 from hermes_nb.model import fold_name
 
 
@@ -184,7 +185,9 @@ def _joining(cluster: list[Family], depth: int) -> list[Family]:
         is_whole = not all(family.is_table for family in cluster) or depth == len(first.home)
         return cluster if is_whole and len({f.home[depth - 1] for f in cluster}) > 1 else []
     # `summary.csv` beside a table for each dataset is not one more dataset.
-    cluster = [family for family in cluster if not is_generic(family.home[depth - 1])]
+    named = [f for f in cluster if not _only_sums_up(f.home[depth - 1])]
+    is_odd_folder = len(first.home) > depth and 2 * len(named) > len(cluster)
+    cluster = cluster if is_odd_folder else named
     folders = [family.home[depth - 1] for family in cluster]
     if len(set(folders)) < max(len(folders), 2):
         return []
@@ -207,6 +210,10 @@ def _joining(cluster: list[Family], depth: int) -> list[Family]:
         and 2 * len(family.leaves & widest.leaves) >= max(len(widest.leaves), 3)
     ]
     return alike if len(alike) > 1 else []
+
+
+def _only_sums_up(name: str) -> bool:
+    return is_generic(name) or not SPREAD_WORDS.isdisjoint(words(name))
 
 
 def _are_arms(cluster: list[Family], folders: list[str]) -> bool:

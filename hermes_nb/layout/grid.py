@@ -13,7 +13,7 @@ from hermes_nb.layout import marks, tokens
 from hermes_nb.layout.alignment import Path, align
 from hermes_nb.layout.axes import Axis, Origin, cells, determines, mirrors, recurs, without
 from hermes_nb.layout.cuts import parts_of
-from hermes_nb.layout.members import NAME, Member, recorded_seed, varying_settings
+from hermes_nb.layout.members import NAME, Member, lone_arm, recorded_seed, varying_settings
 from hermes_nb.metrics.labels import are_ablations, is_method, label_kind
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import WORDS, joined, leaf
@@ -192,10 +192,15 @@ class Grid:
                 axis.key, axis.levels
             )
             is_new = len(axis.levels - {""}) > 1 and not determines([*held, *found], axis)
-            if is_data and is_new and self._has_arms_across(axis, names):
+            if is_data and is_new and (self._is_no_arm(axis) or self._has_arms_across(axis, names)):
                 # A dataset tells its domain, so the domain adds nothing.
                 found = [*(other for other in found if not determines([axis], other)), axis]
         return found
+
+    def _is_no_arm(self, data: Axis) -> bool:
+        """A corpus may be what was tried. A task never is, nor is the data of one named method."""
+        is_task = joined(leaf(data.key)).removesuffix("name") in WORDS["label"]["tasks"]
+        return data.origin == "setting" and (is_task or bool(lone_arm(self.members)))
 
     def _has_arms_across(self, data: Axis, names: list[Axis]) -> bool:
         rests = [without(axis, data) for axis in names if axis is not data]

@@ -104,15 +104,17 @@ def _opens_with_a_setting(member: Member, start: int) -> bool:
 def _studies(groups: dict[str, list[Member]], start: int) -> set[str]:
     """The openings that something beyond their being shared marks as a study's name."""
     apart = _have_own_metrics(groups)
+    openings = {
+        word: set(tokens(min(_names(group)))[start : shared_start(_names(group))])
+        for word, group in groups.items()
+    }
+    common = set.intersection(*openings.values())  # an `experiment` in every name marks none
     return {
         word
         for word, group in groups.items()
         if apart
         or is_study(word)
-        or (
-            not is_method(word)
-            and is_study(between(min(_names(group)), start, shared_start(_names(group))))
-        )
+        or (not is_method(word) and any(map(is_study, openings[word] - common)))
         or (not is_method(word) and _is_varied_setting(word, group))
         or (
             not is_method(word)

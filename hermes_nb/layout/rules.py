@@ -316,13 +316,21 @@ def words_among_numbers(axis: Axis, evidence: Evidence) -> bool:
 
 
 def backbones(axis: Axis, evidence: Evidence) -> bool:
-    """Where paths cross well-known models with a baseline and its variants, each tests those."""
-    if axis.key or not mostly(labels.is_model, axis.levels):
+    """Where models are crossed with a baseline and its variants, each model tests those."""
+    keys = [axis.key, *(other.key for other in evidence.grid.settings_like(axis))]
+    is_called = any(joined(leaf(key)) in WORDS["label"]["backbones"] for key in keys)
+    if not is_called and not mostly(labels.is_model, axis.levels):
         return False
-    variants = [other for other in evidence.others(axis) if evidence.leaning(other) == "arm"]
-    if cells(variants) < 3 or any(labels.is_model(v) for other in variants for v in other.levels):
-        return False
-    return any(has_a_baseline(other, evidence) for other in variants) and crosses(variants, axis)
+    variants = [
+        other
+        for other in evidence.others(axis)
+        if evidence.leaning(other) == "arm" and not any(map(labels.is_model, other.levels))
+        if not (
+            axis.key and lists_ablations(other, evidence) and not called_a_method(other, evidence)
+        )
+    ]
+    has_baseline = any(has_a_baseline(other, evidence) for other in variants)
+    return cells(variants) > 2 and has_baseline and crosses(variants, axis)
 
 
 def anything_may_be_an_arm(axis: Axis, evidence: Evidence) -> bool:
@@ -376,7 +384,7 @@ RULES = (
     Rule(follows_a_tuned_setting, "arm", 1.5, "words", "a tuned setting changes with it"),
     Rule(one_method, "arm", 0.5, "words", "one of its levels could be a method"),
     Rule(one_dataset, "condition", 0.5, "words", "one of its levels could be a dataset"),
-    Rule(backbones, "condition", 6, "context", "each model is tried with the same variants"),
+    Rule(backbones, "condition", 15, "context", "each model is tried with the same variants"),
     Rule(counts_from_one, "seed", 5, "context", "it counts the runs of every arm"),
     Rule(numbers_experiments, "arm", 5, "context", "it numbers runs that have repeats inside"),
     Rule(beside_a_method_column, "condition", 4, "context", "each table lists the same methods"),

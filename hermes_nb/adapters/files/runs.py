@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.arms_in_names import with_arms_apart
+from hermes_nb.adapters.files.columns import is_unnamed
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, Labels
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import typed
@@ -44,7 +45,7 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
             name=name,
             source_path=path,
             metrics=metrics,
-            config=labels | entry.config,
+            config=labels | {k: v for k, v in entry.config.items() if not is_unnamed(k)},
             labels=entry.labels,
             notes=notes,
             replaced=entry.replaced,

@@ -8,6 +8,7 @@ from hermes_nb.adapters.files.columns import HEADER, Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.adapters.files.keys import could_be_arms
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
+from hermes_nb.metrics.words import words
 
 _MANY_METHODS = 5
 
@@ -44,6 +45,8 @@ def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
     """Beside a row for each dataset, measured columns of one scale can only be the rivals."""
     has_index = any(map(is_unnamed, rows.texts)) and any(map(is_method, free))
+    if any(names_statistic(word) for name in free for word in words(name)):
+        return False  # `HNS` and `Max HNS` are two scores
     if len(free) < 2 or not (rows.named("conditions") or has_index) or rows.named("arms"):
         return False
     return _are_of_one_scale(rows, free)
