@@ -9,6 +9,7 @@ from hermes_nb.adapters.copies import drop_copies
 from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
+from hermes_nb.adapters.files.lone_keys import with_keys_read_alike
 from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
 from hermes_nb.adapters.trackers import TRACKERS, join_records
 from hermes_nb.metrics.siblings import decide_roles, name_units
@@ -27,7 +28,7 @@ def assemble(runs: Sequence[Run]) -> Reading:
     plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
     tracked = join_records([run for run in runs if run.adapter in _TRACKED])
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
-    tracked, plain = join_homes(tracked, join_files(decide_roles(plain)))
+    tracked, plain = join_homes(tracked, join_files(decide_roles(with_keys_read_alike(plain))))
     kept = Reading(name_units(plain), originals.remarks)
     for step in (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays):
         reading = step(kept.runs)

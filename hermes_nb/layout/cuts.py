@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from hermes_nb.layout import marks
 from hermes_nb.layout.marks import are_counters
@@ -88,7 +89,9 @@ def _names_setting(name: str) -> bool:
     return label_kind(last) == "tuned" or (role_of(last) == "setting" and not label_kind(last))
 
 
-def parts_of(values: list[str], is_written_whole: bool = False) -> Iterator[list[str]]:
+def parts_of(
+    values: list[str], is_written_whole: bool = False, is_part: bool = False
+) -> Iterator[list[str]]:
     """Names as the parts that they are made of: `cifar_resnet_lr0.1` may be three.
 
     Of names that were written to be read whole, only data and repeats are cut out.
@@ -99,7 +102,7 @@ def parts_of(values: list[str], is_written_whole: bool = False) -> Iterator[list
         _repeat_cuts,
         *(() if is_written_whole else (_slot_cuts, crossing)),
         _dataset_cuts,
-        _counter_cuts,
+        partial(_counter_cuts, is_part=is_part),
     )
     is_plain = len(names) < 2 or all(map(marks.is_opaque, names))
     cuts = None if is_plain else next(filter(None, (cut(names) for cut in cutters)), None)
@@ -107,7 +110,7 @@ def parts_of(values: list[str], is_written_whole: bool = False) -> Iterator[list
         yield values
         return
     for side in (0, 1):
-        yield from parts_of([cuts[text][side] for text in values])
+        yield from parts_of([cuts[text][side] for text in values], is_part=True)
 
 
 def _stamp_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
@@ -122,14 +125,16 @@ def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
 
 
-def _counter_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+def _counter_cuts(names: set[str], is_part: bool) -> dict[str, tuple[str, str]] | None:
     """Each name as the rest and a closing number, when those count repeats of every rest."""
-    parts = {text: re.fullmatch(r"(.+)_(\d+)", text) for text in names}
+    parts = {text: re.fullmatch(r"(.+)[_-](\d+)", text) for text in names}
     cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
     rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
-    is_full = len(names) == len(cuts) == len(rests) * len(numbers)
+    is_full = len(names) == len(cuts) >= 0.75 * len(rests) * len(numbers)
     is_seeds = is_full and marks.are_counters(numbers) and not any(map(_names_setting, rests))
-    return cuts if is_seeds and (len(rests) > 1 or max(map(int, numbers)) > 41) else None
+    # `Llama-2` and `Llama-3` are versions. Repeats after a hyphen count from 0.
+    is_seeds &= all(text[len(rest)] == "_" for text, (rest, _) in cuts.items()) or "0" in numbers
+    return cuts if is_seeds and (len(rests) > 1 or is_part or max(map(int, numbers)) > 41) else None
 
 
 def _slot_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

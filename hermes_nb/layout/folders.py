@@ -88,13 +88,50 @@ def merged_across_folders(families: list[Family]) -> list[Family]:
                 below[family.home[: depth - 1], alike].append(family)
             else:
                 kept.append(family)
-        for siblings in below.values():
-            for cluster in _clusters(siblings, depth):
-                joining = _joining(cluster, depth)
-                kept += [_merge(joining, depth)] if joining else []
-                kept += [family for family in cluster if family not in joining]
+        clusters = [
+            cluster for siblings in below.values() for cluster in _clusters(siblings, depth)
+        ]
+        kept += _merged(
+            [_joining(cluster, depth) for cluster in clusters], list(chain(*clusters)), depth
+        )
         families = _with_neighbours(kept, depth - 1)
     return families
+
+
+def _merged(groups: list[list[Family]], families: list[Family], depth: int) -> list[Family]:
+    """Each group as one family, with the folders beside it that only hold a part of its grid."""
+    taken = {family for group in groups for family in group}
+    left: dict[tuple[object, ...], list[Family]] = defaultdict(list)
+    for family in families:
+        if family not in taken:
+            left[family.home[: depth - 1], family.scores].append(family)
+    merged = []
+    for group in filter(None, groups):
+        beside = [] if group[0].is_one_arm else left[group[0].home[: depth - 1], group[0].scores]
+        parts = [f for f in beside if f not in taken and _is_part_of(f, group, depth)]
+        taken.update(parts)
+        merged.append(_merge(group + parts, depth))
+    return merged + [family for family in families if family not in taken]
+
+
+def _is_part_of(part: Family, group: list[Family], depth: int) -> bool:
+    """Whether a folder or table has fewer of the same arms or tasks than those of a group."""
+    name = part.home[depth - 1]
+    if _only_sums_up(name) or is_study(name) or name in {f.home[depth - 1] for f in group}:
+        return False
+
+    def levels(member: Member) -> set[str]:
+        inner = (without_value(text, member.path[depth - 1]) for text in member.path[depth:])
+        return {*inner, *(value for _, value in member.labels)} - {""}
+
+    known = [levels(member) for family in group for member in family.members[:200]]
+    keys = [key for key, _ in group[0].members[0].labels if key]
+    vocabulary = set().union(*known)
+    for member in part.members[:200]:
+        own = levels(member) | {str(member.run.config[k]) for k in keys if k in member.run.config}
+        if len(own) < min(map(len, known)) or not own <= vocabulary:
+            return False
+    return True
 
 
 def _with_neighbours(families: list[Family], depth: int) -> list[Family]:
@@ -266,6 +303,33 @@ def with_references(families: list[Family]) -> list[Family]:
         if len(hosts) == 1:
             hosts[0].add(lone.members)
             kept.remove(lone)
+    return kept
+
+
+def with_lone_arms(families: list[Family]) -> list[Family]:
+    """Runs that all record one method join the one neighbour that records the others alike."""
+    by_parent: dict[tuple[object, ...], list[Family]] = defaultdict(list)
+    for family in families:
+        if not family.name and not family.is_table and family.home:
+            by_parent[
+                family.home[:-1], family.scores, frozenset(family.members[0].run.config)
+            ].append(family)
+    kept = list(families)
+    for alike in by_parent.values():
+        keys = [
+            key
+            for key in alike[0].members[0].run.config
+            if names_method(key) or key in ("variant", "arm")
+        ]
+        methods = {f: {tuple(m.run.config.get(k) for k in keys) for m in f.members} for f in alike}
+        hosts = [family for family in alike if len(methods[family]) > 1]
+        if len(hosts) != 1:
+            continue
+        for lone in alike:
+            if len(methods[lone]) == 1 and methods[lone].isdisjoint(methods[hosts[0]]):
+                hosts[0].add(lone.members)
+                hosts[0].home = lone.home[:-1]
+                kept.remove(lone)
     return kept
 
 

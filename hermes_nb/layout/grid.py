@@ -36,7 +36,11 @@ class Grid:
         self.members = members
         self.names = [*self._recorded(), *self._paths(), *self._labels()]
         stated = self._template("pattern" if is_pattern else "template")
-        keyed = {axis.key or axis.name: axis for axis in (*self.names, *stated) if not axis.is_path}
+        keyed = {
+            axis.key or axis.name: axis
+            for axis in (*self.names, *stated)
+            if axis.key or not axis.is_path
+        }
         self.apart = held = [keyed.get(key) or setting_axis(members, key) for key in apart]
         taken = {*keyed, *apart}
         varying = [key for key in varying_settings(members) if key not in taken]
@@ -99,7 +103,7 @@ class Grid:
             for outer in axes:
                 if len(outer.levels) > 1 and len(axis.levels) > 1:
                     axis = without(axis, outer)
-            axes.append(axis)
+            axes += _keyed_parts(axis) or [axis]
         return axes
 
     def _labels(self) -> list[Axis]:
@@ -246,6 +250,23 @@ def _unvaried(member: Member, key: str) -> str:
     return "" if member.given.family else setting_text(member.run.config.get(key, ""))
 
 
+def _keyed_parts(axis: Axis) -> list[Axis]:
+    """`agent=ppo,run=2` says what its parts are. Their levels keep their keys, as labels do."""
+    parts = {level: tokens.tokens(level) for level in axis.levels}
+    keys = {tuple(sorted(part.partition("=")[0] for part in found)) for found in parts.values()}
+    is_keyed = all(re.fullmatch(r"[A-Za-z][\w.]*=.+", p) for found in parts.values() for p in found)
+    if len(keys) > 1 or not is_keyed or len(set(min(keys))) < len(min(keys)):
+        return []
+    by_key = {level: {p.partition("=")[0]: p for p in found} for level, found in parts.items()}
+    aliases = (axis.name, f"{axis.name}1") if len(min(keys)) == 1 else ()
+    return [
+        Axis(
+            key, [by_key[value][key] for value in axis.values], axis.origin, key, axis.name, aliases
+        )
+        for key in by_key[axis.values[0]]
+    ]
+
+
 def _hides_dataset(text: str) -> bool:
     return all(tokens.without_dataset(text))
 
@@ -281,7 +302,7 @@ def _named_and_not(labels: tuple[tuple[str, str], ...]) -> tuple[dict[str, str],
 
 def _parts(axis: Axis, whole: Collection[str]) -> list[Axis]:
     """An axis as the parts of its names that vary. A column that says what it is stays whole."""
-    is_free = joined(axis.key) in WORDS["label"]["free_names"]
+    is_free = joined(axis.key) in WORDS["label"]["free_names"] and not axis.is_path
     is_fixed = (axis.key and not is_free) or axis.origin in ("recorded", "pattern")
     found = [axis.values] if is_fixed or axis.name in whole else parts_of(axis.values, is_free)
     parts = [values for values in found if len(set(values)) > 1]

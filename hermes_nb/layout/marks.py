@@ -23,7 +23,7 @@ _STAMP = re.compile(
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,})"
     r"(?![^_\- /])"
 )
-_COUNTER = re.compile(r"(?:(?:run|trial)[_\- ]?)?(\d{1,6})", re.IGNORECASE)
+_COUNTER = re.compile(r"(?:(?:run|trial|try|attempt)[_\-= ]?)?(\d{1,6})", re.IGNORECASE)
 _KEYED = re.compile(r"([A-Za-z][\w.]*?)[=_\-]?(-?\d[\d.p]*(?:e-?\d+)?[kKmM]?)|([\w.]+)=([^=]+)")
 _AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a hash
 _NAME_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
@@ -63,7 +63,9 @@ def day_in(stamp: str) -> str:
 
 def repeat_in(text: str) -> tuple[str, str]:
     """A name without its `run2` or `trial_2`, and that."""
-    found = re.search(r"(?<![^_\- /])(?:run|trial)[_\- ]?\d{1,3}(?![^_\- /])", text, re.IGNORECASE)
+    found = re.search(
+        r"(?<![^_\- /])(?:run|trial|try|attempt)[_\- ]?\d{1,3}(?![^_\- /])", text, re.IGNORECASE
+    )
     return (cut_out(text, *found.span()), found[0]) if found else (text, "")
 
 

@@ -67,10 +67,10 @@ def _numbers(axes: Sequence[Axis]) -> list[str]:
 
 def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
     leaves = [leaf(axis.key) for axis in axes]
-    has_keys = any(axis.key and axis.origin != "template" for axis in axes)
+    has_keys = any(axis.key and axis.origin != "template" and not axis.is_path for axis in axes)
     labels: list[str] = []
     for place, axis in enumerate(axes):
-        is_name = axis.is_path or bool(axis.whole)
+        is_name = (axis.is_path or bool(axis.whole)) and not axis.key
         short = tokens.without_shared(axis.levels) if is_name else _shorter(axis.levels)
         is_unique = leaves.count(leaf(axis.key)) == 1
         texts = {
@@ -81,7 +81,9 @@ def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
             labels = [texts[value] for value in axis.values]
             continue
         is_part = axis.whole == axes[place - 1].whole != "" or axis.origin == "template"
-        gap = "," if has_keys else "_" if is_part else "/"
+        gap = (
+            "," if has_keys or (is_part and axis.is_path and axis.key) else "_" if is_part else "/"
+        )
         pairs = zip(labels, map(texts.__getitem__, axis.values), strict=True)
         labels = [
             f"{label}{gap}{text}" if label and text else label or text for label, text in pairs
@@ -91,7 +93,9 @@ def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
 
 def _label(axis: Axis, level: str, is_unique: bool) -> str:
     """A name speaks for itself. A number, a truth value or an odd setting needs its key."""
-    if not axis.key or not level or axis.key == "arm":
+    if axis.key in ("seed", "fold") and level:
+        return f"{axis.key}={level}"
+    if not axis.key or not level or axis.key == "arm" or axis.is_path:
         return level
     is_naming = label_kind(axis.key) or _SELF_NAMING.fullmatch(axis.key) or not is_unique
     is_word = isinstance(typed(level), str | None) and axis.origin != "pattern"

@@ -51,7 +51,10 @@ class Evidence:
         return [other for other in self.axes if other is not axis]
 
     def _fires(self, rule: Rule, axis: Axis) -> bool:
-        return rule.test(axis, self)
+        # Once the authors have said what an axis is, its levels may be called anything.
+        is_said = not {"arms", "conditions"}.isdisjoint(_kinds(axis, self)) and bool(axis.key)
+        is_muted = is_said and rule.source == "words" and rule.test is not lists_ablations
+        return not is_muted and rule.test(axis, self)
 
     def _keys(self, axis: Axis) -> list[str]:
         """What the authors call it: its own key, the `lr` of `lr0.1`, or a setting it spells."""
@@ -157,7 +160,10 @@ def recorded_as_condition(axis: Axis, evidence: Evidence) -> bool:
 
 
 def called_a_method(axis: Axis, evidence: Evidence) -> bool:
-    return "arms" in _kinds(axis, evidence) and not mostly_datasets(axis, evidence)
+    is_called = "arms" in _kinds(axis, evidence)
+    return is_called and (
+        bool(axis.key or evidence.grid.data) or not mostly_datasets(axis, evidence)
+    )
 
 
 def called_data(axis: Axis, evidence: Evidence) -> bool:
@@ -242,6 +248,13 @@ def has_a_baseline(axis: Axis, evidence: Evidence) -> bool:
     return 0 < found < len(axis.levels) or any(map(labels.names_a_rival, evidence.words(axis)))
 
 
+def has_a_rival_of_its_own(axis: Axis, evidence: Evidence) -> bool:
+    """`ours` or `no_dropout`, which nothing but an arm is called."""
+    return has_a_baseline(axis, evidence) and any(
+        labels.names_a_rival(level) and not labels.is_plain_baseline(level) for level in axis.levels
+    )
+
+
 def extends_a_plain_run(axis: Axis, evidence: Evidence) -> bool:
     """`cbam` beside `cbam_aug`, or a folder that only some runs have."""
     is_bare = "" in axis.levels or "" in evidence.words(axis)
@@ -284,11 +297,10 @@ def beside_a_method_column(axis: Axis, evidence: Evidence) -> bool:
     """Where each table lists the methods, a file's name says what they were tried on."""
     columns = [other for other in evidence.others(axis) if other.origin == "column"]
     methods = [other for other in columns if called_a_method(other, evidence)]
-    are_rivals = mostly(labels.is_method, evidence.words(axis))
     return (
-        axis.is_path
+        not axis.key
         and recurs(methods, axis)
-        and not (are_rivals or counts_from_one(axis, evidence))
+        and not (called_tuned(axis, evidence) or counts_from_one(axis, evidence))
     )
 
 
@@ -319,7 +331,9 @@ def backbones(axis: Axis, evidence: Evidence) -> bool:
     """Where models are crossed with a baseline and its variants, each model tests those."""
     keys = [axis.key, *(other.key for other in evidence.grid.settings_like(axis))]
     is_called = any(joined(leaf(key)) in WORDS["label"]["backbones"] for key in keys)
-    if not is_called and not mostly(labels.is_model, axis.levels):
+    if not is_called and (
+        axis.key or not several_methods(axis, evidence) or not mostly(labels.is_model, axis.levels)
+    ):
         return False
     variants = [
         other
@@ -378,7 +392,8 @@ RULES = (
     Rule(mostly_datasets, "condition", 5.5, "words", "its levels are known datasets or slices"),
     Rule(several_methods, "arm", 4.5, "words", "several of its levels are known methods"),
     Rule(some_datasets, "condition", 4, "words", "several of its levels are known datasets"),
-    Rule(has_a_baseline, "arm", 3, "words", "one of its levels is a baseline or the authors' own"),
+    Rule(has_a_rival_of_its_own, "arm", 2, "words", "one level is an ablation or the authors' own"),
+    Rule(has_a_baseline, "arm", 1.25, "words", "one of its levels is a baseline"),
     Rule(extends_a_plain_run, "arm", 3, "words", "it marks variants of a plain run"),
     Rule(follows_a_method, "arm", 3, "words", "the recorded method changes with it"),
     Rule(follows_a_tuned_setting, "arm", 1.5, "words", "a tuned setting changes with it"),
@@ -387,7 +402,7 @@ RULES = (
     Rule(backbones, "condition", 15, "context", "each model is tried with the same variants"),
     Rule(counts_from_one, "seed", 5, "context", "it counts the runs of every arm"),
     Rule(numbers_experiments, "arm", 5, "context", "it numbers runs that have repeats inside"),
-    Rule(beside_a_method_column, "condition", 4, "context", "each table lists the same methods"),
+    Rule(beside_a_method_column, "condition", 6, "context", "each table lists the same methods"),
     Rule(could_count_repeats, "seed", 2, "context", "it could count repeats"),
     Rule(only_axis_left, "arm", 4, "context", "the data is held, and this is what is left"),
     Rule(grid_of_numbers, "arm", 3, "context", "only numbers vary, as in a sweep"),

@@ -63,6 +63,8 @@ def without_shared(texts: Collection[str]) -> dict[str, str]:
     end = max(0, min(end, shortest - start - 1))
     if end and any(tokens(text)[-end - 1].lower() in MODIFIERS for text in named):
         end -= 1
+    if end and all(between(t, start, len(tokens(t)) - end).isdecimal() for t in named):
+        end -= 1  # `3_step`, and not `3`
     if start and all(re.match(r"[\d.]+(e-?\d+)?($|[_\-])", between(t, start)) for t in named):
         start -= 1
     short = {text: between(text, start, len(tokens(text)) - end) or text for text in texts}

@@ -189,6 +189,12 @@ def names_a_rival(text: str) -> bool:
     return is_ablated or any(word in _KNOWN["rivals"] for word in parts)
 
 
+def is_plain_baseline(text: str) -> bool:
+    """Whether only `baseline` or `vanilla` marks a name. A scenario may be called that too."""
+    rest = [word for word in words(text) if word not in ("baseline", "baselines", "vanilla")]
+    return not names_a_rival("_".join(rest))
+
+
 def are_ablations(key: str, levels: Collection[str]) -> bool:
     """A column such as `subset` or `condition` can hold what was left out, and not the data."""
     if joined(key) in ("condition", "function") and not any(map(is_dataset, levels)):

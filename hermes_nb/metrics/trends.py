@@ -47,11 +47,6 @@ def listed(values: Sequence[float]) -> Listed:
     )  # fmt: skip
 
 
-def is_named_as_history(name: str, length: int) -> bool:
-    """Many values show well enough whether a loss goes anywhere."""
-    return names_history(name.replace("loss", "") if length >= _ENOUGH_VALUES else name)
-
-
 def _climbs(values: Sequence[float]) -> bool:
     """Whether one list rises or falls more steadily than repeats would once in a thousand."""
     found = rises([values])

@@ -155,9 +155,7 @@ def test_parts_of_a_test_set_are_held(scan):
 
 def test_tables_with_and_without_a_change_are_one_family(scan):
     files = {f"r/{name}.csv": table("model,acc", ["ox", "elk"]) for name in ("with_aug", "no_aug")}
-    assert {arm for _, arm in cells(scan(files))} == {
-        ",".join(pair) for pair in product(["with_aug", "no_aug"], ["ox", "elk"])
-    }
+    assert set(cells(scan(files))) == set(product(["with_aug", "no_aug"], ["ox", "elk"]))
 
 
 def test_a_run_number_inside_a_name_counts_repeats(scan):

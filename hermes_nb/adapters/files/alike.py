@@ -96,6 +96,12 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
     members = {key: nested[key] for key, found in names.items() if not shared.isdisjoint(found)}
     # One well-known method is enough to show what its look-alikes are.
     models = members or {key: nested[key] for key in names if names[key] and is_method(key)}
+    if (
+        not models
+        and len(names) == 1
+        and any(key in ("mean", "max", "min", "avg") for key in nested)
+    ):
+        models = {key: nested[key] for key in names if names[key]}  # `attn` beside `max`
     if alike := _look_alikes(nested, models, has_spread):
         members = models | alike
     if members:  # an arm that only says that it failed is still an arm
@@ -154,7 +160,7 @@ def _sums_up(label: str, nested: Mapping[str, Any], members: Mapping[str, Any]) 
 def member_kind(parent: str, members: Mapping[str, Any]) -> str:
     """The name that the keys would have as a column, or "" when nothing says."""
     parts = [word for word in words(parent) if not is_generic(word)]
-    noun = parts[-1].removesuffix("s") if parts else ""
+    noun = parts[-1].removesuffix("s") if parts else "model" if parent == "models" else ""
     if all(take_step(key)[1] is not None and not take_step(key)[0] for key in members):
         return "step"
     if role_of(noun) in ("seed", "fold", "step"):

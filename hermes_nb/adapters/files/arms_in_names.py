@@ -27,7 +27,7 @@ def with_arms_apart(entries: list[Entry]) -> list[Entry]:
         return _apart(own, {c[0]: (c[1], c[2]) for c in columns if not c[3]}) or entries
     cuts = {}
     for name in names:
-        if cut := _arm_and_metric(name):
+        if cut := arm_and_metric(name):
             cuts[name] = cut
         elif built_in_name(name) and role_of(name) == "score":
             return entries  # a score of its own, beside which the others are references
@@ -37,7 +37,7 @@ def with_arms_apart(entries: list[Entry]) -> list[Entry]:
 
 
 @lru_cache(maxsize=1 << 12)
-def _arm_and_metric(name: str) -> tuple[str, str] | None:
+def arm_and_metric(name: str) -> tuple[str, str] | None:
     if built_in_name(name):
         return None
     sides = [(name[: gap.start()], name[gap.end() :]) for gap in _GAP.finditer(name)]

@@ -17,7 +17,7 @@ from hermes_nb.metrics.directions import built_in_name, direction_of
 from hermes_nb.metrics.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
-from hermes_nb.metrics.trends import is_named_as_history, listed, names_history
+from hermes_nb.metrics.trends import listed, names_history
 from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Curve, Samples, replace
@@ -226,8 +226,8 @@ def mark_bare_lists(entries: Sequence[Entry]) -> None:
         for metric in entry.metrics.values()
         if metric.curve and isinstance(metric.curve.steps, range)
     ]
-    scores = {m.name: len(values) for _, m, values in found if role_of(m.name) == "score"}
-    if any(is_named_as_history(name, length) for name, length in scores.items()):
+    scores = {m.name for _, m, _ in found if role_of(m.name) == "score"}
+    if any(names_history(name.replace("loss", "")) for name in scores):
         return
     if all("loss" in words(name) for name in scores):
         return  # a loss alone is nearly always a history, however flat

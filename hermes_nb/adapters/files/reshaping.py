@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from statistics import fmean
 from typing import Any
 
 from hermes_nb.adapters.files.columns import HEADER, Rows, number
@@ -16,6 +17,7 @@ from hermes_nb.metrics.labels import (
     take_seed,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
+from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import setting_text
 
@@ -124,6 +126,12 @@ def _from_metric_column(rows: Rows) -> Rows | None:
         return None
     values = [name for name in rows.named("values") if name != naming][:1]
     free = rows.with_role("unknown", "score", "cost")
+    rivals = [
+        n for n in free if n not in values and not names_statistic(n) and not rows.is_round(n)
+    ]
+    if values and len(rivals) > 1 and names_statistic(values[0]) and not rows.with_role("spread"):
+        # `mean` beside several other columns is their average, or one more arm.
+        free, values = rivals if _averages(rows, values[0], rivals) else free, []
     if values or len(free) == 1:
         value = (values or free)[0]
         spreads = rows.with_role("spread")
@@ -139,6 +147,12 @@ def _from_metric_column(rows: Rows) -> Rows | None:
         )
     turned = [{HEADER: c, **dict(zip(names, rows.columns[c], strict=True))} for c in free]
     return Rows(turned).pinned({HEADER: "arm"})
+
+
+def _averages(rows: Rows, name: str, others: list[str]) -> bool:
+    stated = number(rows.columns[name][0])
+    found = [value for other in others if (value := number(rows.columns[other][0])) is not None]
+    return stated is not None and bool(found) and agree(stated, fmean(found))
 
 
 def _names_metrics(rows: Rows, name: str) -> bool:

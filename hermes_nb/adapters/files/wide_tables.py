@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from statistics import median
 
+from hermes_nb.adapters.files.arms_in_names import arm_and_metric
 from hermes_nb.adapters.files.columns import HEADER, Rows, is_unnamed, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.adapters.files.keys import could_be_arms
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
-from hermes_nb.metrics.words import words
+from hermes_nb.metrics.words import WORDS, words
 
 _MANY_METHODS = 5
 
 
 def with_one_score_a_row(rows: Rows) -> Rows:
+    if apart := _methods_apart(rows):
+        return apart
     free = rows.with_role("unknown")
     if len(free) < 2 or rows.with_role("score") or rows.named("sample_evidence"):
         return rows
@@ -29,6 +32,30 @@ def with_one_score_a_row(rows: Rows) -> Rows:
     return _melted(rows, methods) if methods else rows
 
 
+def _methods_apart(rows: Rows) -> Rows | None:
+    """`bert_acc` beside `lstm_acc`, on a row for each dataset or seed, is a row for each method."""
+    if rows.named("arms") or not (rows.named("conditions") or rows.with_role("seed", "fold")):
+        return None
+    cuts = {name: cut for name in rows.scores if (cut := arm_and_metric(name))}
+    methods = dict.fromkeys(method for method, _ in cuts.values())
+    is_shared = len({metric for _, metric in cuts.values()}) < len(cuts)
+    if len(cuts) < len(rows.scores) or not is_shared or not all(map(is_method, methods)):
+        return None
+    return Rows(
+        [
+            {name: cell for name, cell in record.items() if name not in cuts}
+            | {HEADER: method, **scores}
+            for method in methods
+            for record in rows.records
+            if (
+                scores := {
+                    m: record[n] for n, (a, m) in cuts.items() if a == method and n in record
+                }
+            )
+        ]
+    ).pinned({**rows.pins, HEADER: "arm"})
+
+
 def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
     """In `val_acc.csv`, the columns beside `method`, `dataset` or `seed` all hold that score."""
     free = rows.with_role("unknown") if metric else []
@@ -39,7 +66,13 @@ def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
     if rows.named("conditions") and not mostly(is_dataset, free):
         return _melted(rows, free)
     is_counted = bool(rows.with_role("step", "seed", "fold"))
-    return _melted(rows, free) if is_counted and could_be_arms(free, [metric]) else rows
+    named = [name for name in free if name not in WORDS["label"]["poolings"]]
+    is_plain = 2 * len(named) > len(free) and not rows.with_role("spread")
+    return (
+        _melted(rows, free)
+        if is_counted and could_be_arms(named if is_plain else free, [metric])
+        else rows
+    )
 
 
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
