@@ -12,7 +12,7 @@ from hermes_nb.metrics.words import words
 from hermes_nb.model import AxisRole, Doubt, Listed, Metric, Run, Samples, replace
 
 INDEX = "index"
-_MANY_LISTS = 3
+_MANY_LISTS, _MANY_VALUES = 3, 50
 _TELLING_PAIRS = 30
 
 
@@ -53,8 +53,9 @@ def _by_score(runs: Sequence[Run]) -> dict[str, list[Listed]]:
 def _go_somewhere(runs: Sequence[Run], lists: dict[str, list[Listed]]) -> bool:
     if any(m.points and not m.listed and m.name in lists for run in runs for m in run.metrics):
         return True  # the same score has steps in another run
-    if any("loss" in words(name) and len(found) < _MANY_LISTS for name, found in lists.items()):
-        return True  # it takes many level lists to show that a loss is no history
+    losses = [found for name, found in lists.items() if "loss" in words(name)]
+    if any(len(found) < _MANY_LISTS and found[0].count < _MANY_VALUES for found in losses):
+        return True  # it takes many level values to show that a loss is no history
     for found in lists.values():
         short = [listed.values for listed in found if listed.values]
         # Half of the runs may well have levelled off, so a clear climb in a few is enough.
