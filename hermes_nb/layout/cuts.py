@@ -100,6 +100,7 @@ def parts_of(
     cutters = (
         _stamp_cuts,
         _repeat_cuts,
+        _cuts_from_zero,
         *(() if is_written_whole else (_slot_cuts, crossing)),
         _dataset_cuts,
         partial(_counter_cuts, is_part=is_part),
@@ -123,6 +124,12 @@ def _repeat_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     cuts = {text: marks.repeat_in(text) for text in names}
     sizes = Counter(rest for rest, repeat in cuts.values() if rest and repeat)
     return cuts if sum(size > 1 for size in sizes.values()) > 1 else None
+
+
+def _cuts_from_zero(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """A closing count from 0 is the surest cut, so it is made before any grid is looked for."""
+    cuts = _counter_cuts(names, is_part=False) or {}
+    return cuts if any(number == "0" for _, number in cuts.values()) else None
 
 
 def _counter_cuts(names: set[str], is_part: bool) -> dict[str, tuple[str, str]] | None:

@@ -186,7 +186,7 @@ def vaguely_called_an_arm(axis: Axis, evidence: Evidence) -> bool:
     """`name` or `setting` is the arm, unless a column such as `method` crosses it."""
     methods = [other for other in evidence.others(axis) if called_a_method(other, evidence)]
     is_called = "arms" in _kinds(axis, evidence, vague=True) or joined(axis.key) == "description"
-    return is_called and not crosses(methods, axis)
+    return is_called and not crosses(methods, axis) and not _is_recurring_counter(axis, evidence)
 
 
 def vaguely_called_data(axis: Axis, evidence: Evidence) -> bool:
