@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from hermes_nb.errors import LedgerError, Unreadable
+
+_FIXED: ContextVar[Mapping[str, int] | None] = ContextVar("limits", default=None)
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,8 @@ class Limit:
 
     @property
     def value(self) -> int:
+        if (fixed := _FIXED.get()) and self.variable in fixed:
+            return fixed[self.variable]
         text = os.environ.get(self.variable)
         if text is None:
             return self.default
@@ -55,3 +62,17 @@ LIMITS = (
     ARRAY_VALUES,
     COUNTED_MB,
 )
+
+
+def current_limits() -> dict[str, int]:
+    return {limit.variable: limit.value for limit in LIMITS}
+
+
+@contextmanager
+def fixed_limits(values: Mapping[str, int]) -> Iterator[None]:
+    """Apply these limits, whatever the environment says. It is slow to ask for every file."""
+    token = _FIXED.set(values)
+    try:
+        yield
+    finally:
+        _FIXED.reset(token)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -60,14 +61,22 @@ def read_head(path: _Path, size: int = HEAD_BYTES) -> bytes:
 
 
 def read_bytes(path: _Path) -> bytes:
+    if not compression_of(os.fspath(path)):
+        return _read_plain(path)
     FILE_MB.check(os.path.getsize(path) / 1e6)
     with _open_bytes(path) as file:
-        if not compression_of(os.fspath(path)):
-            return file.read()
         data = file.read(FILE_MB.value * 1_000_000 + 1)
     FILE_MB.check(len(data) / 1e6)
     check_expansion(os.path.getsize(path), len(data))
     return data
+
+
+def _read_plain(path: _Path) -> bytes:
+    """Most results fit in one read, and a buffer would cost more than they do."""
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(HEAD_BYTES)
+        FILE_MB.check((os.path.getsize(path) if len(head) == HEAD_BYTES else len(head)) / 1e6)
+        return head + (more + file.read() if (more := file.read(1)) else b"")
 
 
 def can_be_read_whole(path: _Path) -> bool:
@@ -89,6 +98,8 @@ def have_same_bytes(first: _Path, second: _Path) -> bool:
 
 def encoding_of(data: bytes) -> str:
     """The codec for these bytes, and for a stream that starts with them."""
+    if _is_plainly_utf8(data):
+        return "utf-8"
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
@@ -97,6 +108,16 @@ def encoding_of(data: bytes) -> str:
     )["encoding"]
     # ASCII says nothing of what follows it, and a progress bar's control codes look binary.
     return "utf-8" if found in (None, "ascii") else str(found)
+
+
+def _is_plainly_utf8(data: bytes) -> bool:
+    """UTF-16 and ISO-2022 can be valid UTF-8 too, but have NULs or an escape."""
+    if 0 in data or (0x1B in data and b"\x1b$" in data) or data.startswith(codecs.BOM_UTF8):
+        return False
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeError:
+        return False
 
 
 def read_text(path: _Path) -> str:

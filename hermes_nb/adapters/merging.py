@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from hermes_nb.metrics.labels import take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Metric, Run, replace, setting_text
+
+_GAPS = ("started", "notes", "family", "arm", "seed", "fold", "title", "home", "script", "argv",
+         "commit", "stale")  # fmt: skip
+_gaps_of = attrgetter(*_GAPS)
 
 
 def are_other_draws(one: Run, other: Run) -> bool:
@@ -47,12 +53,11 @@ def _moved(metric: Metric, owner: Run, heir: Run) -> Metric:
 
 def absorb(run: Run, other: Run) -> Run:
     """`run` with its gaps filled from `other`. Where both have a metric or setting, `run` wins."""
-    held = {(metric.name, metric.condition) for metric in run.metrics}
+    held = {(metric.name, metric.condition) for metric in run.metrics} if other.metrics else ()
     added = [_moved(m, other, run) for m in other.metrics if (m.name, m.condition) not in held]
     files = dict.fromkeys((*run.files, other.source_path, *other.files))
     files.pop(run.source_path, None)
-    gaps = ("started", "notes", "family", "arm", "seed", "fold", "title", "home", "script", "argv",
-            "commit", "stale")  # fmt: skip
+    gaps = _GAPS if _gaps_of(other).count(None) < len(_GAPS) else ()
     return replace(
         run,
         metrics=(*run.metrics, *added),

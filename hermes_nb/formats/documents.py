@@ -27,6 +27,7 @@ _OTHER_IN_1_2 = re.compile(
 )
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
+_WIDEST = 1 << 63  # an integer from here on is kept as text
 _LONGEST_PRINTED = 2_000_000  # characters; a syntax tree takes a hundred times their memory
 
 
@@ -162,6 +163,8 @@ def load_yaml_1_2(path: str | os.PathLike[str]) -> Any:
 
 def comment_header(text: str) -> str | None:
     """The comment lines that open a YAML or TOML file, verbatim."""
+    if "#" not in text:
+        return None
     header = re.match(r"\s*(?:---\s*\n)?((?:[ \t]*(?:#.*)?\r?\n)*)", text + "\n")
     return (header and header[1].replace("\r\n", "\n").strip()) or None
 
@@ -170,7 +173,7 @@ def as_setting(value: object) -> Setting:
     """Any value as one flat setting. Text that spells a number, a truth value or None is one."""
     if isinstance(value, str):
         return typed(value)
-    if isinstance(value, int) and abs(value) >= 1 << 63:
+    if isinstance(value, int) and abs(value) >= _WIDEST:
         return str(value)
     if value is None or isinstance(value, int | float):
         return value
@@ -180,13 +183,15 @@ def as_setting(value: object) -> Setting:
     return str(value)
 
 
-def flatten(tree: Mapping[Any, object], prefix: str = "", depth: int = 0) -> Config:
+def flatten(tree: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> Config:
     """Nested settings as one level, their keys joined with `.`."""
     if depth:
         DEPTH.check(depth)
     flat: Config = {}
     for key, value in tree.items():
-        if isinstance(value, dict):
+        if (kind := type(value)) is float or (kind is int and -_WIDEST < value < _WIDEST):
+            flat[f"{prefix}{key}".strip()] = value
+        elif isinstance(value, dict):
             flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
         else:
             is_kept = isinstance(value, str) and is_version(str(key))

@@ -15,13 +15,14 @@ def unpacked(path: str) -> str:
     return path[: len(path) - len(compression_of(path))]
 
 
-@lru_cache(maxsize=1 << 12)
-def _split_suffix(path: str) -> tuple[str, str]:
+@lru_cache(maxsize=1 << 14)
+def _split_suffix(path: str) -> tuple[str, str, str]:
+    """The path without its suffix, the suffix, and the stem."""
     path = unpacked(path)
-    dot = path.rfind(".")
-    if dot > path.rfind("/") + 1 and _SUFFIX.fullmatch(path, dot):
-        return path[:dot], path[dot:].lower()
-    return path, ""
+    dot, start = path.rfind("."), path.rfind("/") + 1
+    if dot > start and _SUFFIX.fullmatch(path, dot):
+        return path[:dot], path[dot:].lower(), path[start:dot]
+    return path, "", path[start:]
 
 
 def without_suffix(path: str) -> str:
@@ -29,7 +30,7 @@ def without_suffix(path: str) -> str:
 
 
 def stem_of(path: str) -> str:
-    return _split_suffix(path)[0].rpartition("/")[2]
+    return _split_suffix(path)[2]
 
 
 def suffix_of(path: str) -> str:

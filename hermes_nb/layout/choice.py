@@ -156,11 +156,12 @@ class _Chooser:
         members = self.grid.members
         if axis.key or len(members) < 2 * len(axis.levels):
             return False
+        if cells([axis, *self._draws()]) >= len(members):
+            return False
         findings: dict[str, set[tuple[str, str | None]]] = defaultdict(set)
         for member, level in zip(members[:_SAMPLE], axis.values, strict=False):
             findings[level] |= member.findings
-        is_shared = cells([axis, *self._draws()]) < len(members)
-        return is_shared and len(findings) > 1 and are_disjoint(findings.values())
+        return len(findings) > 1 and are_disjoint(findings.values())
 
     def _is_id(self, axis: Axis, named: Sequence[Axis]) -> bool:
         """Whether it names runs and says nothing of them: a hash, a time or a running number."""

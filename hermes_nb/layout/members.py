@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
@@ -15,7 +14,7 @@ from hermes_nb.formats.numbers import typed
 from hermes_nb.layout.tokens import tokens
 from hermes_nb.metrics.labels import is_dataset, names_method, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.model import Given, Metric, Run, replace, setting_text
+from hermes_nb.model import Given, Run, replace, setting_text
 
 NAME = "name"
 _RARE = 10  # one name in this many
@@ -73,12 +72,13 @@ def with_condition(run: Run, condition: str | None) -> Run:
     if condition == run.condition:
         return run
 
-    def moved(metric: Metric) -> Metric:
-        own = metric.condition or ""
+    def moved(own: str) -> str | None:
         own = own.removeprefix(run.condition).removeprefix("/") if run.condition else own
-        return replace(metric, condition="/".join(filter(None, (condition, own))) or None)
+        return "/".join(filter(None, (condition, own))) or None
 
-    return replace(run, metrics=tuple(map(moved, run.metrics)), condition=condition)
+    after = {own: moved(own or "") for own in {metric.condition for metric in run.metrics}}
+    metrics = [replace(metric, condition=after[metric.condition]) for metric in run.metrics]
+    return replace(run, metrics=tuple(metrics), condition=condition)
 
 
 def given_to(run: Run) -> Given:
@@ -208,7 +208,7 @@ class _RepeatTaker:
 
     def _is_seed(self, number: str, text: str) -> bool:
         """A bare `_s8` is no seed if the run records another, and `_s1200` often counts steps."""
-        if re.search("seed|rep", text.lower()):
+        if "seed" in text.lower() or "rep" in text.lower():
             return True
         if stated := recorded_seed(self.member.run):
             return number in stated.split("/")

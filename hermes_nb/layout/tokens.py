@@ -77,6 +77,8 @@ def without_value(text: str, value: str) -> str:
     pieces = re.findall(r"[^\W\d_]+|\d+", value.rpartition("/")[2])
     if not pieces:
         return text
+    if text.isascii() and value.isascii() and not all(p.lower() in text.lower() for p in pieces):
+        return text  # which spares compiling a pattern
     spelled = r"[_\-. ]?".join(map(re.escape, pieces))
     key = r"[\w.]+=" if "," in text else r"[A-Za-z.]+=|[A-Za-z]+(?=\d)"
     found = re.search(rf"(?<![^_\-, /])(?:{key})?{spelled}(?![^_\-, /])", text, re.IGNORECASE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 
 from hermes_nb.formats.numbers import typed
 from hermes_nb.masking.keys import MASK, is_secret, looks_random
@@ -16,6 +17,12 @@ _HINT = re.compile(
     rb"|github_pat|glpat|xox|akia|asia|aiza|eyj|xai-|r8_|pplx-|nvapi-|wandb_v|dapi|ya29|npm_"
     rb"|pypi-|curl|pat(?![a-z])|@tcp\(|@[\w.-]+:\d|\*\*\*"
 )
+# But for `://`, no hint reaches across any other character, so texts are judged word by word.
+_AS_WORDS = bytes(
+    byte if re.match(rb"[\w.:@(*-]", bytes([byte])) else ord(" ") for byte in range(256)
+).lower()
+_HARMLESS_WORDS: set[bytes] = set()
+_MOST_WORDS, _LONGEST_KEPT, _LONGEST_JUDGED = 1 << 16, 256, 1 << 20
 # In each, the last group that matched is the secret.
 _FORMS = tuple(
     map(
@@ -67,7 +74,19 @@ _QUOTED = re.compile(r"""(?<!\w)'[^'\n]*'|"[^"\n]*"|`[^`\n]*`""")
 def may_hold_secret(text: str | bytes) -> bool:
     """A quick test, which may be made on a whole packed record. False is certain."""
     raw = text.encode(errors="replace") if isinstance(text, str) else text
-    return _HINT.search(raw.lower()) is not None
+    if len(raw) > _LONGEST_JUDGED or b"://" in raw:
+        return _HINT.search(raw.lower()) is not None
+    # Sibling files repeat nearly all of their words, and each is searched once.
+    unseen = list(filterfalse(_HARMLESS_WORDS.__contains__, raw.translate(_AS_WORDS).split()))
+    if not unseen:
+        return False
+    if _HINT.search(new := b" ".join(unseen)):
+        return True
+    if len(_HARMLESS_WORDS) > _MOST_WORDS:
+        _HARMLESS_WORDS.clear()
+    if len(new) < _LONGEST_KEPT * len(unseen):
+        _HARMLESS_WORDS.update(unseen)
+    return False
 
 
 @lru_cache(maxsize=1 << 14)

@@ -27,6 +27,8 @@ _STEP = re.compile(
     re.IGNORECASE,
 )
 SEPARATORS = "_- ,/|"
+_ROLES = {*_KNOWN["file_roles"], *_KNOWN["folder_roles"], *_KNOWN["config_roles"]}
+_ROLES_IN_FILES = _ROLES.union(_KNOWN["checkpoint_roles"])
 
 
 @lru_cache(maxsize=1 << 14)
@@ -104,9 +106,14 @@ def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str | None]:
 @lru_cache(maxsize=1 << 14)
 def take_seed(text: str) -> tuple[str, str | None]:
     """A name without its `seed42`, `_s42` or `rep=2`, and that number."""
-    if re.fullmatch(r"s\d+", text):
+    if text[:1] == "s" and text[1:].isdecimal():
         return "", str(int(text[1:]))
     return _take(_SEED, text)
+
+
+def has_seed(text: str) -> bool:
+    """Whether `take_seed` would find one."""
+    return bool(_SEED.search(text)) or (text[:1] == "s" and text[1:].isdecimal())
 
 
 @lru_cache(maxsize=1 << 14)
@@ -125,11 +132,9 @@ def take_step(text: str) -> tuple[str, int | None]:
 @lru_cache(maxsize=1 << 14)
 def is_generic(segment: str) -> bool:
     """Whether a file or folder name, such as `eval_results`, only says what is in it."""
-    roles = ("file_roles", "folder_roles", "config_roles")
     parts = words(segment)
-    if any(word in _KNOWN["file_roles"] for word in parts):
-        parts = tuple(word for word in parts if word not in _KNOWN["checkpoint_roles"])
-    return all(any(word in _KNOWN[role] for role in roles) for word in parts)
+    is_file = not _KNOWN["file_roles"].keys().isdisjoint(parts)
+    return (_ROLES_IN_FILES if is_file else _ROLES).issuperset(parts)
 
 
 def names_statistic(text: str) -> bool:

@@ -29,7 +29,9 @@ WORDS = load_words("hermes_nb.metrics")
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(_HUMP.sub(" ", name.replace("²", "2")).lower()))
+    name = name.replace("²", "2")
+    lower = name.lower()
+    return tuple(_WORD.findall(lower if lower == name else _HUMP.sub(" ", name).lower()))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -12,6 +12,7 @@ from hermes_nb import corpus, layout, settings
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
+from hermes_nb.limits import current_limits, fixed_limits
 from hermes_nb.masking import masked_remark
 from hermes_nb.model import Progress, Reading, Remark, replace
 from hermes_nb.quoting import command_line
@@ -98,7 +99,8 @@ class Pipeline:
         taken = set().union(*readings.files.values())
         claims, failures = claim_units(project.root, readings.listing.folders, taken)
         readings.cached = self.store.readings(project.name)
-        readings.read(claims, code_digest(), self.n_jobs, partial(self._report, what=what))
+        with fixed_limits(current_limits()):
+            readings.read(claims, code_digest(), self.n_jobs, partial(self._report, what=what))
         readings.keep_unreachable()
         return failures
 

@@ -32,6 +32,9 @@ def without_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if was_enabled and not gc.get_freeze_count():
+            gc.freeze()  # with `unfreeze`, this ages what was made without visiting it
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -10,7 +9,7 @@ from msgspec import Struct
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.errors import LedgerError
-from hermes_nb.limits import LIMITS, METRICS, ROWS
+from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
 from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
 from hermes_nb.scan.packing import pack, shown
 
@@ -73,7 +72,7 @@ def read_in_full(claim: Claim, wanted: Container[str] = ()) -> Reading:
     if len(reading.runs) > 1:
         ROWS.check(len(reading.runs))
     if reading.runs:
-        METRICS.check(max(len(run.metrics) for run in reading.runs))
+        METRICS.check(max([len(run.metrics) for run in reading.runs]))
     return reading
 
 
@@ -101,7 +100,8 @@ def read_unit(claim: Claim) -> Outcome:
     try:
         reading = read_in_full(claim)
         runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
-        pointers = _lfs_pointers(unit) if any(r.is_problem for r in reading.remarks) else []
+        has_problem = reading.remarks and any(remark.is_problem for remark in reading.remarks)
+        pointers = _lfs_pointers(unit) if has_problem else []
         return Outcome(pack(Reading(runs, pointers or reading.remarks), unit.root), True)
     except Exception as error:
         remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(adapter.name, error))]
@@ -127,7 +127,7 @@ def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
         return
     import joblib
 
-    limits = {limit.variable: limit.value for limit in LIMITS}
+    limits = current_limits()
     size = max(1, len(claims) // (joblib.effective_n_jobs(n_jobs) * _BATCHES_PER_WORKER))
     batches = (claims[start : start + size] for start in range(0, len(claims), size))
     parallel = joblib.Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")
@@ -137,7 +137,5 @@ def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
 
 def _read_batch(claims: Sequence[Claim], limits: Mapping[str, int]) -> list[Outcome]:
     # A worker has an environment of its own, and must apply the limits of the scan.
-    for limit in LIMITS:
-        if limit.value != limits[limit.variable]:
-            os.environ[limit.variable] = str(limits[limit.variable])
-    return [read_unit(claim) for claim in claims]
+    with fixed_limits(limits):
+        return [read_unit(claim) for claim in claims]

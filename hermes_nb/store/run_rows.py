@@ -52,17 +52,20 @@ class _Entry(msgspec.Struct, omit_defaults=True, gc=False):
     split: str | None = None
 
 
-def _entry(m: Metric) -> _Entry:
-    return _Entry(
-        m.name, m.value, m.step, m.condition, m.n, m.stderr, m.sd, m.min, m.max, m.points, m.basis,
-        m.source, m.split or split_in(m.name),
-    )  # fmt: skip
+def _entries(run: Run) -> list[_Entry]:
+    return [
+        _Entry(
+            m.name, m.value, m.step, m.condition, m.n, m.stderr, m.sd, m.min, m.max, m.points,
+            m.basis, m.source, m.split or split_in(m.name),
+        )
+        for m in run.metrics
+    ]  # fmt: skip
 
 
 def row_of(run: Run, run_id: int, project: str, corpus_id: int | None) -> tuple[object, ...]:
     """The values for `INSERT`."""
     family = run.family or ""
-    documents = _json(shown_settings(run)), _json(list(map(_entry, run.metrics)))
+    documents = _json(shown_settings(run)), _json(_entries(run))
     return (run_id, project, corpus_id, family, fold_name(family), *documents, *_fields_of(run))
 
 

@@ -70,6 +70,9 @@ def field(records: Iterable[object], name: str) -> list[Any]:
 
 def spread(prefix: str, mappings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """One column for each key that any of the mappings has, in order of first appearance."""
+    if len(set(map(tuple, mappings))) == 1:
+        rows = zip(*[mapping.values() for mapping in mappings], strict=True)
+        return {prefix + key: typed(list(row)) for key, row in zip(mappings[0], rows, strict=True)}
     columns: dict[str, list[Any]] = {}
     for place, mapping in enumerate(mappings):
         for key, value in mapping.items():

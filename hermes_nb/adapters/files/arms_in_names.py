@@ -21,19 +21,26 @@ def with_arms_apart(entries: list[Entry]) -> list[Entry]:
     if len(entries) != 1 or entries[0].labels:
         return entries
     (own,) = entries
-    names = [name for name, condition in own.metrics if not condition]
+    cuts, keeps_own = _cuts(tuple(own.metrics))
+    return (entries if keeps_own else []) + _apart(own, cuts) if cuts else entries
+
+
+@lru_cache(maxsize=1 << 8)  # siblings have the same names
+def _cuts(keys: tuple[tuple[str, str | None], ...]) -> tuple[dict[str, tuple[str, str]], bool]:
+    """The arm and the metric in each name, and whether the names also stay as they are."""
+    names = [name for name, condition in keys if not condition]
     if any(name.endswith("__MIN") for name in names):
         columns = filter(None, map(_CHART_COLUMN.fullmatch, names))
-        return _apart(own, {c[0]: (c[1], c[2]) for c in columns if not c[3]}) or entries
+        return {c[0]: (c[1], c[2]) for c in columns if not c[3]}, False
     cuts = {}
     for name in names:
         if cut := arm_and_metric(name):
             cuts[name] = cut
         elif built_in_name(name) and role_of(name) == "score":
-            return entries  # a score of its own, beside which the others are references
+            return {}, True  # a score of its own, beside which the others are references
     arms = {arm for arm, _ in cuts.values()}
     is_shared = len({metric for _, metric in cuts.values()}) < len(cuts)
-    return entries + _apart(own, cuts) if is_shared and mostly(is_method, arms) else entries
+    return cuts if is_shared and mostly(is_method, arms) else {}, True
 
 
 @lru_cache(maxsize=1 << 12)

@@ -28,9 +28,10 @@ def with_names(document: Any, metric: str | None) -> Any:
 
 
 def _with_named_values(document: dict[Any, Any], metric: str | None) -> Any:
+    for key in document:
+        if role_of(str(key)) not in ("unknown", "setting"):
+            return document
     keys = [str(key) for key in document]
-    if any(role_of(key) not in ("unknown", "setting") for key in keys):
-        return document
     if (
         metric
         and any(isinstance(v, dict) for v in document.values())

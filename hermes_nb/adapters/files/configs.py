@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import absorb
-from hermes_nb.metrics.labels import is_generic, label_kind, take_fold, take_seed
+from hermes_nb.metrics.labels import has_seed, is_generic, label_kind, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Metric, Reading, Remark, Run, replace
@@ -104,15 +105,20 @@ def _input_decks(configs: Sequence[Run]) -> set[str]:
 def _keys(run: Run) -> Iterator[str]:
     """The names that a config and its result could share, the most exact first."""
     segments = run.name.split("/")
-    stated = [str(run.config[key]) for key in _NAME_KEYS if run.config.get(key)]
+    stated = map(str, filter(None, map(run.config.get, _NAME_KEYS)))
     names = (
         ["_".join(segments[-2:]), segments[-1], *stated]
         if not run.labels
         else [value for _, value in run.labels]
     )
-    if run.status != "planned":
-        names += [take_fold(take_seed(name)[0])[0] for name in names]
-    return ("_".join(words(name)) for name in names if not is_generic(name))
+    yield from filter(None, map(_as_key, names))
+    for name in names if run.status != "planned" else ():
+        yield from filter(None, [_as_key(take_fold(take_seed(name)[0])[0])])
+
+
+@lru_cache(maxsize=1 << 14)
+def _as_key(name: str) -> str:
+    return "" if is_generic(name) else "_".join(words(name))
 
 
 def _by_name(run: Run, by_key: dict[str, list[Run]]) -> Run | None:
@@ -150,9 +156,18 @@ def _by_folder(run: Run, by_folder: dict[str, Run]) -> Run | None:
 
 def _without_seed(config: Run, run: Run) -> Run:
     """A config that several seeds share does not say which seed a run had."""
-    if take_seed(run.name)[1] is None:
+    seeds = _seed_keys(tuple(config.config))
+    if not seeds or not has_seed(run.name):
         return config
-    return replace(config, config={k: v for k, v in config.config.items() if role_of(k) != "seed"})
+    settings = config.config.copy()
+    for key in seeds:
+        del settings[key]
+    return replace(config, config=settings)
+
+
+@lru_cache(maxsize=1 << 8)  # siblings have the same keys
+def _seed_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if role_of(key) == "seed"]
 
 
 def _is_experiment(config: Run) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.adapters.files.entries import Entry
@@ -23,13 +25,13 @@ def has_measured_score(entry: Entry) -> bool:
 
 def holds_results(path: str, entries: list[Entry]) -> bool:
     """A known score is enough. Any other number needs a path or a shape that says "results"."""
-    names = {name for entry in entries for name, _ in entry.metrics}
-    known = {built_in_name(name) for name in names if role_of(name) == "score"}
-    if known - {None, *WORDS["role"]["ordinary"]}:
+    if any(_is_known_score(name) for entry in entries for name, _ in entry.metrics):
         return True
+    names = {name for entry in entries for name, _ in entry.metrics}
     if any(map(_is_one_item, entries)) or naming.describes_inputs(path):
         return False
-    if known and any(role_of(key) in ("seed", "fold") for e in entries for key, _ in e.labels):
+    has_score = any(role_of(name) == "score" for name in names)
+    if has_score and any(role_of(key) in ("seed", "fold") for e in entries for key, _ in e.labels):
         return True
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
     if naming.looks_like_results(path) or lists_models(entries):
@@ -40,6 +42,12 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
     return is_small and (
         bool(names) or (bool(measured) and naming.suffix_of(path) in (".json", ""))
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_known_score(name: str) -> bool:
+    is_known = built_in_name(name) not in (None, *WORDS["role"]["ordinary"])
+    return is_known and role_of(name) == "score"
 
 
 def _is_one_item(entry: Entry) -> bool:

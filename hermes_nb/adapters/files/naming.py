@@ -20,6 +20,7 @@ _RESULT_STEMS = tuple(_KNOWN["result_stems"])
 _TOOL_FILE_OPENINGS = (("requirements",), ("license",))
 _QUALIFIERS = {"best", "final", "mean", "avg", "macro", "micro"}
 _BREAKDOWN = re.compile(r"(?<![a-z])per[_-]?(?:class|label|category)(?![a-z])", re.IGNORECASE)
+_PIECE = re.compile(r"[^_\-. ]+")
 _CONFIG_FOLDERS = {"config", "configs", "conf", "cfg", "cfgs"}
 _ROLE_WORDS = "|".join([*_KNOWN["file_roles"], *_KNOWN["config_roles"]])
 # At the end of a name, `all` and `out` are more often part of an arm: `no_norm_all`, `drop_out`.
@@ -42,19 +43,12 @@ def folder_of(path: str) -> str:
 @lru_cache(maxsize=1 << 12)
 def place_of(path: str) -> Place:
     """`runs/wide/eval/metrics.json` and `runs/wide_log.json` are both the run `runs/wide`."""
-    segments, step = [], None
-    names = [*filter(None, folder_of(path).split("/")), stem_of(path)]
-    for segment, inner in pairwise([*names, ""]):
-        # A checkpoint lies inside its run, so `epoch50/seed0` is how long that run was trained.
-        is_budget = bool(inner) and not take_seed(inner)[0] and "epoch" in segment.lower()
-        rest, found = (segment, None) if is_budget else take_step(segment)
-        step = step if found is None else found
-        segments.append(rest)
-    *folders, stem = segments
-    stem = _BREAKDOWN.sub("metrics", stem)
-    folders = [folder for folder in folders if folder]
-    if not is_generic(stem):
-        bare = _CLOSING.sub("", _OPENING.sub("", stem)) or stem
+    folder, written = folder_of(path), stem_of(path)
+    is_seed = "epoch" in folder.lower() and bool(written) and not take_seed(written)[0]
+    folders, step = _folders_less_steps(folder, is_seed)
+    stem, bare, found = _stem_less_roles(written)
+    step = step if found is None else found
+    if bare:
         if folders and not is_generic(folders[-1]) and joined(bare) == joined(folders[-1]):
             return Place("/".join(folders), stem.replace(bare, "").strip("_-. "), step)
         return Place("/".join([*folders, bare]), stem.replace(bare, "", 1).strip("_-. "), step)
@@ -66,18 +60,49 @@ def place_of(path: str) -> Place:
     return Place(name.strip("/") or stem_of(path), stem, step)
 
 
+@lru_cache(maxsize=1 << 10)
+def _folders_less_steps(folder: str, holds_seed: bool) -> tuple[tuple[str, ...], int | None]:
+    """Its names without their steps, and the last of those. `holds_seed`: the file is `seed0`."""
+    segments, step = [], None
+    for segment, inner in pairwise([*filter(None, folder.split("/")), ""]):
+        # A checkpoint lies inside its run, so `epoch50/seed0` is how long that run was trained.
+        is_above_seed = not take_seed(inner)[0] if inner else holds_seed
+        is_budget = is_above_seed and "epoch" in segment.lower()
+        rest, found = (segment, None) if is_budget else take_step(segment)
+        step = step if found is None else found
+        segments.append(rest)
+    return tuple(filter(None, segments)), step
+
+
+@lru_cache(maxsize=1 << 14)
+def _stem_less_roles(written: str) -> tuple[str, str, int | None]:
+    """A stem without its step; what of that names a run, which may be nothing; and the step."""
+    stem, step = take_step(written)
+    folded = stem.casefold()
+    stem = _BREAKDOWN.sub("metrics", stem) if "per" in folded else stem
+    if is_generic(stem):
+        return stem, "", step
+    bare = _OPENING.sub("", stem)
+    return stem, (_CLOSING.sub("", bare) if folded[-1].isalpha() else bare) or stem, step
+
+
 def is_named_as_config(path: str) -> bool:
     parts = words(stem_of(path)) or ("",)
     if not _RESULT_WORDS.isdisjoint(parts):
         return False
     if parts[-1] in _KNOWN["config_roles"] or parts[0] in _CONFIG_FOLDERS:
         return True
-    return any(joined(folder) in _CONFIG_FOLDERS for folder in folder_of(path).split("/"))
+    return _is_among_configs(folder_of(path))
+
+
+@lru_cache(maxsize=1 << 10)
+def _is_among_configs(folder: str) -> bool:
+    return any(joined(name) in _CONFIG_FOLDERS for name in folder.split("/"))
 
 
 def is_named_as_predictions(path: str) -> bool:
     parts = words(stem_of(path))
-    is_dump = any(word in _KNOWN["prediction_words"] for word in parts)
+    is_dump = not _KNOWN["prediction_words"].keys().isdisjoint(parts)
     return is_dump and _RESULT_WORDS.isdisjoint(parts)
 
 
@@ -92,7 +117,10 @@ def weight_words_in(path: str) -> list[str]:
 
 def is_named_as_tool_file(path: str) -> bool:
     """Whether it has a name such as `package.json` or `LICENSE`, which no result has."""
-    stem = stem_of(path)
+    return _is_tool_file(stem_of(path))
+
+
+def _is_tool_file(stem: str) -> bool:
     return joined(stem) in _KNOWN["not_results"] or words(stem)[:1] in _TOOL_FILE_OPENINGS
 
 
@@ -115,12 +143,17 @@ def looks_like_results(path: str) -> bool:
 
 def why_not_results(path: str) -> str | None:
     """The reason, when a file's name alone shows that it holds no results."""
-    parts = words(stem_of(path)) or ("",)
-    if is_named_as_tool_file(path):
+    return _why_not_results(stem_of(path))
+
+
+@lru_cache(maxsize=1 << 14)
+def _why_not_results(stem: str) -> str | None:
+    parts = words(stem) or ("",)
+    if _is_tool_file(stem):
         return "files of this name are not results"
-    word = next((w for w in (parts[-1], parts[0]) if w in _KNOWN["not_result_words"]), None)
-    if word and _RESULT_WORDS.isdisjoint(parts):
-        return f"its name says that it holds {word}, not results"
+    for word in (parts[-1], parts[0]):
+        if word in _KNOWN["not_result_words"] and _RESULT_WORDS.isdisjoint(parts):
+            return f"its name says that it holds {word}, not results"
     return None
 
 
@@ -128,7 +161,9 @@ def why_not_results(path: str) -> str | None:
 def metric_in(path: str) -> str | None:
     """The one well-known score that a file's name spells, such as the `val_acc` of `a_val_acc`."""
     stem = stem_of(path)
-    pieces = list(re.finditer(r"[^_\-. ]+", stem))
+    if not any(map(_is_plain_metric, _PIECE.findall(stem))):
+        return None
+    pieces = list(_PIECE.finditer(stem))
     known = [place for place, piece in enumerate(pieces) if _is_plain_metric(piece[0])]
     scores = [place for place in known if role_of(pieces[place][0]) == "score"] or known
     if len(scores) != 1:
@@ -150,6 +185,7 @@ def metric_in(path: str) -> str | None:
     return stem[pieces[first].start() : pieces[last].end()]
 
 
+@lru_cache(maxsize=1 << 14)
 def _is_plain_metric(word: str) -> bool:
     return built_in_name(word) not in (None, *WORDS["role"]["weak"])
 

@@ -226,6 +226,8 @@ def mark_bare_lists(entries: Sequence[Entry]) -> None:
         for metric in entry.metrics.values()
         if metric.curve and isinstance(metric.curve.steps, range)
     ]
+    if not found:
+        return
     scores = {m.name for _, m, _ in found if role_of(m.name) == "score"}
     if any(names_history(name.replace("loss", "")) for name in scores):
         return

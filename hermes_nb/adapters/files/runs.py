@@ -99,8 +99,6 @@ def _methods_as_arms(entries: list[Entry]) -> list[Entry]:
 
 def _named_by_file(path: str, metrics: tuple[Metric, ...]) -> tuple[Metric, ...]:
     """The bare values in `accuracy.csv` are accuracies."""
-    if not any(metric.name.lower() == UNNAMED_SCORE for metric in metrics):
-        return metrics
     named = naming.metric_in(path)
     if not named or any(joined(metric.name) == joined(named) for metric in metrics):
         return metrics
@@ -133,11 +131,12 @@ def _bookkeeping_kind(key: str) -> str | None:
 
 def _with_bookkeeping(run: Run) -> Run:
     """Take the status, start time and commit out of the settings."""
-    for key, value in run.config.items():
-        kind = _bookkeeping_kind(key)
+    config = run.config
+    for key in filter(_bookkeeping_kind, config):
+        kind, value = _bookkeeping_kind(key), config[key]
         if kind == "statuses" and (status := _STATUSES.get(next(iter(words(str(value))), ""))):
-            config = {name: setting for name, setting in run.config.items() if name != key}
-            run = replace(run, status=status, config=config)
+            rest = {name: setting for name, setting in run.config.items() if name != key}
+            run = replace(run, status=status, config=rest)
         elif kind == "error" and (value is True or (isinstance(value, str) and " " in value)):
             run = replace(run, status="failed")
         elif kind == "starts" and not run.started:

@@ -63,11 +63,12 @@ def runs_frame(
         "adapter": texts(field(runs, "adapter")),
         "source_path": texts([run.path_of() for run in runs]),
     }
+    several = [len(found) > 1 for found in conditions]
     # A run scored under one condition names it here; with several, they are in the column names.
     only = [found.pop() if len(found) == 1 else None for found in conditions]
     if any(condition is not None for condition in only):
         columns["condition"] = texts(only)
-    scores = spread("metrics.", [_scores(run) for run in runs])
+    scores = spread("metrics.", list(map(_scores, runs, several)))
     columns |= {name: np.asarray(column, dtype=float) for name, column in scores.items()}
     settings, nones = setting_columns(list(map(shown_settings, runs)))
     columns |= settings
@@ -201,8 +202,8 @@ def _of_runs(
     return tie(shown(columns, view, nones), title, roots=roots, folders=tuple(folders))
 
 
-def _scores(run: Run) -> dict[str, float]:
-    if len({metric.condition for metric in run.metrics}) < 2:
+def _scores(run: Run, has_conditions: bool) -> dict[str, float]:
+    if not has_conditions:
         return {metric.name: metric.value for metric in run.metrics}
     return {_qualified(metric): metric.value for metric in run.metrics}
 
