@@ -30,8 +30,8 @@ test: $(VENV)/dev-installed
 	$(BIN)/pytest --nbval --nbval-current-env tests notebooks
 
 bench: $(VENV)/dev-installed
-	$(BIN)/python benchmarks/run.py
-	$(BIN)/python benchmarks/hashing.py
+	$(BIN)/python benchmarks/run.py --checkouts "$(WILD)" $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/hashing.py)
 
 wild: $(VENV)/dev-installed
 	$(BIN)/python -m benchmarks.wild "$(WILD)" $(ARGS)

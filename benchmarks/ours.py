@@ -1,7 +1,9 @@
 """Jobs for this package's environment. `LEDGER_DB` names a ledger that does not exist yet."""
 
+import json
 import os
 import resource
+from contextlib import suppress
 from statistics import median
 
 # These are imported on first use, and no side's imports are timed.
@@ -33,6 +35,39 @@ def rescan(folder):
     return median(timed(lambda: Ledger().scan(folder))[0] for _ in range(5)), 0
 
 
+def rescan_one_changed(folder):
+    """One result is saved again before each scan, with its last digit changed."""
+    path = min(folder.glob("results/*/*.json"))
+    text, times = path.read_text(), []
+    Ledger().scan(folder)
+    for saved in (f"{text[:-1]}1}}", text) * 2:
+        path.write_text(saved)
+        times.append(timed(lambda: Ledger().scan(folder))[0])
+    return median(times), 0
+
+
+def scan_only(folder):
+    seconds, report = timed(lambda: Ledger().scan(folder))
+    return seconds, int(report["runs"].sum())
+
+
+def parse_json(folder):
+    """The least that any reader of a folder must do."""
+    seconds, count = timed(lambda: sum(1 for p in folder.rglob("*.json") if _loads(p)))
+    return seconds, count
+
+
+def _loads(path):
+    with open(path, "rb") as file, suppress(ValueError):
+        return json.load(file) is not None
+
+
+def compare_logs(folder):
+    """Each comparison after the scan, which should not read the log again."""
+    Ledger().scan(folder)
+    return median(timed(lambda: Ledger().compare("logs", "acc"))[0] for _ in range(3)), 0
+
+
 def bare_stat(folder):
     def visit(path):
         with os.scandir(path) as entries:
@@ -54,4 +89,5 @@ def compare(folder):
 
 
 if __name__ == "__main__":
-    serve([scan, capped_scan, rescan, bare_stat, compare])
+    scans = [scan, scan_only, capped_scan, rescan, rescan_one_changed]
+    serve([*scans, bare_stat, parse_json, compare, compare_logs])

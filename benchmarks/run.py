@@ -1,4 +1,4 @@
-"""Measure every speed target: python benchmarks/run.py [--only WORD ...] [--rounds N].
+"""Measure every speed target: python benchmarks/run.py [--quick] [--only WORD ...].
 
 The two sides of a ratio run in turn, each in a process of its own, and must arrive at the same
 numbers. Times are CPU seconds. A missed target is printed as missed and is not an error.
@@ -37,6 +37,11 @@ LAYOUTS = {
     "one-family": {"family_size": 10**6},
 }
 BIG_FILES = ("predictions.json", "predictions.jsonl", "predictions.csv", "train.log")
+# Public repositories, which are looked for where `make wild` keeps its own.
+RTDL, SAKANA = "yandex-research+rtdl-revisiting-models", "SakanaAI+AI-Scientist"
+# What `--quick` leaves out: it takes minutes to write or to read, or needs the trackers.
+SLOW = ("mlflow-files", "mlflow-db", "tensorboard", "wandb", "images", "-100000", RTDL, SAKANA)
+LOG_SECONDS = 17 / 5
 # A function that fills a folder, or the name of the peers' job that does.
 WORKLOADS = {
     "json": partial(workloads.json_results, runs=2000),
@@ -44,6 +49,7 @@ WORKLOADS = {
     "mlflow-db": "write_mlflow_db",
     "tensorboard": "write_tensorboard",
     "wandb": "write_wandb",
+    "logs": partial(workloads.long_logs, lines=1_000_000),
     "images": partial(workloads.images, count=100_000),
     **{name: partial(workloads.big_file, name=name, megabytes=300) for name in BIG_FILES},
     **{
@@ -66,17 +72,48 @@ class Ratio:
     megabytes: float | None = None  # the most that the top job may hold
     same_numbers: bool = True
 
+    @property
+    def workloads(self):
+        return [job.rpartition(":")[2] for job in (self.top, self.bottom)]
+
 
 def against_peer(title, workload, peer, times):
     return Ratio(title, f"peers:{peer}:{workload}", f"ours:scan:{workload}", at_least=times)
 
 
 RATIOS = [
-    against_peer("peer: hand loop / scan, JSON and YAML", "json", "hand_loop", 4),
+    against_peer("peer: hand loop / scan, JSON and YAML", "json", "hand_loop", 5),
     against_peer("peer: search_runs / scan, mlruns", "mlflow-files", "search_runs", 5),
     against_peer("peer: search_runs / scan, mlflow.db", "mlflow-db", "search_runs", 2),
-    against_peer("peer: tbparse / scan, TensorBoard", "tensorboard", "tbparse", 25),
+    against_peer("peer: tbparse / scan, TensorBoard", "tensorboard", "tbparse", 30),
     against_peer("peer: DataStore / scan, W&B", "wandb", "datastore", 2.5),
+    Ratio(
+        "real: scan / parsing its JSON, rtdl",
+        f"ours:scan_only:{RTDL}",
+        f"ours:parse_json:{RTDL}",
+        at_most=4,
+        same_numbers=False,
+    ),
+    Ratio(
+        "real: AI-Scientist / rtdl",
+        f"ours:scan_only:{SAKANA}",
+        f"ours:scan_only:{RTDL}",
+        at_most=1,
+        same_numbers=False,
+    ),
+    Ratio(
+        "log: compare / scan, a million lines",
+        "ours:compare_logs:logs",
+        "ours:scan_only:logs",
+        at_most=0.1,
+        same_numbers=False,
+    ),
+    Ratio(
+        "rescan: one changed file / none, 10,000 runs",
+        "ours:rescan_one_changed:folders-10000",
+        "ours:rescan:folders-10000",
+        at_most=4,
+    ),
     *(
         Ratio(f"rescan / stat, {name}", f"ours:rescan:{name}", f"ours:bare_stat:{name}", at_most=3)
         for name in ("json", "mlflow-files", "images")
@@ -87,7 +124,7 @@ RATIOS = [
             f"ours:scan:{layout}-{10 * runs}",
             f"ours:scan:{layout}-{runs}",
             at_most=12,
-            megabytes=1500,
+            megabytes=700,
             same_numbers=False,
         )
         for layout in LAYOUTS
@@ -106,6 +143,7 @@ RATIOS = [
 class Bench:
     work: Path
     rounds: int
+    checkouts: Path
 
     @cached_property
     def peers_python(self):
@@ -121,6 +159,8 @@ class Bench:
         return python
 
     def workload(self, name):
+        if name not in WORKLOADS:
+            return self.checkouts / name
         folder, done = self.work / name, self.work / f"{name}.done"
         if not done.exists():
             print(f"(writing {name})", file=sys.stderr)
@@ -132,7 +172,8 @@ class Bench:
         return folder
 
     def call(self, script, function, folder):
-        python = self.peers_python if script == "peers" else sys.executable
+        needs_trackers = script == "peers" and function != "hand_loop"
+        python = self.peers_python if needs_trackers else sys.executable
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("LEDGER_")}
         with tempfile.TemporaryDirectory(dir=self.work) as home:
             done = subprocess.run(
@@ -153,6 +194,10 @@ class Bench:
         return self.call(script, function, folder)
 
     def ratio(self, ratio):
+        for name in set(ratio.workloads) - WORKLOADS.keys():
+            if not (folder := self.workload(name)).is_dir():
+                print(f"{ratio.title:48} not measured: clone {name.replace('+', '/')} as {folder}")
+                return
         pairs = [(self.job(ratio.top), self.job(ratio.bottom)) for _ in range(self.rounds)]
         sums = [side["checksum"] for side in pairs[0]]
         if ratio.same_numbers and not math.isclose(*sums, rel_tol=1e-6):
@@ -169,6 +214,11 @@ class Bench:
             f"{top:.3g} s / {bottom:.3g} s = {median(each):.1f} ({each[0]:.1f} to {each[-1]:.1f})"
         )
         report(ratio.title, figure, target, is_met)
+
+    def long_log(self):
+        seconds = median(self.job("ours:scan_only:logs")["seconds"] for _ in range(self.rounds))
+        is_met = seconds <= LOG_SECONDS
+        report("log: scan, a million lines", f"{seconds:.3g} s", f"<= {LOG_SECONDS} s", is_met)
 
     def big_file(self, name):
         cost = self.job(f"ours:capped_scan:{name}")
@@ -193,6 +243,13 @@ def report(title, figure, target, is_met):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=[""], help="words in the titles to measure")
+    parser.add_argument("--quick", action="store_true", help="only what takes a few minutes in all")
+    parser.add_argument(
+        "--checkouts",
+        type=Path,
+        default=Path.home() / ".cache" / "hermes_nb" / "wild",
+        help="a folder that holds the public repositories, each as OWNER+NAME",
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--work",
@@ -201,10 +258,14 @@ def main():
         help="where the workloads and the peers are kept for next time; about 6 GB",
     )
     options = parser.parse_args()
-    bench = Bench(options.work.resolve(), options.rounds)
+    bench = Bench(options.work.resolve(), options.rounds, options.checkouts.resolve())
+    quick = [ratio for ratio in RATIOS if not any(w.endswith(SLOW) for w in ratio.workloads)]
     jobs = {
-        **{ratio.title: partial(bench.ratio, ratio) for ratio in RATIOS},
-        **{f"big: {name}": partial(bench.big_file, name) for name in BIG_FILES},
+        **{r.title: partial(bench.ratio, r) for r in (quick if options.quick else RATIOS)},
+        "log: scan": bench.long_log,
+        **{
+            f"big: {name}": partial(bench.big_file, name) for name in BIG_FILES if not options.quick
+        },
     }
     chosen = [job for title, job in jobs.items() if any(word in title for word in options.only)]
     if not chosen:

@@ -94,3 +94,14 @@ def big_file(folder, name, megabytes):
         while size < megabytes * 1e6:
             size += file.write(line(number := number + 1))
         file.write(line(0)[:-1] + "]" if suffix == "json" else "")
+
+
+def long_logs(folder, lines):
+    """Two arms' training logs, with so many step lines between them."""
+    noise = random.Random(0)
+    for arm in ("baseline", "ours"):
+        steps = (
+            f"step {step} | loss={noise.random():.4f} | acc={noise.random():.4f}\n"
+            for step in range(1, lines // 2 + 1)
+        )
+        write(folder / f"logs/{arm}.log", "".join(steps))
