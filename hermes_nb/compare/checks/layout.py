@@ -22,7 +22,9 @@ def layout_doubt(contest: Contest) -> Iterator[Caveat]:
 
 
 def assumed_seeds(contest: Contest) -> Iterator[Caveat]:
-    axes = {run.assumed for arm in contest.ranked if len(arm.values) > 1 for run in arm.runs}
+    runs = [run for arm in contest.ranked if len(arm.values) > 1 for run in arm.runs]
+    doubted = {axis for run in runs for doubt in run.doubts for axis in doubt.readings[0]}
+    axes = {run.assumed for run in runs} - doubted
     arms = tuple(arm.name for arm in contest.ranked[:1])
     for axis in sorted(axes - {""}) if len(contest.ranked) > 1 else ():
         message = (
