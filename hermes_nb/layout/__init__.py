@@ -10,6 +10,7 @@ from hermes_nb.layout.pinning import combine, group_rows, needs_files, over, pin
 from hermes_nb.layout.project import declared_pins, group
 from hermes_nb.layout.selection import select
 from hermes_nb.layout.summaries import for_ranking
+from hermes_nb.layout.templates import with_templates
 
 __all__ = [
     "AxisRow",
@@ -25,4 +26,5 @@ __all__ = [
     "pins_from",
     "regroup",
     "select",
+    "with_templates",
 ]

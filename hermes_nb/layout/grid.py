@@ -139,7 +139,11 @@ class Grid:
         found = [dict(member.run.template) for member in self.members]
         if any(each.keys() != found[0].keys() for each in found):
             return []
-        return [Axis(key, [each[key] for each in found], origin, key) for key in found[0]]
+        axes = [Axis(key, [each[key] for each in found], origin, key) for key in found[0]]
+        if origin == "pattern":
+            return axes
+        columns = {axis.key for axis in self.names}
+        return [axis for axis in axes if len(axis.levels) > 1 and axis.key not in columns]
 
     def _repeats(self, varying: Sequence[str], stated: Sequence[Axis]) -> tuple[Axis, Axis]:
         """Seeds and folds from a template, else from names and labels, else from the settings."""
@@ -172,8 +176,7 @@ class Grid:
         """The template's axes, and what it leaves unsaid of the paths."""
         if is_pattern and any(axis.key != "condition" for axis in stated):
             return [*stated, *(a for a in names if not a.is_path and a.origin != "recorded")]
-        columns = {axis.key for axis in names}
-        stated = [a for a in stated if len(a.levels) > 1 and (is_pattern or a.key not in columns)]
+        stated = [axis for axis in stated if len(axis.levels) > 1]
         repeats = [
             axis for axis in (self.seed, self.fold) if axis.origin in ("template", "pattern")
         ]

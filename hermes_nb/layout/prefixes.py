@@ -9,6 +9,7 @@ from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.layout.cuts import crossing
 from hermes_nb.layout.marks import is_opaque, is_tuned
 from hermes_nb.layout.members import Member, are_disjoint
+from hermes_nb.layout.templates import share_a_template
 from hermes_nb.layout.tokens import between, is_study, shared_start, tokens
 from hermes_nb.metrics.labels import is_dataset, is_method, is_reference, mostly
 from hermes_nb.metrics.words import joined, words
@@ -19,6 +20,8 @@ _TAGS = ("tag", "arm", "variant")
 
 def split_by_prefix(members: Sequence[Member]) -> list[list[Member]]:
     """The families among the runs of one folder. Most folders hold one."""
+    if share_a_template(members):
+        return [list(members)]
     names = {member.name for member in members}
     start = shared_start(names)
     by_word: dict[str, list[Member]] = defaultdict(list)

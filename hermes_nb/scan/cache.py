@@ -12,6 +12,7 @@ import msgspec
 from hermes_nb.adapters.base import Tree
 from hermes_nb.masking import real_path
 from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.scan.context import code_digest
 from hermes_nb.scan.packing import pack, pack_as_is, pack_paths, shown, unpack, unpack_paths
 from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
 from hermes_nb.scan.spool import Spool
@@ -37,6 +38,7 @@ class Readings:
     covered: set[str] = field(default_factory=set)  # claimed, and never opened
     changed: Spool = field(default_factory=Spool)
     settled: bool = True
+    _derived: set[str] = field(default_factory=set)
     _offered: dict[str, set[str]] = field(default_factory=dict)  # the files of each unit's runs
 
     def read(
@@ -118,6 +120,17 @@ class Readings:
             {f for path in named for f in (tree.under(path) if path in tree.folders else [path])}
         )
 
+    def derived(self, unit_id: str, path: str, version: int, make: Callable[[str], bytes]) -> bytes:
+        """What `make` gives for a file that holds no runs, made again only when it changes."""
+        stamp = f"{code_digest()}.{version}.{self._stamp([path])}"
+        self._derived.add(unit_id)
+        if (cached := self.cached.get(unit_id)) and cached.stamp == stamp:
+            return cached.reading
+        let_clock_tick(self.listing.newest_ns)
+        made = make(os.path.join(self.root, path))
+        self.changed.add(CachedReading(unit_id, stamp, b"", made))
+        return made
+
     def _stamp(self, files: Sequence[str]) -> str:
         return f"{hash(tuple(map(self.listing.stamps.get, files, _ZEROS))):x}"
 
@@ -146,9 +159,12 @@ class Readings:
     def remarks(self) -> list[Remark]:
         return [remark for reading in self.by_unit.values() for remark in reading.remarks]
 
+    def runs(self) -> list[Run]:
+        return [run for reading in self.by_unit.values() for run in reading.runs]
+
     def take_runs(self) -> list[Run]:
         """Hand the runs over, so that their memory is freed once they have been joined."""
-        runs = [run for reading in self.by_unit.values() for run in reading.runs]
+        runs = self.runs()
         self._offered = {
             unit_id: {run.source_path for run in reading.runs}
             for unit_id, reading in self.by_unit.items()
@@ -168,7 +184,8 @@ class Readings:
         )
 
     def dropped(self) -> list[str]:
-        return [unit_id for unit_id in self.cached if unit_id not in self.by_unit]
+        kept = self._derived.union(self.by_unit)
+        return [unit_id for unit_id in self.cached if unit_id not in kept]
 
     def _blocked(self, path: str) -> str | None:
         while path and path not in self.listing.unreachable:

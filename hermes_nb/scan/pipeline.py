@@ -10,7 +10,6 @@ from operator import attrgetter
 
 from hermes_nb import corpus, layout, settings
 from hermes_nb.adapters import registry
-from hermes_nb.adapters.base import Tree
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import current_limits, fixed_limits
 from hermes_nb.masking import masked_remark
@@ -24,12 +23,13 @@ from hermes_nb.scan.ignoring import Ignores, less_ignored
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins
 from hermes_nb.scan.projects import folder_id
+from hermes_nb.scan.scripts import scripts_in, templates_of, watched
 from hermes_nb.scan.stamps import digest
 from hermes_nb.scan.summaries import by_family, summarise_family, summarise_project
 from hermes_nb.scan.units import claim_units
 from hermes_nb.scan.unread import survey_unread
 from hermes_nb.scan.walk import Listing, walk
-from hermes_nb.scan.watches import build_watches
+from hermes_nb.scan.watches import build_watches, shared_watch
 from hermes_nb.store import Store
 from hermes_nb.store.records import Contents, Project
 
@@ -139,11 +139,13 @@ def _absence(project: Project, listing: Listing) -> str | None:
 
 def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Contents:
     remarks += readings.remarks()
+    scripts = scripts_in(readings)
+    templates = templates_of(scripts, readings.runs(), readings)
     sources, dropped = readings.sources(), readings.dropped()
     claimed = readings.covered.union(readings.listing.ignored, *readings.files.values())
     made = less_ignored(Reading(readings.take_runs(), remarks), readings.listing)
     remarks, made = list(made.remarks), registry.assemble(made.runs)
-    made = _group(project, made, readings.listing)
+    made = _group(project, replace(made, runs=layout.with_templates(made.runs, templates)), scripts)
     made = Reading(made.runs, [*remarks, *made.remarks])
     made = survey_unread(project, readings.listing, claimed, made)
     runs = sorted(made.runs, key=attrgetter("name"))
@@ -155,22 +157,23 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
     remarks = list(made.remarks)
     remarks += unmatched_directions(settings.declared_directions(project.folders), metrics)
     placed = {_placed(remark, project) for remark in remarks}
+    watches = build_watches(project.root, readings.listing, families, sources, readings.files)
+    watches |= shared_watch(project.root, readings.listing, watched(scripts, templates))
     return Contents(
         runs,
         sorted(placed, key=attrgetter("path", "reason", "is_problem")),
         summaries,
-        build_watches(project.root, readings.listing, families, sources, readings.files),
+        watches,
         readings.changed,
         [*dropped, *readings.changed.withheld],
         corpus_rows(project, runs),
     )
 
 
-def _group(project: Project, joined: Reading, listing: Listing) -> Reading:
+def _group(project: Project, joined: Reading, scripts: list[str]) -> Reading:
     declared = settings.declared_families(project.folders)
     grouped = layout.group(joined.runs, os.path.basename(project.root), declared)
-    files = Tree(project.root, listing.folders).files()
-    scripts = [p for p in files if p.endswith((".py", ".ipynb")) and p == printable(p)]
+    scripts = [path for path in scripts if path.endswith((".py", ".ipynb"))]
     linked = corpus.link_drivers(project.root, scripts, grouped.runs)
     unmatched = corpus.check_manifest(project.folders, linked)
     return Reading(linked, [*joined.remarks, *grouped.remarks, *unmatched])

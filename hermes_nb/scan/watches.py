@@ -16,6 +16,7 @@ from hermes_nb.model import Run
 from hermes_nb.scan.packing import pack_paths, unpack_paths
 from hermes_nb.scan.stamps import stamp_at
 from hermes_nb.scan.walk import Listing, names_digest
+from hermes_nb.store.records import EVERY_FAMILY
 
 _REST = "-"  # watches whatever is no family's; a folded name has no hyphen
 _MOST_IDLE = 500  # beside one folder of runs; more than that is a dataset
@@ -52,6 +53,11 @@ def build_watches(
         around = above.union(*(folders_beside.get(folder, ()) for folder in above))
         watches[key] = _pack(root, listing, own, around)
     return watches
+
+
+def shared_watch(root: str, listing: Listing, files: Sequence[str]) -> dict[str, bytes]:
+    """One watch over the files on which any family may depend."""
+    return {EVERY_FAMILY: _pack(root, listing, set(files), set())} if files else {}
 
 
 def _folders_above(paths: Iterable[str]) -> set[str]:

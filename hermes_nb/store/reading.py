@@ -10,7 +10,13 @@ from msgspec.structs import force_setattr
 
 from hermes_nb.model import Remark, Run, fold_name
 from hermes_nb.store.database import Database
-from hermes_nb.store.records import PROJECT_COLUMNS, CachedReading, FamilySummary, Project
+from hermes_nb.store.records import (
+    EVERY_FAMILY,
+    PROJECT_COLUMNS,
+    CachedReading,
+    FamilySummary,
+    Project,
+)
 from hermes_nb.store.run_rows import run_from_record
 
 _SUMMARY = msgspec.json.Decoder(FamilySummary)
@@ -104,7 +110,10 @@ class Store(Database):
             return {row[0]: CachedReading(*row) for row in rows}
 
     def watches(self, project: str, family: str | None = None) -> list[bytes]:
-        condition, values = _matching(project=project, family_key=_key(family))
+        query, values = "SELECT watch FROM cached_watches WHERE project = ?", [project]
+        if family is not None:
+            query += " AND family_key IN (?, ?)"
+            values += [fold_name(family), EVERY_FAMILY]
         with self.read() as connection:
-            rows = connection.execute(f"SELECT watch FROM cached_watches WHERE {condition}", values)
+            rows = connection.execute(query, values)
             return [watch for (watch,) in rows]

@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from hermes_nb.model import Remark, Run
 
+EVERY_FAMILY = "--"  # the key of a watch that all families share; a folded name has no hyphen
+
 
 class Project(Struct, frozen=True):
     """One row of `projects`, less its id, and then its row of `cached_scans`."""
