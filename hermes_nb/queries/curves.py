@@ -41,7 +41,7 @@ def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataF
 
 def _to_draw(runs: Sequence[Run], drawn: Sequence[str], request: Request) -> str:
     """The metric that a comparison would rank, if it had only those with curves to choose from."""
-    if request.metric in drawn:
+    if request.metric and request.metric in drawn:
         return request.metric
     curves = ([metric for metric in run.metrics if metric.curve] for run in runs)
     return default_metric(curves, request.directions) or drawn[0]

@@ -25,7 +25,7 @@ from hermes_nb.views.wording import (
 )
 
 _MOST_SETTING_COLUMNS = 5
-_MOST_CHANGES = 8
+_MOST_CHANGES, _MOST_HINTED = 8, 12
 _NARROWEST_CHANGES, _WIDEST_CHANGES = 30, 64
 _WIDEST_SOURCE = 56
 
@@ -119,7 +119,8 @@ def _changes_cell(changes: Sequence[str], width: int) -> Cell:
         count -= 1
     more = f" +{len(changes) - count}" if len(changes) > count else ""
     text = shortened(", ".join(changes[:count]), width - len(more)) + more
-    return Cell(text, hint="" if text == ", ".join(changes) else "\n".join(changes[:40]))
+    hinted = [*changes[:_MOST_HINTED], *(["…"] if changes[_MOST_HINTED:] else [])]
+    return Cell(text, hint="" if text == ", ".join(changes) else "\n".join(hinted))
 
 
 def _sources(paths: Sequence[Sequence[str]], width: int) -> tuple[list[Column], list[str]]:

@@ -31,7 +31,9 @@ def _undecorated(grid: Grid) -> Grid:
     """Folded rows are most of a saved notebook's size, so they keep only text and alarms."""
 
     def plain(cell: Cell) -> Cell:
-        return cell if cell.tone in ("warn", "bad") else replace(cell, tone=None, bar=None)
+        if cell.tone in ("warn", "bad"):
+            return cell
+        return Cell(cell.text, hint="" if "\n" in cell.hint else cell.hint)  # a name, not a list
 
     columns = [replace(column, cells=list(map(plain, column.cells))) for column in grid.columns]
     return Grid([column for column in columns if any(cell.text for cell in column.cells)])

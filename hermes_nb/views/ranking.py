@@ -94,13 +94,13 @@ class _Layout:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
             body = [summary, *banners, *self._conditions()]
         checked = first.checked if self.shares_checks else ""
-        reader = found.reader and f"Reader: {found.reader}"
+        asides += [f"Reader: {found.reader}"] if found.reader else []
         return [
             Title(name, measure(found)),
             *body,
             *self._all_unscored(),
             *self._quiet(found.grouping and f"Grouping: {found.grouping}"),
-            *self._rest(first, folded, asides, [checked, reader], self.shares_suggestion),
+            *self._rest(first, folded, asides, checked, self.shares_suggestion),
         ]
 
     def _conditions(self) -> list[Block]:
@@ -158,7 +158,7 @@ class _Layout:
         blocks += table
         folded = [caveat for caveat in own if caveat not in verdict.shown]
         checked = "" if self.shares_checks else verdict.checked
-        return blocks + self._rest(verdict, folded, asides, [checked], not self.shares_suggestion)
+        return blocks + self._rest(verdict, folded, asides, checked, not self.shares_suggestion)
 
     def _arms(self, verdict: Verdict, room: Room) -> tuple[list[Block], list[str]]:
         rows = self.rows[verdict.condition]
@@ -192,33 +192,35 @@ class _Layout:
         verdict: Verdict,
         caveats: Sequence[Caveat],
         asides: Sequence[str],
-        lines: Sequence[str],
+        checked: str,
         settles: bool,
     ) -> list[Block]:
         """What does not change the decision, behind one line. `settles` adds the corpus lines."""
         inside: list[Block] = [*map(self._caveat, caveats)]
-        inside += [block for line in (*asides, *lines) for block in self._quiet(line)]
-        topics = ["settings and sources"] if asides else []
-        topics += ["what was checked"] if any(lines) else []
-        pointers = []
+        inside += [block for line in (*asides, checked) for block in self._quiet(line)]
+        topics = ["sources"] if asides else []
+        topics += ["what was checked"] if checked else []
+        said = [checked]
         if caveats:
             more = counted(len(caveats), "more note" if verdict.shown else "note")
             topics.insert(0, f"{more} ({listing(dict.fromkeys(c.code for c in caveats))})")
-            pointers.append(f"{topics[0]}: see df.ledger.caveats()")
+            said.insert(0, f"{topics[0]}: see df.ledger.caveats()")
         if settles and verdict.corpus.suggestion and verdict.corpus.is_worth_settling:
             inside += [Quiet(f"{_SUGGESTION}:"), self._suggested_lines(verdict)]
             topics.append("lines for corpora.toml")
             way = f"print(df.ledger.verdicts[{self.verdicts.index(verdict)}].corpus.suggestion)"
-            lines = [*lines, f"{_SUGGESTION}: {way}"]
+            said.append(f"{_SUGGESTION}: {way}")
         if not inside:
             return []
         summary = "; ".join(topics)
-        said = (line.removesuffix(".") for line in (*pointers, *lines) if line)
-        instead = without_roots(". ".join(said), self.roots)
+        instead = ". ".join(line.removesuffix(".") for line in said if line)
         summary = summary[0].upper() + summary[1:]
         if self.room.is_final:
             return [Fold(summary, inside)]
-        return [*(Fold("", [], line) for line in asides), Fold(summary, inside, instead)]
+        return [
+            *(Fold("", [], without_roots(line, self.roots)) for line in asides),
+            Fold(summary, inside, instead),
+        ]
 
     def _suggested_lines(self, verdict: Verdict) -> Verbatim:
         return Verbatim(without_roots(verdict.corpus.suggestion, self.roots))

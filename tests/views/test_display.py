@@ -166,9 +166,13 @@ def test_long_names_lose_what_they_share(names, short):
     assert short_labels(names, 24) == short
 
 
-def test_a_comparison_of_a_hundred_arms_saves_small_and_whole(ranked):
-    names = [f"transformer_wikitext103_lr{n % 10}e-4_layers{n // 10}_cosine" for n in range(100)]
-    config = {arm: {"lr": n % 10 / 1e4, "layers": n // 10} for n, arm in enumerate(names)}
+@pytest.mark.parametrize("stem", ["", "transformer_wikitext103_cosine_restarts_"])
+@pytest.mark.parametrize("settings", [2, 30])
+def test_a_comparison_of_a_hundred_arms_saves_small_and_whole(ranked, stem, settings):
+    names = [f"{stem}v{n}" for n in range(100)]
+    config = {
+        arm: {f"k{k}": n * (k + 1) % 17 for k in range(settings)} for n, arm in enumerate(names)
+    }
     scores = {arm: [0.7 + n / 1e4 + s / 100 for s in range(3)] for n, arm in enumerate(names)}
     frame = ranked(scores, config=config)
     saved = nbformat.v4.new_output("display_data", DisplayFormatter().format(frame)[0])

@@ -90,7 +90,7 @@ def _as_compared(points: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
     is_kept = [new in places.get(name, ()) for (name, _), new in zip(own, moved, strict=True)]
     if not any(is_kept):
         raise LedgerError("There are no curves to draw: these runs record no values by step.")
-    return points.assign(condition=moved)[is_kept]
+    return points.assign(condition=np.array(moved, dtype=object))[is_kept]
 
 
 def _as_counted(
