@@ -113,6 +113,14 @@ def test_every_format_drops_the_points_that_were_replaced(scan, written, again, 
     assert bool(table.ledger.verdict.shown) == (again == 1)
 
 
+def test_a_resumed_log_runs_over_its_epochs_and_is_called_by_them(scan):
+    epochs = [1, 2, 3, 4, 3, 4, 5]
+    lines = (f"Epoch {e} step {s} loss: {1 / e:.3f}\n" for e in epochs for s in (10, 20))
+    table = scan({"logs/ox.log": "".join(lines)}).compare("logs", at=4)
+    assert (list(table["value"]), table.ledger.verdict.shown) == ([0.25], ())
+    assert "value at epoch 4" in str(table)
+
+
 def test_trainings_of_one_log_that_each_print_a_result_stay_apart(scan):
     text = as_log([(1, 0.9), (2, 0.8), (3, 0.7), (4, 0.6)])["ox.log"]
     ledger = scan({"ox.log": f"{text}test_acc: 0.81\n{text}test_acc: 0.85\n"})

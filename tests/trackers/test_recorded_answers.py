@@ -91,7 +91,7 @@ def test_settings(recorded, project):
         for key, value in flat(answer.get("config", {})):
             ours = row[f"config.{key}"]
             if value in (None, "none"):  # text that spells a value is read as that value
-                assert pd.isna(ours), (row["name"], key)
+                assert ours == "none", (row["name"], key)
             elif str(value) == "nan":
                 assert ours == "nan", (row["name"], key)
             elif project.startswith("mlflow") and not isinstance(ours, str):  # it keeps text

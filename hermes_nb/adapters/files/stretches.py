@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, starmap
+from operator import gt
 
 from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
@@ -77,7 +78,8 @@ class Stretch:
             if key not in (*HEADINGS, "part"):
                 entry.add(key, value)
         for name, values in self.values.items():
-            steps = self._axis(name)
+            axis = self._axis(name)
+            steps = self.steps[name][axis] if axis else None
             is_curve = len(values) > 1 and name not in self.summaries and role_of(name) != "spread"
             entry.add(name, self.last[name], among_results=bool(self.now))
             if (stated := entry.metrics.get((name, None))) is None:
@@ -85,7 +87,7 @@ class Stretch:
             entry.note_replaced(name, self.replaced.get(name, ()))
             if is_curve:
                 curve = Curve(steps or range(len(values)), values)
-                entry.metrics[name, None] = from_history(name, curve)
+                entry.metrics[name, None] = replace(from_history(name, curve), step_axis=axis)
             else:
                 step = steps[-1] if steps else None
                 entry.metrics[name, None] = replace(stated, step=step, n=self.summaries.get(name))
@@ -96,12 +98,11 @@ class Stretch:
         entry.settle()
         return entry
 
-    def _axis(self, name: str) -> array[float] | None:
-        """The kind of step that never goes back: the epoch, when batches restart in each."""
+    def _axis(self, name: str) -> str | None:
+        """The kind of step that goes back least: the epoch, when batches restart in each."""
         kinds = sorted(self.steps[name], key=lambda kind: WORDS["role"]["steps"].get(kind, 0))
-        rising = (k for k in kinds if all(a <= b for a, b in pairwise(self.steps[name][k])))
-        kind = next(rising, kinds[0] if kinds else None)
-        return self.steps[name][kind] if kind else None
+        returns = {kind: sum(starmap(gt, pairwise(self.steps[name][kind]))) for kind in kinds}
+        return min(kinds, key=returns.__getitem__, default=None)
 
 
 def without_restarted(stretches: list[Stretch]) -> list[Stretch]:
