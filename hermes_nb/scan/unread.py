@@ -101,7 +101,7 @@ def _beside_ignored(runs: Sequence[Run], listing: Listing) -> list[Run]:
 
 def _kind_of(path: str) -> str | None:
     suffix, name = suffix_of(path), path.rpartition("/")[2]
-    if name.startswith("~$") or (name.startswith(".") and suffix not in SUFFIXES):
+    if name.startswith(("~$", "Thumbs.db")) or (name.startswith(".") and suffix not in SUFFIXES):
         return None
     kind = "misnamed" if suffix in SUFFIXES else _KINDS.get(suffix[1:], "unknown")
     is_known_name = kind != "writeup" and naming.is_named_as_tool_file(path)
