@@ -157,7 +157,9 @@ def _mixed_settings(
             if len(values) > 1 and takes_effect(key) and not _is_pinned(key, runs[0]):
                 varying.setdefault(key, []).append(name)
                 is_chosen = role_of(key) != "unknown" or label_kind(key) is not None
-                each_its_own = draws == len(runs) and (len(values) == draws or not is_chosen)
+                seeded = [run.config.get(key) for run in runs if run.seed is not None]
+                is_own = len(values) == draws or len(set(seeded)) == len(seeded) > 2
+                each_its_own = draws == len(runs) and (is_own or not is_chosen)
                 follows_seed[key] = follows_seed.get(key, True) and each_its_own
     mixed: dict[str, tuple[str, ...]] = {}
     for key, arms in varying.items():

@@ -117,7 +117,8 @@ def _merged(groups: list[list[Family]], families: list[Family], depth: int) -> l
 def _is_part_of(part: Family, group: list[Family], depth: int) -> bool:
     """Whether a folder or table has fewer of the same arms or tasks than those of a group."""
     name = part.home[depth - 1]
-    if _only_sums_up(name) or is_study(name) or name in {f.home[depth - 1] for f in group}:
+    is_other_work = _only_sums_up(name) or (is_study(name) and not is_method(name))
+    if is_other_work or name in {family.home[depth - 1] for family in group}:
         return False
 
     def levels(member: Member) -> set[str]:

@@ -249,3 +249,78 @@ def test_methods_beside_an_unnamed_index_are_ranked_on_each_row(scan):
     text = ",resnet,nne\nadiac,85.16,83.37\nbeef,76.61,80.12\nyoga,88.16,89.33\n"
     rows = scan({"results/all.csv": text}).metrics()
     assert {(r.condition, r.arm): r.value for r in rows.itertuples()}["beef", "nne"] == 80.12
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "seeds"),
+    [
+        ("temperature", [1.1576, 1.0976, 1.2133], [3, 3]),
+        ("lr", [0.5, 1.0, 2.0], [1] * 6),
+        ("n_servers_used", [9, 10, 9], [3, 3]),
+    ],
+)
+def test_what_each_seed_arrived_at_does_not_part_an_arm(scan, column, values, seeds):
+    rows = [f"{arm},{n},{values[n]}" for arm, n in product(["ox", "elk"], range(3))]
+    found = cells(scan({"r.csv": table(f"method,seed,{column},acc", rows)}))
+    assert list(found.values()) == seeds
+
+
+def test_a_table_of_means_is_attached_to_its_runs(scan):
+    values = {"ox": [0.511, 0.522, 0.539], "elk": [0.611, 0.622, 0.639]}
+    files = {f"r/{a}_seed{n}.json": {"acc": v[n]} for a, v in values.items() for n in range(3)}
+    ledger = scan(files | {"tables/main.csv": "model,acc_mean\nox,0.524\nelk,0.624\n"})
+    assert list(ledger.families()[["family", "runs"]].iloc[0]) == ["r", 6]
+    assert cells(ledger) == THREE_EACH
+    for family in ("r", "tables/main.csv"):
+        assert list(ledger.compare(family, "acc_mean")["value"]) == [0.624, 0.524]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"r/baselines.csv": table("model,acc", ["ox", "elk"]),
+         "r/ours.csv": table("model,acc", ["emu", "yak"])},
+        {
+            f"r/{'kept' if arm == 'ox' else 'tried'}/9f3a{n}c1e.json": {"model": arm, "acc": n / 7}
+            for n, arm in enumerate(["ox", "elk", "emu", "yak"])
+        },
+    ],
+)  # fmt: skip
+def test_a_baseline_kept_apart_joins_its_rivals(scan, files):
+    assert {arm for _, arm in cells(scan(files))} == {"ox", "elk", "emu", "yak"}
+
+
+def test_a_task_that_one_object_holds_alone_is_still_a_task(scan):
+    files = {
+        "r/baseline.json": results(["north", "south"]),
+        "r/ours.json": results(["north", "south"]),
+        "r/no_norm.json": results(["north"]),
+    }
+    assert cells(scan(files))["north", "no_norm"] == 1
+
+
+def test_a_column_for_each_run_under_its_settings(scan):
+    def turned(rmse):
+        rows = ["dataset,wine,wine", "lr,0.1,0.1", "seed,0,1", f"RMSETest,{rmse}1,{rmse}3"]
+        return "\n".join([",0,1", *rows])
+
+    table_ = scan({"r/ox/test.csv": turned(0.51), "r/elk/test.csv": turned(0.41)}).compare("r")
+    assert list(zip(table_["arm"], table_["seeds"], strict=True)) == [("elk", 2), ("ox", 2)]
+
+
+def test_the_tasks_of_one_agent_are_never_ranked(scan):
+    files = {
+        f"curves/dmc_{task}.csv": table(
+            "agent,task,seed,reward", [f"drq,{task},{n}" for n in (1, 2)]
+        )
+        for task in ("walker_run", "walker_stand", "quadruped_run")
+    }
+    assert {arm for _, arm in cells(scan(files))} == {"drq"}
+
+
+def test_printed_tables_that_differ_by_a_number_in_their_title_are_all_kept(scan):
+    text = "".join(
+        f"ECL - {horizon}:\nmodel    mse\nox    0.1{horizon}\nelk   0.2{horizon}\n\n"
+        for horizon in (96, 192)
+    )
+    assert len(cells(scan({"results.txt": text}))) == 4
