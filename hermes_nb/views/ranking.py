@@ -209,7 +209,10 @@ class _Layout:
             inside += [Quiet(f"{_SUGGESTION}:"), self._suggested_lines(verdict)]
             topics.append("lines for corpora.toml")
             way = f"print(df.ledger.verdicts[{self.verdicts.index(verdict)}].corpus.suggestion)"
-            said.append(f"{_SUGGESTION}: {way}")
+            if verdict is next(
+                v for v in self.verdicts if v.corpus.is_worth_settling and v.corpus.suggestion
+            ):
+                said.append(f"{_SUGGESTION}: {way}")  # once, not under every condition
         if not inside:
             return []
         summary = "; ".join(topics)

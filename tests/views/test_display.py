@@ -250,6 +250,17 @@ def test_text_leads_to_the_lines_that_would_settle_the_corpus(ranked):
     assert "[assign]" in render(frame) and "[assign]" in frame._repr_html_()
 
 
+def test_the_way_to_those_lines_is_told_once(make_runs):
+    runs = [
+        replace(run, name=run.name + task)
+        for task in ("mnist", "svhn")
+        for run in make_runs({"a": {task: [1]}, "b": {task: [2]}}, config={"a": {"dataset": task}})
+    ]
+    frame = frames.comparison_frame(compare(runs, Request("study", "accuracy")))
+    assert repr(frame).count("corpus.suggestion") == 1
+    assert frame._repr_html_().count("[assign]") == 2
+
+
 def test_a_blank_form_for_the_corpus_is_not_offered_unasked(clear):
     assert "corpora.toml" not in repr(clear) + render(clear) + clear._repr_html_()
     assert "[assign]" in clear.ledger.verdict.corpus.suggestion
