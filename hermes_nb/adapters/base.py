@@ -6,10 +6,11 @@ import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
-from hermes_nb.model import Reading
+from hermes_nb.model import Reading, Run
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,20 @@ class Adapter:
     final: str  # what its final value is, such as "the W&B summary"
     claim: Callable[[Tree], Iterable[Unit]]
     read: Callable[[Unit, Container[str]], Reading]
+
+
+@dataclass(frozen=True)
+class Format:
+    """A tool's file that is known by its content, under any name.
+
+    `fits` is asked about every document and `Table` that the plain reader parses, so it is quick.
+    `read` gives the runs of one that fits, from the file's path and its name as a run.
+    """
+
+    name: str
+    final: str
+    fits: Callable[[Any], bool]
+    read: Callable[[Any, str, str], Iterable[Run]]
 
 
 def join(folder: str, name: str) -> str:

@@ -6,34 +6,37 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hermes_nb.adapters.copies import drop_copies
+from hermes_nb.adapters.evaluations import place_evaluations
 from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
 from hermes_nb.adapters.files.lone_keys import with_keys_read_alike
 from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
-from hermes_nb.adapters.trackers import TRACKERS, join_records
+from hermes_nb.adapters.trackers import HARNESSES, TRACKERS, join_records, slurm
+from hermes_nb.adapters.trackers.timings import name_retimed
 from hermes_nb.metrics.siblings import decide_roles, name_units
 from hermes_nb.model import Reading, Run, replace
 
-ADAPTERS = (*TRACKERS, FILES)
+ADAPTERS = (*TRACKERS, *HARNESSES, slurm.ADAPTER, FILES)
 
-_PLAIN = {FILES.name, "lm-eval"}
+_PLAIN = {adapter.name for adapter in (*HARNESSES, FILES)}
 _TRACKED = {adapter.name for adapter in TRACKERS}
 
 
 def assemble(runs: Sequence[Run]) -> Reading:
     """One project's runs, each execution once and under a name of its own."""
-    originals = drop_copies(runs)
+    originals = drop_copies(slurm.mark_ended(runs))
     runs = originals.runs
     plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
     tracked = join_records([run for run in runs if run.adapter in _TRACKED])
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
     tracked, plain = join_homes(tracked, join_files(decide_roles(with_keys_read_alike(plain))))
     kept = Reading(name_units(plain), originals.remarks)
-    for step in (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays):
+    steps = (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays)
+    for step in (*steps, place_evaluations):
         reading = step(kept.runs)
         kept = Reading(reading.runs, [*kept.remarks, *reading.remarks])
-    return Reading(_uniquely_named([*plugged, *tracked, *kept.runs]), kept.remarks)
+    return Reading(_uniquely_named([*name_retimed(plugged), *tracked, *kept.runs]), kept.remarks)
 
 
 def _uniquely_named(runs: list[Run]) -> list[Run]:

@@ -59,7 +59,8 @@ class Guard:
             told = differ.text(agreement, varies)
             check = CorpusCheck("differ", f"differ: {told}. {meaning}")
             message = differ.caveat(agreement, is_ablation=severity != "blocker")
-            caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message))
+            doubt = "The arms were prompted differently." if _only_prompts_differ(agreement) else ""
+            caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message, doubt))
         elif agreement.is_same:
             check = CorpusCheck("same", f"same: {same.text(agreement, metric, split)}")
         else:
@@ -86,6 +87,8 @@ def _split(arms: Mapping[str, Sequence[Run]], metric: str) -> str | None:
 def _consequence(agreement: Agreement, metric: str, split: str | None) -> tuple[Severity, str]:
     """How much the difference matters for this metric, and a sentence that says so."""
     differing = agreement.differing
+    if _only_prompts_differ(agreement):
+        return "warning", f"The gap in {metric} may come from the prompts and not from the arms."
     if split != "train" and not agreement.conflicts:
         if (shared := _shared_evaluation(agreement, split)) is not None:
             unsettled = [f for f in agreement.findings if _is_scale(f) and not f.is_settled]
@@ -103,6 +106,11 @@ def _consequence(agreement: Agreement, metric: str, split: str | None) -> tuple[
     if all(map(_is_scale, differing)):
         return "note", f"{metric} still compares, if the length did not change the items scored."
     return "blocker", f"The gap in {metric} may come from the data and not from the arms."
+
+
+def _only_prompts_differ(agreement: Agreement) -> bool:
+    """A task's hash covers its prompts, so it differs when they do."""
+    return {finding.slot.field for finding in agreement.differing} - {"task_hash"} == {"prompt"}
 
 
 def _is_scale(finding: Finding) -> bool:

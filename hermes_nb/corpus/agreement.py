@@ -14,7 +14,7 @@ from hermes_nb.model import replace
 Value: TypeAlias = tuple[Fact, ...]  # all that one run says in one slot
 
 # Replicates may each have their own fold of the data, provided that every arm has the same folds.
-_PER_REPLICATE = ("path", "split", "split_seed", "fingerprint", "size", "other")
+_PER_REPLICATE = ("path", "split", "split_seed", "fingerprint", "task_hash", "size", "other")
 _PER_TOKEN = ("tokenizer", "vocab_size")
 _MOST_PAIRED = 40
 

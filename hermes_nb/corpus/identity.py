@@ -24,6 +24,7 @@ FIELDS = {
     "split_seed": "split seed",
     "limit": "sample limit",
     "shots": "few-shot count",
+    "prompt": "prompt",
     "tokenizer": "tokenizer",
     "seq_len": "sequence length",
     "vocab_size": "vocabulary size",
@@ -42,7 +43,7 @@ class Slot(NamedTuple):
 
     field: str
     role: str | None = None
-    kind: str = ""  # of a fingerprint, or the name of an "other" setting
+    kind: str = ""  # of a fingerprint, or the name of a part of the prompt or an "other" setting
 
 
 class Fact(Struct, frozen=True):
@@ -114,7 +115,7 @@ def _abbreviates(one: str, other: str) -> bool:
 
 def label(slot: Slot) -> str:
     """A slot's name in a sentence."""
-    if slot.field == "other":
+    if slot.field in ("other", "prompt"):
         return slot.kind
     name = "content hash" if slot.kind in CONTENT_HASHES else FIELDS[slot.field]
     name = "MLflow digest" if slot.kind == "mlflow_digest" else name

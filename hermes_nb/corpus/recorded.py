@@ -121,9 +121,10 @@ def _tracked_facts(tracked: Sequence[CorpusFact]) -> Iterator[Fact]:
     for given in tracked:
         if given.field not in FIELDS or is_nothing(given.value):
             continue
-        kind = (given.kind or "") if given.field in ("fingerprint", "other") else ""
+        has_kind = given.field in ("fingerprint", "prompt", "other")
+        kind = (given.kind or "") if has_kind else ""
         fact = Fact(given.field, given.value, given.grade, given.evidence, given.role, kind)
-        if given.field in ("fingerprint", "other") or _is_usable(given.field, given.value):
+        if has_kind or _is_usable(given.field, given.value):
             yield fact
         else:
             yield as_other(fact)

@@ -82,6 +82,29 @@ def parse_printed(text: str) -> Any:
         raise Unreadable("not a printed Python value") from None
 
 
+def parse_assignments(text: str) -> dict[str, Any]:
+    """The `name = value` lines of a Python config. Nothing is run, and other code stays text."""
+
+    def value_of(node: ast.expr) -> Any:
+        match node:
+            case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
+                return {str(keyword.arg): value_of(keyword.value) for keyword in keywords}
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return list(map(value_of, items))
+        try:
+            return ast.literal_eval(node)
+        except (ValueError, TypeError):
+            return ast.unparse(node)
+
+    if len(text) > _LONGEST_PRINTED:
+        raise Unreadable("too long for a config")
+    try:
+        lines = [line for line in ast.parse(text).body if isinstance(line, ast.Assign)]
+        return {ast.unparse(line.targets[0]): value_of(line.value) for line in lines}
+    except (ValueError, SyntaxError, MemoryError, RecursionError):
+        raise Unreadable("not a Python config") from None
+
+
 def parse_yaml(text: str) -> Any:
     """No object is ever constructed. `1e-4` stays text here; `flatten` makes it a number."""
     # The parser takes quadratic time on deep brackets, so they are refused before it runs.

@@ -31,6 +31,20 @@ def read_parquet(path: str) -> Table:
     return Table({str(name): [_plain(v) for v in column] for name, column in cells.items()})
 
 
+def read_parquet_fields(path: str, fields: list[str]) -> list[dict[str, Any]]:
+    """The rows of some columns, or of parts such as `doc.id`, each under its last name."""
+    try:
+        import pyarrow.parquet
+
+        table = pyarrow.parquet.read_table(path, columns=fields)
+    except ImportError:
+        raise _missing("pyarrow", "parquet") from None
+    except (ValueError, OSError):
+        raise Unreadable(f"not a Parquet file with {' and '.join(fields)}") from None
+    rows: list[dict[str, Any]] = table.to_pylist()
+    return rows
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 

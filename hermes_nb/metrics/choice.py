@@ -43,7 +43,7 @@ def find_metric(wanted: str, names: Iterable[str]) -> str:
 def default_metric(
     arms: Iterable[Iterable[Metric]], declared: Mapping[str, Direction]
 ) -> str | None:
-    """A declared, held-out score that most arms report; never a cost.
+    """A declared, held-out score that most arms report; a cost only as a tool's headline.
 
     `arms` holds each arm's metrics. When only scores of undeclared direction qualify, the best of
     those is returned, for the caller to refuse by name.
@@ -57,7 +57,9 @@ def default_metric(
             splits[name] = split_of(metric)
             if metric.is_headline:
                 headlines.add(name)
-    scores = [name for name in reporting if role_of(name) not in _NEVER_DEFAULT]
+    scores = [
+        name for name in reporting if name in headlines or role_of(name) not in _NEVER_DEFAULT
+    ]
     most = max((reporting[name] for name in scores), default=0)
 
     def preference(name: str) -> tuple[object, ...]:

@@ -16,9 +16,9 @@ ANSWERS = {
     for path in sorted((Path(__file__).parents[2] / "fixtures/trackers/answers").glob("*.json"))
 }
 STATUSES = {
-    "finished": ("finished", "FINISHED", "COMPLETED", "COMPLETE"),
-    "failed": ("failed", "FAILED", "KILLED", "INTERRUPTED", "FAIL", "PRUNED"),
-    "unfinished": ("running", "RUNNING"),
+    "finished": ("finished", "FINISHED", "COMPLETED", "COMPLETE", "TERMINATED"),
+    "failed": ("failed", "FAILED", "KILLED", "INTERRUPTED", "FAIL", "PRUNED", "ERROR"),
+    "unfinished": ("running", "RUNNING", "PENDING"),  # Ray saves a running trial as pending
     "planned": ("WAITING",),
 }
 # Where we differ from a tool on purpose. A test of its own gives our value for each.

@@ -10,7 +10,7 @@ from hermes_nb.model import Run, Setting
 
 __all__ = ["FILES", "explain", "passed_over"]
 
-FILES = Adapter("files", 4, "the stated score, or the last point of a curve", claim, read)
+FILES = Adapter("files", 5, "the stated score, or the last point of a curve", claim, read)
 
 _BASES = {"curve": "the last point of its curve", "samples": "the mean of its items"}
 

@@ -19,6 +19,7 @@ from hermes_nb.adapters.files.stretches import (
     with_its_notes,
     without_restarted,
 )
+from hermes_nb.adapters.trackers import slurm
 from hermes_nb.formats.logs import clean_line, printed_table
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
@@ -50,8 +51,12 @@ class _Log:
         self.tabled: list[Entry] = []
         self.lines = StepLines()
         self.in_code = self.crashed = self.announces = False
+        self.is_dying = False  # a cancelled job logs on until it is killed
 
     def read(self, text: str) -> None:
+        if ending := slurm.ending_in(text):
+            self.crashed, self.is_dying = True, not slurm.may_be_requeued(ending)
+            return
         if any(map(str.isalpha, text)):
             self.last_words = text
         if text.startswith("Traceback (most recent call last)"):
@@ -81,7 +86,8 @@ class _Log:
         self._move_to(line)
         self.current.advance(line.steps)
         self.current.add(line, self.split)
-        self.crashed = self.crashed and not (line.measures and line.steps)
+        self.is_dying = self.is_dying and bool(line.measures or line.steps)
+        self.crashed = self.is_dying or (self.crashed and not (line.measures and line.steps))
 
     def _place_heading(self, line: Line) -> None:
         """A heading of another style, below one drawn with `=` or `#`, is part of that one."""

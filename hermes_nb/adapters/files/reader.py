@@ -22,13 +22,13 @@ from hermes_nb.adapters.files.number_lists import mark_bare_lists
 from hermes_nb.adapters.files.objects import read_document, read_table
 from hermes_nb.adapters.files.runs import config_run, result_runs
 from hermes_nb.adapters.files.tables import read_delimited
-from hermes_nb.adapters.lm_eval import is_lm_eval, read_lm_eval
+from hermes_nb.adapters.trackers.recognised import read_recognised
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
 from hermes_nb.formats.file_names import unpacked
 from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.formats.tables import parse_table, table_from_cells
+from hermes_nb.formats.tables import Table, parse_table, table_from_cells
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.model import Reading, Remark
 from hermes_nb.text import (
@@ -99,7 +99,7 @@ def _read_file(unit: Unit) -> Reading:
     path, suffix = unit.key, naming.suffix_of(unit.key)
     location = unit.path(path)
     if suffix == ".parquet":
-        return _reading(path, *read_delimited(sheets.read_parquet(location), path))
+        return _read_table(sheets.read_parquet(location), path)
     if suffix in ARRAYS:
         return _reading(path, *read_array_file(location, path))
     if suffix == ".xlsx":
@@ -110,7 +110,7 @@ def _read_file(unit: Unit) -> Reading:
         return _read_lines(location, path)
     text = _checked(read_text(location))
     if suffix in _TABLES:
-        return _reading(path, *read_delimited(parse_table(text), path))
+        return _read_table(parse_table(text), path)
     if suffix == ".json":
         return _read_json(text, path)
     parse = documents.parse_toml if suffix == ".toml" else documents.parse_yaml
@@ -203,7 +203,7 @@ def _read_lines(location: str, path: str) -> Reading:
             with suppress(Unreadable):  # a log's lines can open with a bracket too
                 return _read_document(parse(read_text(location)), path)
     if is_small and _is_delimited(head):
-        reading = _reading(path, *read_delimited(parse_table(read_text(location)), path))
+        reading = _read_table(parse_table(read_text(location)), path)
         if reading.runs:
             return reading
     if _are_bare_numbers(head):
@@ -242,6 +242,12 @@ def _is_delimited(head: list[str]) -> bool:
     )
 
 
+def _read_table(table: Table, path: str) -> Reading:
+    if runs := read_recognised(table, path, naming.place_of(path).name):
+        return Reading(runs, [Remark(path, fault) for fault in table.faults])
+    return _reading(path, *read_delimited(table, path))
+
+
 def _read_workbook(location: str, path: str) -> Reading:
     entries, faults = [], []
     read = {name: read_delimited(t, path) for name, t in sheets.read_workbook(location).items()}
@@ -257,8 +263,8 @@ def _read_workbook(location: str, path: str) -> Reading:
 
 
 def _read_document(document: Any, path: str, header: str | None = None) -> Reading:
-    if is_lm_eval(document):
-        return Reading([read_lm_eval(document, naming.place_of(path).name, path)])
+    if runs := read_recognised(document, path, naming.place_of(path).name):
+        return Reading(runs)
     is_config = isinstance(document, dict) and naming.is_named_as_config(path)
     if is_config and naming.suffix_of(path) in _CONFIGS:
         return Reading([config_run(path, documents.flatten(document), header)])

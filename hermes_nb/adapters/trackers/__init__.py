@@ -4,14 +4,22 @@ from collections.abc import Sequence
 
 from hermes_nb.adapters.base import Adapter
 from hermes_nb.adapters.trackers import (
+    detectron2,
     dvc,
     dvclive,
     hydra,
+    inspect_ai,
+    keras_tuner,
+    lighteval,
     lightning,
+    lm_eval,
     mlflow_db,
     mlflow_files,
+    mmengine,
+    mteb,
     optuna_db,
     optuna_journal,
+    ray_tune,
     sacred,
     stable_baselines,
     tensorboard,
@@ -25,7 +33,7 @@ from hermes_nb.adapters.trackers.processes import join_processes
 from hermes_nb.adapters.trackers.twins import join_twins
 from hermes_nb.model import Run
 
-__all__ = ["TRACKERS", "join_records"]
+__all__ = ["HARNESSES", "TRACKERS", "join_records"]
 
 # Stores come first, since they keep copies of other tools' files. Frameworks come before
 # TensorBoard, whose events repeat their tables. DVC takes what is left of its stages' outputs.
@@ -40,6 +48,10 @@ TRACKERS: tuple[Adapter, ...] = (
     trackio.ADAPTER,
     trainer.ADAPTER,
     ultralytics.ADAPTER,
+    ray_tune.ADAPTER,
+    keras_tuner.ADAPTER,
+    mmengine.ADAPTER,
+    detectron2.ADAPTER,
     stable_baselines.ADAPTER,
     lightning.ADAPTER,
     tensorboard.ADAPTER,
@@ -51,3 +63,12 @@ TRACKERS: tuple[Adapter, ...] = (
 def join_records(runs: Sequence[Run]) -> list[Run]:
     """The trackers' runs, with each training once, however many processes and tools logged it."""
     return join_twins(join_processes(without_drawn_names(runs)))
+
+
+# Each takes the results that come with other files. The rest are in `recognised.FORMATS`.
+HARNESSES: tuple[Adapter, ...] = (
+    lm_eval.ADAPTER,
+    lighteval.ADAPTER,
+    inspect_ai.ADAPTER,
+    mteb.ADAPTER,
+)

@@ -11,6 +11,7 @@ from typing import Any
 
 from hermes_nb.adapters.base import Unit
 from hermes_nb.errors import Unreadable
+from hermes_nb.formats.tables import Table
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Config, Remark
 
@@ -110,3 +111,17 @@ def script_in(command: object) -> tuple[str | None, tuple[str, ...] | None]:
         if word.endswith((".py", ".ipynb")):
             return word, tuple(said[at + 1 :])
     return None, None
+
+
+def has_keys(value: object, *keys: str) -> bool:
+    """Whether it is a mapping with all these keys, or a `Table` with all these columns."""
+    held = value.columns if isinstance(value, Table) else mapping(value)
+    return all(key in held for key in keys)
+
+
+def records(value: object) -> list[dict[str, Any]]:
+    """The mappings in a list, or the rows of a `Table`."""
+    if isinstance(value, Table):
+        rows = zip(*value.columns.values(), strict=True)
+        return [dict(zip(value.columns, row, strict=True)) for row in rows]
+    return [item for item in sequence(value) if isinstance(item, dict)]

@@ -8,7 +8,7 @@ from hermes_nb.corpus.agreement import Agreement, Finding
 from hermes_nb.corpus.banners.phrases import all_arms, series, shared_value
 from hermes_nb.corpus.identity import CONTENT_HASHES, PLACES, label
 
-_UNTOLD = (*PLACES, "fingerprint", "size", "task_hash", "other", "vocab_size")
+_UNTOLD = (*PLACES, "fingerprint", "size", "task_hash", "prompt", "other", "vocab_size")
 
 
 def text(agreement: Agreement, metric: str, split: str | None) -> str:

@@ -1,0 +1,38 @@
+"""The tools whose files go by any name. The plain reader offers them what it has parsed."""
+
+from __future__ import annotations
+
+from hermes_nb.adapters.base import Format
+from hermes_nb.adapters.trackers import (
+    google_benchmark,
+    hyperfine,
+    inspect_ai,
+    jmh,
+    lighteval,
+    lm_eval,
+    mteb,
+    pytest_benchmark,
+    scikit_learn,
+)
+from hermes_nb.model import Run, replace
+
+# The first that fits reads the file.
+FORMATS: tuple[Format, ...] = (
+    lighteval.FORMAT,
+    lm_eval.FORMAT,
+    inspect_ai.FORMAT,
+    mteb.FORMAT,
+    scikit_learn.FORMAT,
+    google_benchmark.FORMAT,
+    jmh.FORMAT,
+    pytest_benchmark.FORMAT,
+    hyperfine.FORMAT,
+)
+
+
+def read_recognised(content: object, path: str, name: str) -> list[Run]:
+    """The runs of a document or a `Table` that a known tool wrote; none for any other."""
+    tool = next((tool for tool in FORMATS if tool.fits(content)), None)
+    if tool is None:
+        return []
+    return [replace(r, adapter=tool.name, final=tool.final) for r in tool.read(content, path, name)]
