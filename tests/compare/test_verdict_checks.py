@@ -20,7 +20,7 @@ from verdict_builders import (
 
 from hermes_nb import LedgerError
 from hermes_nb.compare.checks import CHECKS
-from hermes_nb.model import Doubt, Metric, replace
+from hermes_nb.model import Doubt, Metric, Unread, replace
 
 FAR = [80.1, 80.4, 80.6]
 RIGHT = [1, 1, 0, 1] * 10
@@ -186,8 +186,17 @@ def test_a_near_miss_does_not_fire(code):
     assert caveat(CASES[code][2], code) is None
 
 
+BESIDE = {"unread_files": Unread("c.pkl", True), "ignored_files": Unread("c.json", True, True)}
+
+
+@pytest.mark.parametrize("code", BESIDE)
+def test_a_check_on_files_beside_the_runs_flags_no_row(code):
+    assert caveat(pair(unread=(BESIDE[code],)), code).arms == ()
+    assert caveat(pair(unread=tuple(v for k, v in BESIDE.items() if k != code)), code) is None
+
+
 def test_every_check_has_a_case():
-    assert {code for code, check in CHECKS.items() if check} <= CASES.keys()
+    assert {code for code, check in CHECKS.items() if check} <= {*CASES, *BESIDE}
 
 
 @pytest.mark.parametrize("leaked", [True, False])
