@@ -67,7 +67,7 @@ class Answer:
     is_right: bool
     is_doubted: bool
     wrong: str  # a confident verdict that is wrong
-    leaders: frozenset[float]  # the values that confident verdicts put first
+    leaders: frozenset[tuple[str | None, float]]  # each confident verdict's task and top value
     seen: str
 
 
@@ -86,12 +86,14 @@ class Report:
     @property
     def flips(self) -> list[str]:
         """The changes that turn one confident answer into another. Gaining doubt is no flip."""
-        before = self.answer.leaders
-        return [
-            change
-            for change, after in self.changed.items()
-            if before - after.leaders and after.leaders - before
-        ]
+        return [change for change, after in self.changed.items() if _differ(self.answer, after)]
+
+
+def _differ(one: Answer, other: Answer) -> bool:
+    lost = {task for task, _ in one.leaders - other.leaders}
+    gained = {task for task, _ in other.leaders - one.leaders}
+    # True verdicts on two different tasks do not disagree.
+    return bool(lost and gained and (lost & gained or None in lost | gained))
 
 
 def check(case: Case, changes: list[str] = CHANGES) -> Report:
@@ -133,8 +135,9 @@ def _unaided(experiment: Experiment, reading: Reading) -> Answer:
             right, doubted = True, any(ranking.kind == "unconfirmed" for ranking in rankings)
         for ranking in rankings:
             if ranking.kind in CONFIDENT:
-                leaders.add(round(ranking.rows[0].value, 9))
-                if _task(experiment, ranking) is None:
+                task = _task(experiment, ranking)
+                leaders.add((task, round(ranking.rows[0].value, 9)))
+                if task is None:
                     wrong = f"{family}: {_describe(ranking)}"
     told = "; ".join(seen[:2]) + (f"; {len(seen)} families" if len(seen) > 2 else "")
     return Answer(right, doubted, wrong, frozenset(leaders), told or "nothing is read")

@@ -143,7 +143,7 @@ def is_found(fact: Label, reading: Reading) -> bool:
     return any(close(value, fact["value"]) for value in values)
 
 
-def _arms(question: Question, row: Row) -> set[str]:
+def arms_in(question: Question, row: Row) -> set[str]:
     return {arm for m in row.members if (arm := question.arm_of(m.text, m.settings))}
 
 
@@ -163,7 +163,7 @@ def _crossed(question: Question, ranking: Ranking) -> str | None:
 
 def outcome(question: Question, ranking: Ranking) -> tuple[str, str]:
     """Whether a ranking answers the question, and if not, why."""
-    ours = [(min(a), row) for row in ranking.rows if len(a := _arms(question, row)) == 1]
+    ours = [(min(a), row) for row in ranking.rows if len(a := arms_in(question, row)) == 1]
     rows = Counter(arm for arm, _ in ours)
     if off := [f"{arm} has {rows[arm]} rows" for arm in question.values if rows[arm] != 1]:
         return "not grouped", ", ".join(off[:4])

@@ -15,7 +15,16 @@ from pathlib import Path
 
 import hermes_nb
 from benchmarks.wild.cases import UNREAD, Label, Question, is_read, load, names_metric
-from benchmarks.wild.judging import CONFIDENT, OUTCOMES, Ranking, Reading, fault, is_found, outcome
+from benchmarks.wild.judging import (
+    CONFIDENT,
+    OUTCOMES,
+    Ranking,
+    Reading,
+    arms_in,
+    fault,
+    is_found,
+    outcome,
+)
 from benchmarks.wild.mending import mending_line
 
 
@@ -83,9 +92,11 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
 
     seen = {arm for metrics in asked.values() for arms in metrics.values() for arm in arms}
     unseen = [arm for arm in question.values if arm not in seen]
-    best = ("not read", f"no {question.metric} for {', '.join(unseen[:4])}")
-    if not unseen:
-        best = ("not grouped", f"the arms are in {', '.join([name for _, name in asked][:4])}")
+    # An outcome, how many of the question's arms its table has, and why.
+    if unseen:
+        misses = [("not read", 0, f"no {question.metric} for {', '.join(unseen[:4])}")]
+    else:
+        misses = [("not grouped", 0, f"the arms are in {', '.join([f for _, f in asked][:4])}")]
     answers = []
     for family in sorted(holders | set(asked)):
         rankings: list[tuple[Ranking, bool]] = []
@@ -107,10 +118,9 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
                 kind, why = outcome(question, ranking)
                 if kind == "answered":
                     answers.append((family in top, ranking.kind == "unconfirmed"))
-                if OUTCOMES.index(kind) < OUTCOMES.index(best[0]) or (
-                    kind == best[0] and best[1].startswith("the arms")
-                ):
-                    best = (kind, f"{family[1]}: {why}")
+                else:
+                    present = {arm for row in ranking.rows for arm in arms_in(question, row)}
+                    misses.append((kind, len(present), f"{family[1]}: {why}"))
         if family in holders:
             yield from _confidence(question, family[1], rankings, read)
 
@@ -120,10 +130,11 @@ def _answer(label: Label, reading: Reading) -> Iterator[Finding]:
         notes = ["doubted though right"] * doubted + ["not among the first three"] * (not on_top)
         yield Finding(counts, "; ".join(notes), read, "answered")
         return
-    yield Finding(note=": ".join(best), outcome=best[0])
+    kind, _, why = min(misses, key=lambda miss: (OUTCOMES.index(miss[0]), -miss[1]))
+    yield Finding(note=f"{kind}: {why}", outcome=kind)
     line, ending = mending_line(question, reading, label["root"])
     if line:
-        yield Finding({"one line": 1}, f"mended by {line}", read, f"{best[0]}, mended")
+        yield Finding({"one line": 1}, f"mended by {line}", read, f"{kind}, mended")
     else:
         yield Finding(note=f"no line mends it: {ending}")
 
