@@ -257,3 +257,9 @@ def test_strange_files_among_theirs_break_no_reader(tmp_path, ledger, project, c
         path.write_bytes(content)
     ledger.scan(root)
     assert [why for why in ledger.problems()["reason"] if "reader failed" in why] == []
+
+
+def test_two_solvers_of_one_model_are_arms(scan):
+    log = inspect_log()
+    logs = {f"logs/{s}.json": log | {"eval": log["eval"] | {"solver": s}} for s in ("cot", "react")}
+    assert sorted(scan(logs).compare("logs")["arm"]) == ["solver=cot", "solver=react"]
