@@ -21,7 +21,6 @@ UNREAD = {
     "markdown": (".md",),
     "notebook": (".ipynb",),
     "latex": (".tex",),
-    "npy": (".npy", ".npz"),
     "pickle": (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
     "other": (".html", ".mat", ".h5", ".pdf", ".png", ".xls", ".ods", ".rst", ".docx", ".py"),
 }
