@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -294,6 +295,7 @@ class RunRecord:
     notes: str | None = None
 
 
+@lru_cache(maxsize=1 << 12)
 def fold_name(name: str) -> str:
     """A family's name as it is looked up: case and `-` against `_` do not count."""
     return name.strip().casefold().replace("-", "_")

@@ -23,6 +23,7 @@ _Path: TypeAlias = str | os.PathLike[str]
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 COMPRESSIONS = tuple(_UNPACKERS)
 HEAD_BYTES = 1 << 16
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LONGEST_LINE = 1 << 20
 _HARMLESS_BYTES = 16_000_000  # so much may come out of a packed file, however small it is
 
@@ -61,22 +62,27 @@ def read_head(path: _Path, size: int = HEAD_BYTES) -> bytes:
 
 
 def read_bytes(path: _Path) -> bytes:
-    if not compression_of(os.fspath(path)):
-        return _read_plain(path)
     FILE_MB.check(os.path.getsize(path) / 1e6)
     with _open_bytes(path) as file:
+        if not compression_of(os.fspath(path)):
+            return file.read()
         data = file.read(FILE_MB.value * 1_000_000 + 1)
     FILE_MB.check(len(data) / 1e6)
     check_expansion(os.path.getsize(path), len(data))
     return data
 
 
-def _read_plain(path: _Path) -> bytes:
-    """Most results fit in one read, and a buffer would cost more than they do."""
-    with open(path, "rb", buffering=0) as file:
-        head = file.read(HEAD_BYTES)
-        FILE_MB.check((os.path.getsize(path) if len(head) == HEAD_BYTES else len(head)) / 1e6)
-        return head + (more + file.read() if (more := file.read(1)) else b"")
+def read_if_small(path: str) -> bytes | None:
+    """A file that fits in one read. None leaves it, and any error, to the ordinary way."""
+    try:
+        descriptor = os.open(path, _READ_ONLY)  # a file object costs more than the read
+        try:
+            data = os.read(descriptor, HEAD_BYTES)
+            return data if FILE_MB.value and not os.read(descriptor, 1) else None
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
 
 
 def can_be_read_whole(path: _Path) -> bool:
@@ -121,7 +127,10 @@ def _is_plainly_utf8(data: bytes) -> bool:
 
 
 def read_text(path: _Path) -> str:
-    data = read_bytes(path)
+    return decoded(read_bytes(path))
+
+
+def decoded(data: bytes) -> str:
     try:
         return data.decode(encoding_of(data))
     except UnicodeError:

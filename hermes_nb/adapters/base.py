@@ -58,6 +58,7 @@ class Unit(Struct, frozen=True):
     key: str  # the path of its main file or folder; unique among its adapter's units
     files: tuple[str, ...]
     covers: tuple[str, ...] = ()
+    content: bytes | None = None  # of `key`, when the scan has read it ahead
 
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
@@ -84,6 +85,7 @@ class Adapter:
     final: str  # what its final value is, such as "the W&B summary"
     claim: Callable[[Tree], Iterable[Unit]]
     read: Callable[[Unit, Container[str]], Reading]
+    reads_whole: tuple[str, ...] = ()  # endings of keys for which it can use `Unit.content`
 
 
 @dataclass(frozen=True)

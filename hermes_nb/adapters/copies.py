@@ -30,6 +30,9 @@ _HAND_MARK = re.compile(
 )
 # These name a version or a repeat as often, so they mark a copy only of one seed or of `results`.
 _WEAK_MARK = re.compile(r".(?:old|orig)[_-]?\d*| \d", re.IGNORECASE)
+# Each mark above has one of these words, or a character that a plain name lacks.
+_MARK_WORDS = {"copy", "bak", "backup", "old", "orig", "sync"}
+_PLAIN_NAME = re.compile(r"[\w.=,+-]*", re.ASCII)
 
 
 class _Copy(NamedTuple):
@@ -44,6 +47,8 @@ def drop_copies(runs: Sequence[Run]) -> Reading:
     A copy has a copy's name and nothing that its original lacks. One that a tool named, and that
     holds other results of the same single run, is left out too, as a problem. Any other stays.
     """
+    if _is_unmarked("+".join(set("/".join([run.source_path for run in runs]).split("/")))):
+        return Reading(runs)
     inside: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         for path in _paths_down_to(run.source_path):
@@ -72,6 +77,11 @@ def drop_copies(runs: Sequence[Run]) -> Reading:
     )
 
 
+def _is_unmarked(name: str) -> bool:
+    is_plain = _PLAIN_NAME.fullmatch(name) is not None
+    return is_plain and _MARK_WORDS.isdisjoint(re.findall("[a-z]+", name.lower()))
+
+
 def _paths_down_to(path: str) -> Iterator[str]:
     while path.strip("/"):
         yield path
@@ -83,6 +93,8 @@ def _named_as_copies(inside: dict[str, list[Run]]) -> list[_Copy]:
     found = []
     for path in inside:
         folder, slash, name = path.rpartition("/")
+        if _is_unmarked(name):
+            continue
         copy, is_by_tool = None, True
         while mark := _TOOL_MARK.search(name) or _HAND_MARK.search(name):
             name = name[: mark.start()] + name[mark.end() :]

@@ -214,9 +214,10 @@ def flatten(tree: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> Config
     for key, value in tree.items():
         if (kind := type(value)) is float or (kind is int and -_WIDEST < value < _WIDEST):
             flat[f"{prefix}{key}".strip()] = value
+        elif isinstance(value, str):
+            flat[f"{prefix}{key}".strip()] = str(value) if is_version(str(key)) else typed(value)
         elif isinstance(value, dict):
             flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
         else:
-            is_kept = isinstance(value, str) and is_version(str(key))
-            flat[f"{prefix}{key}".strip()] = str(value) if is_kept else as_setting(value)
+            flat[f"{prefix}{key}".strip()] = as_setting(value)
     return flat

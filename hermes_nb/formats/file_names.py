@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from hermes_nb.text import compression_of
+from hermes_nb.text import COMPRESSIONS, compression_of
 
+_LAST_OF_COMPRESSIONS = {case(end[-1]) for end in COMPRESSIONS for case in (str.lower, str.upper)}
 _SUFFIX = re.compile(r"\.(?:[A-Za-z][A-Za-z0-9]*~?|7z)")
 
 
 def unpacked(path: str) -> str:
     """The path of a compressed file's plain twin. Any other path is its own."""
+    if path[-1:] not in _LAST_OF_COMPRESSIONS:
+        return path
     return path[: len(path) - len(compression_of(path))]
 
 

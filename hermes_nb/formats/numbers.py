@@ -77,6 +77,7 @@ def as_number(value: object) -> float | None:
     return float(value) if isinstance(value, float) or value.bit_length() < 1024 else None
 
 
+@lru_cache(maxsize=1 << 14)
 def is_version(key: str) -> bool:
     """Whether text under this key stays text: version 1.10 is not 1.1."""
     return key.lower().endswith(("version", "revision"))

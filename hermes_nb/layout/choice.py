@@ -161,6 +161,8 @@ class _Chooser:
         findings: dict[str, set[tuple[str, str | None]]] = defaultdict(set)
         for member, level in zip(members[:_SAMPLE], axis.values, strict=False):
             findings[level] |= member.findings
+            if len(findings) == 2 and set.intersection(*findings.values()):
+                return False
         return len(findings) > 1 and are_disjoint(findings.values())
 
     def _is_id(self, axis: Axis, named: Sequence[Axis]) -> bool:

@@ -51,8 +51,10 @@ def with_summaries_attached(families: Sequence[Sequence[Run]]) -> list[Run]:
     """All runs. A family whose every run names an arm of another, and states its mean, joins it."""
     means: dict[frozenset[str], dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     unreplicated = [runs for runs in families if len(runs) > 1 and not _has_repeats(runs)]
+    wanted = {cell for runs in unreplicated for run in runs for cell in _cells(run)}
     for place, runs in enumerate(families) if unreplicated else ():
-        for (cell, _), values in _by_cell(runs).items() if _has_repeats(runs) else ():
+        named = [run for run in runs if not wanted.isdisjoint(_cells(run))]
+        for (cell, _), values in _by_cell(named).items() if _has_repeats(runs) else ():
             means[cell][place].append(math.fsum(values) / len(values))
     hosts = {id(runs): _summed_up(runs, means) for runs in unreplicated}
     return [
@@ -71,6 +73,10 @@ def _has_repeats(runs: Sequence[Run]) -> bool:
 def _cell(run: Run, metric: Metric) -> frozenset[str]:
     """The words of an arm and a condition, whichever of the two a table put them in."""
     return frozenset(words(f"{run.arm} {metric.condition or ''}"))
+
+
+def _cells(run: Run) -> list[frozenset[str]]:
+    return [_cell(run, metric) for metric in {m.condition: m for m in run.metrics}.values()]
 
 
 def _by_cell(runs: Sequence[Run]) -> dict[tuple[frozenset[str], str], list[float]]:

@@ -39,6 +39,8 @@ class _Part(NamedTuple):
 
 def with_templates(runs: Sequence[Run], scripts: Mapping[str, Sequence[Template]]) -> list[Run]:
     """The runs, each with the variables that made its path. `scripts` has templates by path."""
+    if not any(scripts.values()):
+        return list(runs)
     named = [run for run in runs if run.arm is None]
     paths = _Paths({path for run in named for path in run.paths()})
     writers: dict[Template, list[str]] = defaultdict(list)

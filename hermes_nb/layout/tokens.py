@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     r"\d{4}-\d\d-\d\d(?:[_T-]\d\d[-:]?\d\d(?:[-:]?\d\d)?)?|\d{8}[_-]\d{4,6}|\d\d-\d\d-\d\d"
     r"|(?:(?<=\de)-(?=\d)|(?<==)-|[^_\- ,/])+"
 )
+_PLAIN_NAME = re.compile(r"[\w.-]+", re.ASCII)
 MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}
 
 
@@ -79,6 +80,10 @@ def without_value(text: str, value: str) -> str:
         return text
     if text.isascii() and value.isascii() and not all(p.lower() in text.lower() for p in pieces):
         return text  # which spares compiling a pattern
+    if len(pieces) == 1 and pieces[0].isalpha() and _PLAIN_NAME.fullmatch(text + pieces[0]):
+        # One word in a name without keys needs no pattern of its own either.
+        at = f"_{text.replace('-', '_')}_".lower().find(f"_{pieces[0].lower()}_")
+        return text if at < 0 else cut_out(text, at, at + len(pieces[0]))
     spelled = r"[_\-. ]?".join(map(re.escape, pieces))
     key = r"[\w.]+=" if "," in text else r"[A-Za-z.]+=|[A-Za-z]+(?=\d)"
     found = re.search(rf"(?<![^_\-, /])(?:{key})?{spelled}(?![^_\-, /])", text, re.IGNORECASE)

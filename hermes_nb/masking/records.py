@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from posixpath import basename, splitext
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 from hermes_nb.formats.numbers import typed
 from hermes_nb.masking.keys import MASK, Suspicion, is_secret, is_word, looks_random, suspicion_of
 from hermes_nb.masking.paths import shown_path
-from hermes_nb.masking.texts import masked_message, masked_text, secrets_in
+from hermes_nb.masking.texts import masked_message, masked_text, may_hold_secret, secrets_in
 from hermes_nb.model import Config, Metric, Reading, Remark, Run, replace, setting_text
 
 _Record = TypeVar("_Record", bound=Struct)
@@ -118,14 +119,23 @@ class _RunMasker:
             run,
             config={key: value for key, value in run.config.items() if key not in hidden},
             labels=labels or (("", MASK),) * bool(run.labels),
-            metrics=tuple(m for m in run.metrics if not _is_pin(m)),
+            metrics=(),
             argv=run.argv and tuple(self._arguments(run.argv)),
         )
-        run = self._record(run)
+        run = replace(self._record(run), metrics=tuple(self._metrics(self._run.metrics)))
         hidden += [key for key, value in run.config.items() if value == MASK]
         config = {key: value for key, value in run.config.items() if value != MASK}
         masked = dict.fromkeys((*run.masked, *map(self._text, hidden)))
         return replace(run, config=config, masked=tuple(masked))
+
+    def _metrics(self, metrics: Iterable[Metric]) -> Iterable[Metric]:
+        knows_secrets = self._repeated or self._words or self._renamed
+        for m in metrics:
+            has_only_a_name = m == Metric(m.name, m.value, m.step, None, None, m.n)
+            if has_only_a_name and not knows_secrets and not _is_suspect(m.name):
+                yield m
+            elif not _is_pin(m):
+                yield self._record(m)
 
     def _learn(self, key: str, value: object) -> bool:
         """Whether the value is a secret as a whole. Its secrets are remembered."""
@@ -194,6 +204,9 @@ class _RunMasker:
             for word in sorted(self._words):
                 text = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", MASK, text)
         return masked_message(text) if field in _MESSAGE_FIELDS else masked_text(text)
+
+
+_is_suspect = lru_cache(maxsize=1 << 16)(may_hold_secret)
 
 
 def _is_pin(metric: Metric) -> bool:

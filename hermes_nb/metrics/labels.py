@@ -113,7 +113,10 @@ def take_seed(text: str) -> tuple[str, str | None]:
 
 def has_seed(text: str) -> bool:
     """Whether `take_seed` would find one."""
-    return bool(_SEED.search(text)) or (text[:1] == "s" and text[1:].isdecimal())
+    name = text.rpartition("/")[2]  # where it mostly is, and the layout will ask about it too
+    if name[:1] != "s" and take_seed(name)[1] is not None:
+        return True
+    return take_seed(text)[1] is not None
 
 
 @lru_cache(maxsize=1 << 14)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 
 from hermes_nb.formats.file_names import stem_of
@@ -23,7 +24,7 @@ _LENGTH = re.compile(r"(epochs|steps|iterations|iters|rounds|updates)$", re.IGNO
 def decide_roles(runs: Sequence[Run]) -> list[Run]:
     """Make each undecided number a metric or a setting: the same in all siblings that have it."""
     planned = (run for run in runs if run.status == "planned")
-    configured = {item for run in planned for item in run.config.items()}
+    configured = set[tuple[str, Setting]]().union(*(run.config.items() for run in planned))
     decided = list(runs)
     for places in _siblings(runs):
         siblings = _among_siblings([runs[place] for place in places], configured)
@@ -35,9 +36,10 @@ def decide_roles(runs: Sequence[Run]) -> list[Run]:
 def _siblings(runs: Sequence[Run]) -> list[list[int]]:
     """The places of runs that one script could have written: nearby, with much the same keys."""
     kinds: dict[tuple[str, str, frozenset[str]], list[int]] = defaultdict(list)
+    as_set = cache(frozenset[str])  # siblings share one, which is hashed once
     for place, run in enumerate(runs):
         top, _, rest = run.source_path.partition("/")
-        keys = frozenset((*run.config, *run.undecided, *(metric.name for metric in run.metrics)))
+        keys = as_set((*run.config, *run.undecided, *[metric.name for metric in run.metrics]))
         kinds[top if rest else "", rest if "/" not in rest else "", keys].append(place)
     groups: list[tuple[set[str], frozenset[str], list[int]]] = []
     known: dict[tuple[str, frozenset[str]], int] = {}
@@ -81,7 +83,7 @@ def _among_siblings(runs: Sequence[Run], configured: set[tuple[str, Setting]]) -
 
 def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
     """Some names suit a setting and an outcome alike, and only the values tell."""
-    keys = {key for run in runs for key in run.config}
+    keys = set[str]().union(*(run.config for run in runs))
     for key in sorted(key for key in keys if _was_arrived_at(key, runs)):
         runs = [_undecided(run, key) for run in runs]
     for key in sorted(key for key in keys if _LENGTH.search(key) or is_amount(key)):

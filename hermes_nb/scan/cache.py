@@ -13,7 +13,7 @@ from hermes_nb.adapters.base import Tree
 from hermes_nb.masking import real_path
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.scan.context import code_digest
-from hermes_nb.scan.packing import pack, pack_as_is, pack_paths, shown, unpack, unpack_paths
+from hermes_nb.scan.packing import pack, pack_all_paths, pack_as_is, shown, unpack, unpack_paths
 from hermes_nb.scan.plugins import FINAL, UNIT_PREFIX, Plugin, read_with
 from hermes_nb.scan.spool import Spool
 from hermes_nb.scan.stale import accident, after_accident, with_last_runs
@@ -44,30 +44,33 @@ class Readings:
     def read(
         self, claims: Sequence[Claim], code: str, n_jobs: int, report: Callable[[int, int], None]
     ) -> None:
-        due, stamps = [], []
-        for claim in claims:
+        due, stamps, due_paths = [], [], []
+        # A unit's key and then its files: all that is needed to read it again.
+        all_paths = pack_all_paths(self.root, [(c.unit.key, *c.unit.files) for c in claims])
+        for claim, paths in zip(claims, all_paths, strict=True):
             self.files[claim.id] = claim.unit.files
             self.covered.update(claim.unit.covers)
             stamp = f"{code}.{claim.adapter.version}.{self._stamp(claim.unit.files)}"
             # Even a unit that is due gets its place now, so that the order never depends on it.
-            self.by_unit[claim.id] = self._if_unchanged(claim, stamp)
+            self.by_unit[claim.id] = self._if_unchanged(claim.id, stamp, paths)
             if self.by_unit[claim.id] is _NOTHING:
                 due.append(claim)
                 stamps.append(stamp)
+                due_paths.append(paths)
         if due:
             let_clock_tick(self.listing.newest_ns)
         for done, outcome in enumerate(read_units(due, n_jobs)):
             claim = due[done]
             packed = self._add(claim.id, claim.unit.files, outcome.packed)
             stamp = stamps[done] if outcome.settled else ""
-            self.changed.add(CachedReading(claim.id, stamp, _paths(claim), packed))
+            self.changed.add(CachedReading(claim.id, stamp, due_paths[done], packed))
             self.settled &= outcome.settled
             report(done + 1, len(due))
 
-    def _if_unchanged(self, claim: Claim, stamp: str) -> Reading:
-        cached = self.cached.get(claim.id)
-        if cached and cached.stamp == stamp and cached.files == _paths(claim):
-            return self._last(claim.id)
+    def _if_unchanged(self, unit_id: str, stamp: str, paths: bytes) -> Reading:
+        cached = self.cached.get(unit_id)
+        if cached and cached.stamp == stamp and cached.files == paths:
+            return self._last(unit_id)
         return _NOTHING
 
     def _add(self, unit_id: str, files: Sequence[str], packed: bytes) -> bytes:
@@ -198,8 +201,3 @@ class Readings:
             return unpack(self.cached[unit_id].reading)
         except msgspec.DecodeError:
             return _NOTHING  # another version's, or damaged: a cache can always be made again
-
-
-def _paths(claim: Claim) -> bytes:
-    """A unit's key and then its files: all that is needed to read it again."""
-    return pack_paths(claim.unit.root, (claim.unit.key, *claim.unit.files))

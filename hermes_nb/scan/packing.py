@@ -9,7 +9,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from sys import intern
 from typing import Any
 
@@ -45,6 +45,16 @@ def printable(text: str) -> str:
 def shown(root: str, path: str) -> str:
     """A path in a project, as the ledger spells it."""
     return printable(shown_path(root, path))
+
+
+def all_shown(root: str, paths: list[str]) -> list[str]:
+    return paths if _are_plain(paths) else [shown(root, path) for path in paths]
+
+
+def _are_plain(paths: Sequence[str]) -> bool:
+    """Whether none needs masking or escaping. That is asked of a thousand paths at a time."""
+    batches = ("\0".join(paths[at : at + 1000]) for at in range(0, len(paths), 1000))
+    return all(text.isascii() and not may_hold_secret(text) for text in batches)
 
 
 def pack(reading: Reading, root: str) -> bytes:
@@ -111,6 +121,13 @@ def pack_paths(root: str, paths: Iterable[str]) -> bytes:
     if may_hold_secret(joined):
         joined = "\0".join(shown_path(root, path) for path in joined.split("\0"))
     return os.fsencode(joined)
+
+
+def pack_all_paths(root: str, groups: Sequence[Sequence[str]]) -> list[bytes]:
+    joined = list(map("\0".join, groups))
+    if _are_plain(joined):
+        return list(map(str.encode, joined))
+    return [pack_paths(root, paths) for paths in groups]
 
 
 def unpack_paths(root: str, packed: bytes) -> list[str]:

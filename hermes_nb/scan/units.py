@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import groupby, repeat
 
 from msgspec import Struct
 
@@ -11,10 +12,12 @@ from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
 from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
-from hermes_nb.scan.packing import pack, shown
+from hermes_nb.scan.packing import all_shown, pack
+from hermes_nb.text import read_if_small
 
 _LFS_POINTER = b"version https://git-lfs"
 _BATCHES_PER_WORKER = 8
+_READ_TOGETHER = 64
 
 
 class Claim(Struct, frozen=True, gc=False):
@@ -41,7 +44,8 @@ def claim_units(
         except Exception as error:
             remarks.append(Remark("", failure(adapter.name, error)))
             continue
-        claims += (Claim(f"{adapter.name}:{shown(root, u.key)}", adapter, u) for u in units)
+        keys = all_shown(root, [unit.key for unit in units])
+        claims += map(Claim, [f"{adapter.name}:{key}" for key in keys], repeat(adapter), units)
         if adapter is not registry.ADAPTERS[-1]:
             tree = _without(tree, {path for u in units for path in (*u.files, *u.covers)})
     return claims, remarks
@@ -94,7 +98,7 @@ def _with_origin(metric: Metric, unit_id: str, run: str) -> Metric:
     return replace(metric, origin=origin, curve=None, samples=None)
 
 
-def read_unit(claim: Claim) -> Outcome:
+def _read_summary(claim: Claim) -> Reading | Outcome:
     """Whatever goes wrong becomes a remark on the unit."""
     adapter, unit = claim.adapter, claim.unit
     try:
@@ -102,10 +106,39 @@ def read_unit(claim: Claim) -> Outcome:
         runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
         has_problem = reading.remarks and any(remark.is_problem for remark in reading.remarks)
         pointers = _lfs_pointers(unit) if has_problem else []
-        return Outcome(pack(Reading(runs, pointers or reading.remarks), unit.root), True)
+        return Reading(runs, pointers or reading.remarks)
     except Exception as error:
-        remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(adapter.name, error))]
-        return Outcome(pack(Reading((), remarks), unit.root), isinstance(error, LedgerError))
+        return _failed(claim, error)
+
+
+def _packed(claim: Claim, read: Reading | Outcome) -> Outcome:
+    try:
+        return Outcome(pack(read, claim.unit.root), True) if isinstance(read, Reading) else read
+    except Exception as error:
+        return _failed(claim, error)
+
+
+def _failed(claim: Claim, error: Exception) -> Outcome:
+    unit = claim.unit
+    remarks = _lfs_pointers(unit) or [Remark(unit.key, failure(claim.adapter.name, error))]
+    return Outcome(pack(Reading((), remarks), unit.root), isinstance(error, LedgerError))
+
+
+def _read_in_turn(claims: Sequence[Claim]) -> Iterator[Outcome]:
+    """Small files go through each stage together, which the processor's caches reward."""
+    for start in range(0, len(claims), _READ_TOGETHER):
+        batch = list(map(_with_content, claims[start : start + _READ_TOGETHER]))
+        for are_small, alike in groupby(batch, lambda claim: claim.unit.content is not None):
+            for together in [list(alike)] if are_small else ([claim] for claim in alike):
+                yield from list(map(_packed, together, list(map(_read_summary, together))))
+
+
+def _with_content(claim: Claim) -> Claim:
+    unit = claim.unit
+    if not unit.key.endswith(claim.adapter.reads_whole):
+        return claim
+    content = read_if_small(f"{unit.root}/{unit.key}")
+    return Claim(claim.id, claim.adapter, replace(unit, content=content))
 
 
 def _lfs_pointers(unit: Unit) -> list[Remark]:
@@ -123,7 +156,7 @@ def _lfs_pointers(unit: Unit) -> list[Remark]:
 def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
     """The outcomes in the order of the claims, from this process or from joblib's workers."""
     if n_jobs == 1 or len(claims) < 2:
-        yield from map(read_unit, claims)
+        yield from _read_in_turn(claims)
         return
     import joblib
 
@@ -138,4 +171,4 @@ def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
 def _read_batch(claims: Sequence[Claim], limits: Mapping[str, int]) -> list[Outcome]:
     # A worker has an environment of its own, and must apply the limits of the scan.
     with fixed_limits(limits):
-        return [read_unit(claim) for claim in claims]
+        return list(_read_in_turn(claims))

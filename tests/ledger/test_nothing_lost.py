@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,7 @@ def test_a_failed_read_is_tried_again_though_the_file_is_unchanged(
     write({FIRST: {"seed": 0, "val_loss": 0.75}})
     with monkeypatch.context() as patch:
         patch.setattr("builtins.open", failing)
+        patch.setattr("os.open", partial(failing, real=os.open))
         ledger.scan(root)
         assert stale_arms(ledger) == ["wide"]
     ledger.scan(root)

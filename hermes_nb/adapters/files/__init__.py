@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from hermes_nb.adapters.base import Adapter
-from hermes_nb.adapters.files.reader import claim, passed_over, read
+from hermes_nb.adapters.files.reader import READ_WHOLE, claim, passed_over, read
 from hermes_nb.masking import MASK
 from hermes_nb.metrics.roles import METRIC_ROLES, explain_role
 from hermes_nb.model import Run, Setting
 
 __all__ = ["FILES", "explain", "passed_over"]
 
-FILES = Adapter("files", 5, "the stated score, or the last point of a curve", claim, read)
+_FINAL = "the stated score, or the last point of a curve"
+FILES = Adapter("files", 5, _FINAL, claim, read, READ_WHOLE)
 
 _BASES = {"curve": "the last point of its curve", "samples": "the mean of its items"}
 

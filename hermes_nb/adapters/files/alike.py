@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from hermes_nb.adapters.files.entries import as_measure
@@ -50,7 +51,9 @@ def number_names(child: Any, depth: int = 0) -> set[str]:
     found: set[str] = set()
     for key, value in child.items():
         first = value[0] if isinstance(value, list) and value else value
-        if isinstance(first, dict):
+        if type(first) is float:
+            found.add(str(key))
+        elif isinstance(first, dict):
             if not holds_settings(str(key), first):
                 found |= {str(key)} if centre_of(first) else number_names(first, depth + 1)
         elif as_measure(first):
@@ -61,16 +64,19 @@ def number_names(child: Any, depth: int = 0) -> set[str]:
 def _could_be_member(key: str, child: Any) -> bool:
     if isinstance(child, list) and not (child and isinstance(child[0], dict)):
         return False
-    if is_generic(key) or is_wrapper(key) or joined(key) in _STATISTICS | _AVERAGES:
-        return False
-    if holds_settings(key, child if isinstance(child, dict) else {}):
-        return False
-    if "metrics" in words(key) and split_in(key):
+    if _names_no_member(key) or holds_settings(key, child if isinstance(child, dict) else {}):
         return False
     # A key such as `f1` names a number. One such as `focal_loss` over `acc` names an arm.
     if role_of(key) in METRIC_ROLES:
         return any(map(built_in_name, number_names(child))) and not built_in_name(key)
     return True
+
+
+@lru_cache(maxsize=1 << 14)
+def _names_no_member(key: str) -> bool:
+    if is_generic(key) or is_wrapper(key) or joined(key) in _STATISTICS | _AVERAGES:
+        return True
+    return "metrics" in words(key) and bool(split_in(key))
 
 
 def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:

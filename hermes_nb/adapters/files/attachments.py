@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from hermes_nb.metrics.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.metrics.words import WORDS, leaf, words
@@ -12,6 +13,7 @@ from hermes_nb.model import Metric, replace
 _CENTRES = {"mean", "means", "avg", "average", "value", "point", "estimate"}
 _BOUNDS = {"low", "lower", "lo", "high", "upper", "hi"}
 _NOT_THE_METRIC = _CENTRES | _BOUNDS | SPREAD_WORDS | {"95", "stderrs"}
+_MOST_NAMES = 1 << 15
 _NORMAL_WIDTHS = {"ci90": 3.2897, "ci95": 3.9199, "ci99": 5.1517}
 
 
@@ -58,18 +60,36 @@ class Counts:
     """The counts of one entry, by the part of a nested name that they stand under."""
 
     def __init__(self, counts: Mapping[str, int]) -> None:
-        self._by_scope: dict[str, list[tuple[str | None, int]]] = defaultdict(list)
-        for key, count in counts.items():
-            self._by_scope[key.removesuffix(leaf(key))].append((split_in(key), count))
-        self._lengths = sorted({len(scope) for scope in self._by_scope}, reverse=True)
+        self._counts = counts
+        self._scopes = _scopes_of(tuple(counts))
 
     def of(self, name: str) -> int | None:
         """The one count that stands beside a score, or above it, and is of its split."""
-        split = split_in(name)
-        if split == "train" or role_of(name) == "cost":
+        keys = self._scopes[name]
+        if not keys or (len(keys) > 1 and len({self._counts[key] for key in keys}) > 1):
             return None
-        for length in self._lengths:
+        return self._counts[keys[0]]
+
+
+class _Scopes(dict[str, list[str]]):
+    """The keys of the counts that are nearest to each score. It follows from the names alone."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._by_scope: dict[str, list[str]] = defaultdict(list)
+        for key in keys:
+            self._by_scope[key.removesuffix(leaf(key))].append(key)
+        self._lengths = sorted({len(scope) for scope in self._by_scope}, reverse=True)
+
+    def __missing__(self, name: str) -> list[str]:
+        split, found = split_in(name), []
+        for length in () if split == "train" or role_of(name) == "cost" else self._lengths:
             near = self._by_scope.get(name[:length], ())
-            if found := {count for own, count in near if None in (own, split) or own == split}:
-                return found.pop() if len(found) == 1 else None
-        return None
+            if found := [key for key in near if split is None or split_in(key) in (None, split)]:
+                break
+        if len(self) > _MOST_NAMES:
+            self.clear()
+        self[name] = found
+        return found
+
+
+_scopes_of = lru_cache(maxsize=16)(_Scopes)

@@ -104,7 +104,7 @@ def _input_decks(configs: Sequence[Run]) -> set[str]:
 
 def _keys(run: Run) -> Iterator[str]:
     """The names that a config and its result could share, the most exact first."""
-    segments = run.name.split("/")
+    segments = run.name.rsplit("/", 2)
     stated = map(str, filter(None, map(run.config.get, _NAME_KEYS)))
     names = (
         ["_".join(segments[-2:]), segments[-1], *stated]

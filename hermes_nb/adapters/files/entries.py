@@ -61,7 +61,10 @@ class Entry:
         if role == "seed" and type(value) is float and not value.is_integer():
             role = "unknown"  # `mae_4_seed`
         if type(value) is float and role in METRIC_ROLES:
-            self.add_metric(Metric(key, value))
+            if self.metrics.setdefault((key, None), metric := Metric(key, value)) is not metric:
+                self.add_metric(metric)
+        elif role == "count" and type(value) is int and 0 < value < 1e15:
+            self.config[key] = self.counts[key] = value
         elif isinstance(value, str) and is_version(key):
             self.config[key] = value
         elif role == "score" and isinstance(value, str) and _LISTED.match(value):
@@ -146,7 +149,9 @@ class Entry:
             counts = Counts(self.counts)
             for key, metric in self.metrics.items():
                 step = self.step if metric.step is None else metric.step
-                self.metrics[key] = replace(metric, n=metric.n or counts.of(metric.name), step=step)
+                n = metric.n or counts.of(metric.name)
+                if n != metric.n or step is not metric.step:
+                    self.metrics[key] = replace(metric, n=n, step=step)
         self.spreads, self.counts = {}, {}
 
     def _attach_spreads(self) -> None:

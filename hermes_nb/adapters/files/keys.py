@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from hermes_nb.adapters.files.entries import Labels, as_measure
@@ -28,6 +29,7 @@ def is_wrapper(key: str) -> bool:
     return not key or joined(key) in _KNOWN["wrappers"]
 
 
+@lru_cache(maxsize=1 << 14)
 def holds_results(key: str) -> bool:
     return any(word in ("metrics", "scores") for word in words(key)) or role_of(key) == "score"
 
@@ -37,25 +39,29 @@ def names_split(key: str) -> bool:
 
 
 def holds_settings(key: str, child: Mapping[Any, Any]) -> bool:
-    first, last = (words(key) or ("",))[0], (words(key) or ("",))[-1]
-    describes = last in ("info", "stats") and first in (
-        *_KNOWN["descriptions"],
-        "dataset",
-        "package",
-    )
-    describes |= (
-        any(joined(str(name)) in ("p", "pvalue", "pval") for name in child) and len(child) < 6
-    )
-    if not describes and last not in _KNOWN["config_roles"] and last not in _KNOWN["descriptions"]:
+    if not (_names_settings(key) or (len(child) < 6 and any(map(_is_p_value, child)))):
         return False
     # `best_config` can hold its own score. Outside settings, so can a round number.
-    is_chosen = last in _KNOWN["config_roles"]
+    is_chosen = (words(key) or ("",))[-1] in _KNOWN["config_roles"]
     return not any(
         built_in_name(str(name))
         and role_of(str(name)) == "score"
         and (_is_measured(value) or (isinstance(value, float) and not is_chosen))
         for name, value in child.items()
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _names_settings(key: str) -> bool:
+    first, last = (words(key) or ("",))[0], (words(key) or ("",))[-1]
+    subjects = (*_KNOWN["descriptions"], "dataset", "package")
+    describes = last in ("info", "stats") and first in subjects
+    return describes or last in _KNOWN["config_roles"] or last in _KNOWN["descriptions"]
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_p_value(name: object) -> bool:
+    return joined(str(name)) in ("p", "pvalue", "pval")
 
 
 def _is_measured(value: object) -> bool:
@@ -80,6 +86,8 @@ def is_breakdown(key: str, members: Mapping[str, Any]) -> bool:
 
 def centre_of(child: Mapping[Any, Any]) -> str | None:
     """The key of the central value, when an object is the statistics of one number."""
+    if child.keys().isdisjoint(CENTRES):
+        return None
     centre = next((key for key in CENTRES if as_measure(child.get(key))), None)
     others = (str(key) for key in child if key != centre)
     return None if any(built_in_name(key) for key in others) else centre

@@ -80,8 +80,13 @@ def records_under_header(document: Any) -> list[dict[str, Any]] | None:
 
 def grid_records(members: Mapping[str, Any], metric: str) -> list[dict[str, Any]] | None:
     """Rows from `{task: {method: 0.9}}` and the like, at any depth, where no key is a score's."""
-    found = list(_leaves(members, ()))
-    if not found or len({len(keys) for keys, _ in found}) > 1:
+    found: list[tuple[tuple[str, ...], Any]] = []
+    for keys, value in _leaves(members, ()):
+        is_score = role_of(keys[-1]) in METRIC_ROLES and not is_method(keys[-1]) if keys else False
+        if (found and len(keys) != len(found[0][0])) or (is_score and not _is_repeat(keys[-1])):
+            return None
+        found.append((keys, value))
+    if not found:
         return None
     levels = [set(level) for level in zip(*(keys for keys, _ in found), strict=True)]
     if (
@@ -89,7 +94,7 @@ def grid_records(members: Mapping[str, Any], metric: str) -> list[dict[str, Any]
         or len(levels[-1]) < 2
     ):
         return None
-    are_repeats = not any(take_fold(take_seed(key)[0])[0] for key in levels[-1])
+    are_repeats = all(map(_is_repeat, levels[-1]))
     named = [key for level in levels[: -1 if are_repeats else None] for key in level]
     if any(
         role_of(key) in (*METRIC_ROLES, "spread", "count") and not is_method(key) for key in named
@@ -107,6 +112,10 @@ def grid_records(members: Mapping[str, Any], metric: str) -> list[dict[str, Any]
     if not are_repeats and not is_named and any(role_of(key) != "unknown" for key in levels[-1]):
         return None
     return [dict(zip(key_names(len(keys)), keys, strict=True)) | {metric: v} for keys, v in found]
+
+
+def _is_repeat(key: str) -> bool:
+    return not take_fold(take_seed(key)[0])[0]
 
 
 def key_names(count: int) -> list[str]:

@@ -33,6 +33,7 @@ from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.model import Reading, Remark
 from hermes_nb.text import (
     can_be_read_whole,
+    decoded,
     have_same_bytes,
     is_binary,
     read_head,
@@ -45,6 +46,7 @@ _CONFIGS = (".yaml", ".yml", ".toml")
 _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
 _LINES = (*_TEXTS, "", ".jsonl", ".ndjson")
+READ_WHOLE = (".json", *_CONFIGS, *_TABLES)
 _MAYBE_PROSE = (".txt", "")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 # A rotated log, a backup or a download in progress: `train.log.1`, `a.json.tmp_7`.
@@ -97,6 +99,8 @@ def _twin(unit: Unit, path: str) -> Remark:
 
 def _read_file(unit: Unit) -> Reading:
     path, suffix = unit.key, naming.suffix_of(unit.key)
+    if unit.content is not None:
+        return _read_whole(decoded(unit.content), path, suffix)
     location = unit.path(path)
     if suffix == ".parquet":
         return _read_table(sheets.read_parquet(location), path)
@@ -108,7 +112,11 @@ def _read_file(unit: Unit) -> Reading:
         return _read_unsuffixed(location, path)
     if suffix in _LINES or (suffix == ".json" and _is_packed_json_lines(location, path)):
         return _read_lines(location, path)
-    text = _checked(read_text(location))
+    return _read_whole(read_text(location), path, suffix)
+
+
+def _read_whole(text: str, path: str, suffix: str) -> Reading:
+    _checked(text)
     if suffix in _TABLES:
         return _read_table(parse_table(text), path)
     if suffix == ".json":

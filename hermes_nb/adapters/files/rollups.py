@@ -19,7 +19,7 @@ from hermes_nb.metrics.labels import (
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.values import is_round, is_statistic
 from hermes_nb.metrics.words import leaf, words
-from hermes_nb.model import Reading, Remark, Run, setting_text
+from hermes_nb.model import Metric, Reading, Remark, Run, setting_text
 
 _Print = frozenset[tuple[str, float]]
 
@@ -33,8 +33,11 @@ def drop_rollups(runs: Sequence[Run]) -> Reading:
     if not tables:
         return Reading(runs)
     holders: dict[_Print, list[Run]] = defaultdict(list)
+    tabled = {mark for rows in tables.values() for row in rows for mark in _fingerprint(row)}
     for run in runs:
-        holders[_fingerprint(run)].append(run)
+        first = next((m for m in run.metrics if role_of(m.name) != "cost"), None)
+        if first is None or _mark(first) in tabled:
+            holders[_fingerprint(run)].append(run)
     dropped: dict[str, str] = {}
     for path in sorted(tables):
         if any(label_kind(key) == "families" for key, _ in tables[path][0].labels):
@@ -112,9 +115,11 @@ def drop_strays(runs: Sequence[Run]) -> Reading:
 
 def _fingerprint(run: Run) -> _Print:
     scores = [m for m in run.metrics if role_of(m.name) != "cost"] or run.metrics
-    return frozenset(
-        (leaf(m.name), round(m.value, 9) if m.value == m.value else -1.0) for m in scores
-    )
+    return frozenset(map(_mark, scores))
+
+
+def _mark(metric: Metric) -> tuple[str, float]:
+    return leaf(metric.name), round(metric.value, 9) if metric.value == metric.value else -1.0
 
 
 def _repeats(row: Run, other: Run) -> bool:

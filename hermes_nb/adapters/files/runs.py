@@ -113,10 +113,11 @@ def _own_name(path: str, metrics: tuple[Metric, ...]) -> str:
 
 def config_run(path: str, config: Config, header: str | None) -> Run:
     """Settings with no result yet. They are joined to their results, or stay `planned`."""
-    run = Run(name=naming.place_of(path).name, source_path=path, config=config, notes=header)
+    name = naming.place_of(path).name
+    run = Run(name=name, source_path=path, config=config, notes=header, status="planned")
     run = _with_bookkeeping(run)
     # A file that has no scores because its run failed, or is still going, says so.
-    return run if run.status in ("failed", "unfinished") else replace(run, status="planned")
+    return replace(run, status="planned") if run.status == "finished" else run
 
 
 @lru_cache(maxsize=1 << 14)
