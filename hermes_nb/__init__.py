@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hermes_nb.errors import LedgerError, UndeclaredDirection
 from hermes_nb.model import Metric, RunRecord
-from hermes_nb.notebook import accessor as _accessor  # noqa: F401  (registers `df.ledger`)
+from hermes_nb.notebook import registering as _registering  # noqa: F401  (adds `df.ledger`)
 
 if TYPE_CHECKING:
     from hermes_nb.ledger import Ledger

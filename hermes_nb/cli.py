@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from hermes_nb.commands.help import for_shell, program_help
 from hermes_nb.commands.keywords import keywords_of
@@ -17,9 +16,11 @@ from hermes_nb.commands.parsing import HELP_FLAGS, Call, parse
 from hermes_nb.commands.records import Argument, Command
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
-from hermes_nb.ledger import Ledger
-from hermes_nb.views.export import FORMATS, render
 
+if TYPE_CHECKING:  # help and mistakes are answered without pandas, which is slow to import
+    import pandas as pd
+
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
 _FORMAT = Argument("--format", f"One of {', '.join(FORMATS)}.", "F")
 _DB = Argument("--db", "The ledger; by default LEDGER_DB, else ~/.hermes/hermes.db.", "FILE")
 _MCP_HELP = "hermes-nb mcp [--db FILE]: serve the ledger to an MCP client, over stdio."
@@ -79,6 +80,11 @@ def _run(call: Call) -> int:
         raise LedgerError(f"{call.command.name} needs a notebook. Here, use runs compare FAMILY")
     if "--save" in call.command.flags and "save" not in call.keywords:
         raise LedgerError("A shell cannot show a plot. Add --save arms.png")
+    import pandas as pd
+
+    from hermes_nb.ledger import Ledger
+    from hermes_nb.views.export import render
+
     ledger = Ledger(call.keywords.pop("db", None))
     with redirect_stdout(sys.stderr):  # what a plug-in prints is no part of the output
         result = call.run(ledger)
@@ -119,4 +125,6 @@ def _serve(words: list[str]) -> None:
         from hermes_nb.mcp import build_server
     except ImportError:
         raise LedgerError("The MCP server needs its SDK: pip install 'mcp>=2,<3'") from None
+    from hermes_nb.ledger import Ledger
+
     build_server(Ledger(**options)).run("stdio")

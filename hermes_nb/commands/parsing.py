@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hermes_nb.commands.arguments import PROJECT
 from hermes_nb.commands.help import command_help, group_help
@@ -14,7 +14,9 @@ from hermes_nb.commands.keywords import keywords_of
 from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
-from hermes_nb.ledger import Ledger
+
+if TYPE_CHECKING:
+    from hermes_nb.ledger import Ledger
 
 HELP_FLAGS = ("--help", "-h")
 

@@ -71,3 +71,10 @@ class Group:
 
     def find(self, name: str) -> Command | None:
         return next((command for command in self.commands if command.name == name), None)
+
+
+class MethodsByName:
+    """Stands for a class that is slow to import: `Ledger.scan(ledger)` is `ledger.scan()`."""
+
+    def __getattr__(self, name: str) -> Callable[..., object]:
+        return lambda instance, **keywords: getattr(instance, name)(**keywords)

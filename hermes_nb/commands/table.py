@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hermes_nb.commands.arguments import (
     ALL,
@@ -20,9 +20,13 @@ from hermes_nb.commands.arguments import (
     WHERE,
 )
 from hermes_nb.commands.keywords import keywords_of
-from hermes_nb.commands.records import Argument, Command, Group
+from hermes_nb.commands.records import Argument, Command, Group, MethodsByName
 from hermes_nb.errors import LedgerError
-from hermes_nb.ledger import Ledger
+
+if TYPE_CHECKING:
+    from hermes_nb.ledger import Ledger
+else:
+    Ledger = MethodsByName()  # help needs this table, and not pandas
 
 
 def _plot(

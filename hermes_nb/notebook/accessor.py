@@ -31,7 +31,6 @@ def _names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 
-@pd.api.extensions.register_dataframe_accessor("ledger")
 class LedgerAccessor:
     """On a comparison, these describe it. On a frame of runs, they rank it first."""
 
