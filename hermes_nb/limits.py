@@ -49,6 +49,7 @@ METRICS = Limit("LEDGER_MAX_METRICS", 20_000, "metrics in one run")
 ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
 SETTINGS = Limit("LEDGER_MAX_SHARED_SETTINGS", 5_000_000, "settings that one file's runs share")
 ARRAY_VALUES = Limit("LEDGER_MAX_ARRAY_VALUES", 2_000_000, "scores in one NumPy file")
+WRITEUP_MB = Limit("LEDGER_MAX_WRITEUP_MB", 2, "MB for a Markdown or LaTeX file")
 COUNTED_MB = Limit("LEDGER_MAX_COUNTED_MB", 256, "MB of text that is counted without --hash")
 LIMITS = (
     FILE_MB,
@@ -60,6 +61,7 @@ LIMITS = (
     ROWS,
     SETTINGS,
     ARRAY_VALUES,
+    WRITEUP_MB,
     COUNTED_MB,
 )
 

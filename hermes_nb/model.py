@@ -183,6 +183,10 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     units: dict[str, str] = {}  # by metric, where the file wrote one beside the value
     reasons: dict[str, str] = {}  # why a key got its role, where its name alone did not decide
 
+    is_reported: bool = False  # a write-up or a notebook shows it, so it may repeat other runs
+    is_printed: bool = False  # of those: a notebook's own log, and no table
+    place: str = ""  # of those: its line or its cells
+    written_as: str = ""  # the row that stands for it in a write-up's table
     item_axis: str = ""  # what its samples run over, where its file names that
     template: tuple[tuple[str, str], ...] = ()  # the variables of the script that wrote its path
 

@@ -18,9 +18,6 @@ Label: TypeAlias = dict[str, Any]
 
 # The formats that docs/reading.md does not list as read, with the suffixes of their files.
 UNREAD = {
-    "markdown": (".md",),
-    "notebook": (".ipynb",),
-    "latex": (".tex",),
     "pickle": (".pkl", ".pickle", ".pt", ".pth", ".joblib"),
     "other": (".html", ".mat", ".h5", ".pdf", ".png", ".xls", ".ods", ".rst", ".docx", ".py"),
 }

@@ -12,12 +12,13 @@ from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
 from hermes_nb.adapters.files.lone_keys import with_keys_read_alike
 from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
+from hermes_nb.adapters.reported import REPORTED, stack_files
 from hermes_nb.adapters.trackers import HARNESSES, TRACKERS, join_records, slurm
 from hermes_nb.adapters.trackers.timings import name_retimed
 from hermes_nb.metrics.siblings import decide_roles, name_units
 from hermes_nb.model import Reading, Run, replace
 
-ADAPTERS = (*TRACKERS, *HARNESSES, slurm.ADAPTER, FILES)
+ADAPTERS = (*TRACKERS, *HARNESSES, slurm.ADAPTER, *REPORTED, FILES)
 
 _PLAIN = {adapter.name for adapter in (*HARNESSES, FILES)}
 _TRACKED = {adapter.name for adapter in TRACKERS}
@@ -25,7 +26,8 @@ _TRACKED = {adapter.name for adapter in TRACKERS}
 
 def assemble(runs: Sequence[Run]) -> Reading:
     """One project's runs, each execution once and under a name of its own."""
-    originals = drop_copies(slurm.mark_ended(runs))
+    reported = stack_files([run for run in runs if run.is_reported])
+    originals = drop_copies(slurm.mark_ended([run for run in runs if not run.is_reported]))
     runs = originals.runs
     plain = sorted((run for run in runs if run.adapter in _PLAIN), key=lambda run: run.source_path)
     tracked = join_records([run for run in runs if run.adapter in _TRACKED])
@@ -36,7 +38,8 @@ def assemble(runs: Sequence[Run]) -> Reading:
     for step in (*steps, place_evaluations):
         reading = step(kept.runs)
         kept = Reading(reading.runs, [*kept.remarks, *reading.remarks])
-    return Reading(_uniquely_named([*name_retimed(plugged), *tracked, *kept.runs]), kept.remarks)
+    named = _uniquely_named([*name_retimed(plugged), *tracked, *kept.runs, *reported.runs])
+    return Reading(named, [*kept.remarks, *reported.remarks])
 
 
 def _uniquely_named(runs: list[Run]) -> list[Run]:

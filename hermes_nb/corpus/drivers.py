@@ -36,7 +36,10 @@ def link_drivers(root: str, scripts: Sequence[str], runs: Sequence[Run]) -> list
     are there now. Any other is inferred.
     """
     drivers = _Drivers(root, scripts)
-    return [drivers.linked(run) if scripts or run.corpus_facts else run for run in runs]
+    return [
+        drivers.linked(run) if (scripts or run.corpus_facts) and not run.is_reported else run
+        for run in runs
+    ]
 
 
 class _Drivers:

@@ -81,7 +81,9 @@ def _table(shown: Any, typed: Any) -> Table:
         if any(value not in (None, "") for value in values):
             rows.append(list(map(_text, values)))
     width = max(map(len, rows), default=0)
-    table = table_from_cells([row + [""] * (width - len(row)) for row in rows])
+    cells = [row + [""] * (width - len(row)) for row in rows]
+    table = table_from_cells(cells)
+    table.cells = cells
     if computed and all(value is None for value in computed):
         table.faults.append("its formulas have no values yet; open it in a spreadsheet and save it")
     return table

@@ -34,6 +34,7 @@ class Table:
     has_header: bool = True
     faults: list[str] = field(default_factory=list)  # what was left out, and why
     nones: dict[str, list[int]] = field(default_factory=dict)  # by column, the rows that say `None`
+    cells: list[list[str]] = field(default_factory=list)  # of a sheet, with its titles and header
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -101,7 +102,7 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
             name = name or f"column {place + 1}"
             name = f"{name} ({place + 1})" if name in columns else name
             texts = [cell.strip() or None for cell in column] if is_version(name) else None
-            columns[name] = texts or _typed_column(column, decimal_comma)
+            columns[name] = texts or typed_column(column, decimal_comma)
             if not _NONES.isdisjoint(column):
                 nones[name] = [
                     row
@@ -165,7 +166,7 @@ def _has_decimal_commas(columns: Sequence[Sequence[str]], delimiter: str) -> boo
     return bool(certain) or (delimiter == ";" and not point)
 
 
-def _typed_column(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
+def typed_column(cells: Sequence[str], decimal_comma: bool = False) -> list[Any]:
     if not decimal_comma and len(cells) > 50 and "_" not in "".join(cells):
         try:
             return [float(cell) if cell else None for cell in cells]

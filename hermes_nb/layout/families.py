@@ -22,7 +22,7 @@ from hermes_nb.metrics.labels import (
 )
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, joined
-from hermes_nb.model import fold_name
+from hermes_nb.model import Run, fold_name
 
 _MAYBE_STUDY = (
     "experiment",
@@ -52,13 +52,17 @@ def find_families(members: Sequence[Member], project: str) -> list[Family]:
     for family in found:
         _name(family, project)
     named = [
-        Family(
-            group, (), name=group[0].run.family or "", basis=f"as {group[0].run.adapter} records it"
-        )
+        Family(group, (), name=group[0].run.family or "", basis=_stated_by(group[0].run))
         for group in stated.values()
     ]
     _tell_apart(found, {fold_name(family.name) for family in named})
     return named + found
+
+
+def _stated_by(run: Run) -> str:
+    if not run.is_reported:
+        return f"as {run.adapter} records it"
+    return "printed by notebook cells" if run.is_printed else f"reported at {run.place}"
 
 
 def _on_shelf(members: list[Member], home: tuple[str, ...], is_table: bool) -> list[Family]:

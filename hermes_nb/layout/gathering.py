@@ -15,8 +15,13 @@ def gather(runs: Sequence[Run], wanted: str) -> list[Run]:
     """The runs that fit in the most literal way in which any do."""
     for fits in _readings(wanted) if wanted.strip() else ():
         if found := [run for run in runs if fits(run)]:
-            return found
+            return first_hand(found)
     return []
+
+
+def first_hand(runs: list[Run]) -> list[Run]:
+    """The runs without those that are only reported, unless all are."""
+    return [run for run in runs if not run.is_reported] or runs
 
 
 def _readings(wanted: str) -> Iterator[Callable[[Run], bool]]:

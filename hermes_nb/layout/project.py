@@ -8,6 +8,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.choice import choose
 from hermes_nb.layout.families import find_families
+from hermes_nb.layout.gathering import first_hand
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import members_of
 from hermes_nb.layout.pinning import needs_files, pins_from, regroup
@@ -20,7 +21,9 @@ from hermes_nb.settings import FamilyDeclaration
 
 def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclaration]) -> Reading:
     """The runs in the order of their names, with a remark on each declaration that fits none."""
-    runs = sorted(runs, key=lambda run: run.name)
+    ordered = sorted(runs, key=lambda run: run.name)
+    runs = [run for run in ordered if not run.is_reported]
+    reported = _inferred([run for run in ordered if run.is_reported], project)
     is_loose = [run.status == "planned" and run.family is None for run in runs]
     placed = _inferred(
         [run for run, loose in zip(runs, is_loose, strict=True) if not loose], project
@@ -28,14 +31,14 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
     adopted, left = adopt_planned(
         [run for run, loose in zip(runs, is_loose, strict=True) if loose], placed
     )
-    by_name = {run.name: run for run in (*placed, *adopted, *_inferred(left, project))}
+    by_name = {run.name: run for run in (*placed, *adopted, *_inferred(left, project), *reported)}
     remarks = []
     for name, declared in families.items():
         try:
             by_name |= {run.name: run for run in _as_declared(by_name, name, declared)}
         except LedgerError as error:
             remarks.append(Remark(declared.source, f"[family.{name}]: {error}"))
-    return Reading([by_name[run.name] for run in runs], remarks)
+    return Reading([by_name[run.name] for run in ordered], remarks)
 
 
 def declared_pins(declared: FamilyDeclaration) -> Pins:
@@ -56,7 +59,7 @@ def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
 
 def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration) -> list[Run]:
     if declared.pattern:
-        fitting = patterns.fitting(list(runs.values()), declared.pattern)
+        fitting = first_hand(patterns.fitting(list(runs.values()), declared.pattern))
         chosen = [replace(run, family=name) for run in fitting]
         if not chosen:
             raise LedgerError(f"no run's path fits {declared.pattern!r}.")

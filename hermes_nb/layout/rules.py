@@ -194,6 +194,18 @@ def vaguely_called_data(axis: Axis, evidence: Evidence) -> bool:
     return is_called and not lists_ablations(axis, evidence)
 
 
+def rows_of_a_table(axis: Axis, evidence: Evidence) -> bool:
+    """Whether the rows of a write-up's table part the runs as the axis does."""
+    rows = [member.run.written_as for member in evidence.grid.members]
+
+    def follows_rows(each: Axis) -> bool:
+        pairs = {(row, level) for row, level in zip(rows, each.values, strict=True) if row}
+        return len({level for _, level in pairs}) > 1 and len(pairs) == len(set(rows) - {""})
+
+    known = (other for other in evidence.others(axis) if evidence.leaning(other) == "arm")
+    return any(rows) and follows_rows(axis) and all(map(follows_rows, known))
+
+
 def own_data(axis: Axis, evidence: Evidence) -> bool:
     """Runs that differ only in their data are arms, for the corpus guard to speak about."""
     grid = evidence.grid
@@ -405,6 +417,7 @@ RULES = (
     Rule(beside_a_method_column, "condition", 6, "context", "each table lists the same methods"),
     Rule(could_count_repeats, "seed", 2, "context", "it could count repeats"),
     Rule(only_axis_left, "arm", 4, "context", "the data is held, and this is what is left"),
+    Rule(rows_of_a_table, "arm", 4, "context", "a write-up's table has a row for each level"),
     Rule(grid_of_numbers, "arm", 3, "context", "only numbers vary, as in a sweep"),
     Rule(words_among_numbers, "arm", 1.5, "context", "it has names, and the rest are numbers"),
     Rule(anything_may_be_an_arm, "arm", 0.25, "context", "it tells the runs apart"),

@@ -104,6 +104,7 @@ def _shared_problems(store: Store, projects: Sequence[Project]) -> list[tuple[st
 def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
     catalog.refresh(catalog.projects(project))
     projects = catalog.projects(project)
+    found = [(each, *pair) for each in projects for pair in _family_metrics(catalog.store, each)]
     rows = [
         {
             "project": each.name,
@@ -115,8 +116,7 @@ def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
             "metric": metric,
             "grouping": summary.rule,
         }
-        for each in projects
-        for summary, metric in _family_metrics(catalog.store, each)
+        for each, summary, metric in sorted(found, key=lambda row: row[1].standing)
     ]
     return table(
         rows,

@@ -131,7 +131,7 @@ class Neighbours:
 
     @cached_property
     def _taken(self) -> set[str]:
-        names = {naming.place_of(run.source_path).name for run in self._runs if run.metrics}
+        names = {naming.place_of(run.source_path).name for run in self._runs if _is_own(run)}
         return names | {run.home for run in self._runs if run.home}
 
     @cached_property
@@ -139,7 +139,7 @@ class Neighbours:
         """Each folder from a family's sources up to the one that holds them all."""
         families: dict[str | None, list[Run]] = {}
         for run in self._runs:
-            if run.metrics and not posixpath.isabs(run.source_path):
+            if _is_own(run) and not posixpath.isabs(run.source_path):
                 families.setdefault(run.family, []).append(run)
         folders: dict[str, _Folder] = {}
         for runs in families.values():
@@ -156,6 +156,11 @@ class Neighbours:
                     if (entry := path) == top:
                         break
         return folders
+
+
+def _is_own(run: Run) -> bool:
+    """Whether it has scores in files of its own, beside which a rival could lie."""
+    return bool(run.metrics) and not run.is_reported
 
 
 def _upwards(folder: str) -> Iterator[str]:

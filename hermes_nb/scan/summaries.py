@@ -42,6 +42,7 @@ def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -
         settings=tuple(sorted(set().union(*(run.config for run in runs)))),
         default_metric=default_metric(arms.values(), directions),
         rule=runs[0].rule,
+        is_reported=runs[0].is_reported,
     )
 
 

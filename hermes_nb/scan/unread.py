@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.reader import NO_SUFFIX_NO_TEXT, SUFFIXES, passed_over
+from hermes_nb.adapters.reported import NOTHING_SHOWN
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import load_json
 from hermes_nb.formats.file_names import suffix_of, unpacked
@@ -35,8 +36,8 @@ _REASONS = {
     "numpy": "its name does not say that it holds scores; if so, name it as in wide_accuracy.npy",
     "spreadsheet": "of spreadsheets only .xlsx is read; save it as .xlsx or CSV",
     "database": f"it is no known tracker's database; {_RESAVE}",
-    "notebook": "its outputs show scores, and outputs are not read; save them as JSON or CSV",
-    "writeup": "it shows scores, and write-ups are not read; save them as JSON or CSV",
+    "notebook": "its outputs mention scores, but not as name: value or in a table with a header",
+    "writeup": "it mentions scores, and only Markdown and LaTeX tables of several rows are read",
     "misnamed": "it shows scores, but is hidden or named like something else; rename it",
     "unknown": "no reader knows its suffix; if it holds results, name it .json, .csv or .log",
     "binary": f"{NO_SUFFIX_NO_TEXT}; {_RESAVE}",
@@ -65,6 +66,7 @@ def survey_unread(
         if remark.is_problem and is_there and remark.path not in sources:
             neighbours.add(remark.path, "folder" if not suffix_of(remark.path) else "failed")
     binary = {remark.path for remark in made.remarks if remark.reason == NO_SUFFIX_NO_TEXT}
+    claimed = set(claimed) - {r.path for r in made.remarks if r.reason == NOTHING_SHOWN}
     # A write-up repeats results that are there. At a workspace's top, it repeats the projects'.
     has_runs = project.root == project.workspace or any(run.metrics for run in made.runs)
     sifter = _Sifter(project.root, neighbours, has_runs)

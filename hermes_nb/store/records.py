@@ -62,6 +62,12 @@ class FamilySummary(Struct, frozen=True):
     settings: tuple[str, ...] = ()
     default_metric: str | None = None
     rule: str = ""
+    is_reported: bool = False  # its numbers are a write-up's or a notebook's
+
+    @property
+    def standing(self) -> int:
+        """Its place in a list, before any other order: reported numbers come after runs."""
+        return int(self.is_reported)
 
 
 class CachedReading(Struct, frozen=True, array_like=True, gc=False):

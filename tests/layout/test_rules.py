@@ -56,6 +56,10 @@ def reordering(level, arm):
 
 
 CASES = {
+    "rows_of_a_table": (
+        [replace(run, written_as=run.name.split("/")[0]) for run in folders(OWN, "p q")],
+        [replace(run, written_as=run.name.split("/")[1]) for run in folders(OWN, "p q")],
+    ),
     "recorded_as_arm": (stating("arm", folders(OWN)), folders(OWN)),
     "recorded_as_condition": (stating("condition", folders(OWN)), stating("arm", folders(OWN))),
     "called_a_method": (columns(method=OWN), columns(name=OWN)),

@@ -139,13 +139,13 @@ def test_code_figures_weights_and_datasets_are_no_problems(scan):
     assert judged(ledger) == ("clear", [])
 
 
-def test_scores_that_only_a_notebook_or_a_write_up_shows_are_a_problem(scan):
+def test_scores_that_a_notebook_or_a_write_up_only_mentions_are_a_problem(scan):
     def notebook(source, printed):
         return json.dumps({"cells": [{"source": [source], "outputs": [{"text": [printed]}]}]})
 
     ledger = scan(
         {
-            "train.ipynb": notebook("fit()", "accuracy: 0.93"),
+            "train.ipynb": notebook("fit()", "The accuracy came to about 0.93 in the end"),
             "look.ipynb": notebook("%runs compare x", "accuracy: 0.93"),
             "shapes.ipynb": notebook("x.shape", "(3, 4)"),
             "README.md": "| model | accuracy |\n|---|---|\n| a | 0.93 |",

@@ -39,6 +39,8 @@ class Entry:
     step: float | None = None
     step_axis: str = ""
     item_axis: str = ""
+    place: str = ""  # in a write-up or a notebook
+    row: str = ""  # the name of its row in a written table
 
     def add_metric(self, metric: Metric) -> None:
         """Keep a metric. A stated value and a curve of one name are one metric if they agree."""

@@ -107,7 +107,7 @@ def _read_file(unit: Unit) -> Reading:
     if suffix in ARRAYS:
         return _reading(path, *read_array_file(location, path))
     if suffix == ".xlsx":
-        return _read_workbook(location, path)
+        return read_sheets(sheets.read_workbook(location), path)
     if not suffix:
         return _read_unsuffixed(location, path)
     if suffix in _LINES or (suffix == ".json" and _is_packed_json_lines(location, path)):
@@ -256,9 +256,9 @@ def _read_table(table: Table, path: str) -> Reading:
     return _reading(path, *read_delimited(table, path))
 
 
-def _read_workbook(location: str, path: str) -> Reading:
+def read_sheets(tables: dict[str, Table], path: str) -> Reading:
     entries, faults = [], []
-    read = {name: read_delimited(t, path) for name, t in sheets.read_workbook(location).items()}
+    read = {name: read_delimited(t, path) for name, t in tables.items()}
     has_several = sum(any(entry.metrics for entry in found) for found, _ in read.values()) > 1
     for sheet, (found, left_out) in read.items():
         if not any(entry.metrics or entry.unnamed for entry in found):

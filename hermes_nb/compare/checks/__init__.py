@@ -16,6 +16,7 @@ from hermes_nb.compare.checks import (
     values,
 )
 from hermes_nb.compare.checks.histories import history_replaced
+from hermes_nb.compare.checks.reported import reported_numbers
 from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
@@ -31,6 +32,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "scale_mismatch": scoring.scale_mismatch,
     "mixed_checkpoints": scoring.mixed_checkpoints,
     "mixed_readings": scoring.mixed_readings,
+    "reported_numbers": reported_numbers,
     "stale_source": runs.stale_source,
     "seed_not_varied": duplicates.seed_not_varied,
     "unread_files": unread_files,

@@ -1,0 +1,26 @@
+"""A Markdown file, a LaTeX file or a notebook, by its suffix."""
+
+from __future__ import annotations
+
+import os
+
+from hermes_nb.formats.written.latex import latex_tables
+from hermes_nb.formats.written.markdown import could_have_tables, markdown_tables
+from hermes_nb.formats.written.notebooks import Document, parse_notebook
+from hermes_nb.limits import WRITEUP_MB
+from hermes_nb.text import read_text
+
+MARKDOWN = (".md", ".markdown")
+LATEX = (".tex",)
+
+
+def read_document(path: str | os.PathLike[str]) -> Document:
+    """Any other suffix is taken for Markdown. Raises `Unreadable` or `OSError`."""
+    name = os.fspath(path).lower()
+    if name.endswith(".ipynb"):
+        return parse_notebook(read_text(path))
+    WRITEUP_MB.check(os.path.getsize(path) / 1e6)
+    text = read_text(path)
+    if name.endswith(LATEX):
+        return Document(latex_tables(text))
+    return Document(markdown_tables(text) if could_have_tables(text) else [])
