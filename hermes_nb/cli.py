@@ -96,7 +96,7 @@ def _run(call: Call) -> int:
 
 
 def _status(command: Command, frame: pd.DataFrame) -> int:
-    results = frame["result"] if command.failures else ()
+    results = frame["result"].drop(frame.attrs.get("advisory", [])) if command.failures else ()
     failed = Counter(result for result in results if result in command.failures)
     if not failed:
         return 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 from weakref import WeakSet
@@ -17,7 +17,7 @@ from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
 from hermes_nb.queries import directions, ignoring, listings
 from hermes_nb.queries.catalog import Catalog
-from hermes_nb.queries.checkouts import project_for_note
+from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
@@ -210,9 +210,19 @@ class Ledger:
         self._explorers.add(explorer)
         return explorer
 
-    def check(self, path: _Path) -> pd.DataFrame:
-        """Hold the claims in a Markdown file or notebook against the runs. One row per claim."""
+    def check(self, path: _Path, *, tables: bool = False) -> pd.DataFrame:
+        """Hold the claims in a Markdown file, notebook or `.tex` file against the runs.
+
+        One row per claim: `location, run, metric, claimed, recorded, result, note`. With `tables`,
+        also one per number in the file's tables, which need no annotation. Its `recorded` is in
+        the table's unit, and its `note` says how it was derived and from which files.
+        """
         catalog = self._catalog()
+
+        def compare_arms(project: str, family: str, metric: str, arms: Set[str]) -> Comparison:
+            others = sorted(set(catalog.names("arm", project, family)) - arms)
+            return self._comparison(Question(family, metric, exclude=others, project=project))
+
         records = claims.Records(
             project=lambda name: project_for_note(catalog, path, name).name,
             runs=catalog.runs_and_departed,
@@ -220,8 +230,14 @@ class Ledger:
                 Question(family, metric, project=project)
             ),
             details=lambda runs: with_details(self._store, runs),
+            compare_arms=compare_arms,
         )
-        return frames.claims_frame(claims.check(path, records))
+        stated = claims.check(path, records)
+        if not tables:
+            return frames.claims_frame(stated)
+        projects = [project.name for project in projects_for_tables(catalog, path)]
+        cells = claims.check_tables(Path(path).expanduser(), projects, records)
+        return frames.claims_frame(stated, cells, projects)
 
     def directions(self, metric: str | None = None) -> pd.DataFrame:
         """Whether lower or higher is better for each metric, and what says so."""

@@ -88,7 +88,7 @@ class Metric(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     origin: Origin | None = None  # set by the scan when there is a curve or there are samples
     curve: Curve | None = None  # never stored
     samples: Samples | None = None  # never stored
-    is_headline: bool = False  # its tool reports it as the result
+    is_headline: bool = False  # its tool, or a write-up, reports it as the result
     history: History | None = None  # why its curve is not all that was logged
     last_step: float | None = None  # where the curve of a kept value ends
     step_axis: str | None = None  # what its steps count, when that is not the run's `step_axis`
@@ -186,6 +186,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_reported: bool = False  # a write-up or a notebook shows it, so it may repeat other runs
     is_printed: bool = False  # of those: a notebook's own log, and no table
     place: str = ""  # of those: its line or its cells
+    written_in: str = ""  # the write-up that has a table of its family
     written_as: str = ""  # the row that stands for it in a write-up's table
     item_axis: str = ""  # what its samples run over, where its file names that
     template: tuple[tuple[str, str], ...] = ()  # the variables of the script that wrote its path

@@ -3,5 +3,6 @@
 from hermes_nb.claims.judging import Claim, Records, check, targets_in
 from hermes_nb.claims.matching import Ambiguous
 from hermes_nb.claims.reading import FORM
+from hermes_nb.claims.tables import check_tables
 
-__all__ = ["FORM", "Ambiguous", "Claim", "Records", "check", "targets_in"]
+__all__ = ["FORM", "Ambiguous", "Claim", "Records", "check", "check_tables", "targets_in"]

@@ -48,6 +48,7 @@ class Records:
     runs: Callable[[str], Sequence[Run]]  # of a project
     compare: Callable[[str, str, str], Comparison]  # by project, family and metric
     details: Callable[[Sequence[Run]], Sequence[Run]]  # the same runs, with their curves
+    compare_arms: Callable[[str, str, str, frozenset[str]], Comparison]  # of only these arms
 
 
 def check(path: str | os.PathLike[str], records: Records) -> list[Claim]:

@@ -1,4 +1,4 @@
-"""The `<!-- claim: ... -->` comments of a Markdown file or a notebook."""
+"""The `<!-- claim: ... -->` comments of a Markdown file or a notebook, and LaTeX's `% claim:`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from hermes_nb.errors import LedgerError, Unreadable
 from hermes_nb.formats.documents import parse_json
 from hermes_nb.formats.numbers import NUMBER
+from hermes_nb.formats.written.latex import COMMENT, VERBATIM, blanked
 from hermes_nb.text import read_text
 
 FORM = "<!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"
@@ -23,6 +24,7 @@ _FENCED = r"^[ \t>]*(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)^[ \t>]*(?P=fence)[`~
 _IN_BACKTICKS = r"(?<![`\\])(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)"
 # Without its colon it is still a claim, if PROJECT/ follows. An open one ends at the next.
 _CLAIM = r"<!--+\s*claim(?:\s*:|\s+(?=\S+/))(?P<body>(?s:(?!<!--|-->).)*)(?P<end>-->)?"
+_LATEX_CLAIM = re.compile(r"[%\s]*claim(?:\s*:|\s+(?=\S+/))(?P<body>.*)", re.IGNORECASE)
 # Code is matched too, and dropped: a claim that is shown as code is an example.
 _CODE_OR_CLAIM = re.compile(f"{_FENCED}|{_IN_BACKTICKS}|{_CLAIM}", re.MULTILINE | re.IGNORECASE)
 
@@ -53,6 +55,8 @@ class Statement:
 def find_comments(path: Path) -> Iterator[Comment]:
     for place, text in _markdown(path):
         text, line, counted = text.replace("\r\n", "\n"), 1, 0
+        if path.suffix.lower() == ".tex":
+            yield from _latex_comments(place, text)
         for found in _CODE_OR_CLAIM.finditer(text):
             if found["body"] is not None:
                 line += text.count("\n", counted, found.start())
@@ -60,11 +64,17 @@ def find_comments(path: Path) -> Iterator[Comment]:
                 yield Comment(f"{place}:{line}", found["body"], bool(found["end"]))
 
 
+def _latex_comments(place: str, text: str) -> Iterator[Comment]:
+    for number, line in enumerate(blanked(VERBATIM, text).split("\n"), 1):
+        if (comment := COMMENT.search(line)) and (found := _LATEX_CLAIM.match(comment[2])):
+            yield Comment(f"{place}:{number}", found["body"], is_closed=True)
+
+
 def _markdown(path: Path) -> list[tuple[str, str]]:
     """The file's text, or each Markdown cell's, with the name of the place."""
     if not path.is_file():
         what = "is a folder" if path.is_dir() else "does not exist"
-        raise LedgerError(f"{path} {what}. Name a Markdown file or a notebook.")
+        raise LedgerError(f"{path} {what}. Name a Markdown file, a notebook or a .tex file.")
     try:
         text = read_text(path)
         if path.suffix.lower() != ".ipynb":

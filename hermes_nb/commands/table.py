@@ -174,13 +174,19 @@ _RUNS = (
     ),
     Command(
         "check",
-        "Check the claims in a Markdown file or notebook against the runs.",
+        "Check the claims or the tables of a write-up against the runs.",
         Ledger.check,
         (
-            Argument("FILE", "A .md or .ipynb file.", keyword="path", required=True, names="path"),
+            Argument(
+                "FILE", "A .md, .ipynb or .tex file.", keyword="path", required=True, names="path"
+            ),
+            Argument("--tables", "Also check each number in its tables, with no annotation."),
             ALL,
         ),
-        {"INDEX.md": "Check each <!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->"},
+        {
+            "INDEX.md": "Check each <!-- claim: PROJECT/RUN metric=NAME value=NUMBER -->",
+            "README.md --tables": "Find the numbers that have gone stale",
+        },
         failures=("contradicted", "unsupported", "ambiguous", "malformed"),
     ),
     Command(

@@ -8,6 +8,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.choice import choose
 from hermes_nb.layout.families import find_families
+from hermes_nb.layout.folders import Family
 from hermes_nb.layout.gathering import first_hand
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import members_of
@@ -15,6 +16,7 @@ from hermes_nb.layout.pinning import needs_files, pins_from, regroup
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.planned import adopt_planned
 from hermes_nb.layout.summaries import set_means_aside, with_summaries_attached
+from hermes_nb.layout.written_up import mentions
 from hermes_nb.model import Pins, Reading, Remark, Run, fold_name, replace
 from hermes_nb.settings import FamilyDeclaration
 
@@ -26,7 +28,7 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
     reported = _inferred([run for run in ordered if run.is_reported], project)
     is_loose = [run.status == "planned" and run.family is None for run in runs]
     placed = _inferred(
-        [run for run, loose in zip(runs, is_loose, strict=True) if not loose], project
+        [run for run, loose in zip(runs, is_loose, strict=True) if not loose], project, reported
     )
     adopted, left = adopt_planned(
         [run for run, loose in zip(runs, is_loose, strict=True) if loose], placed
@@ -45,16 +47,26 @@ def declared_pins(declared: FamilyDeclaration) -> Pins:
     return pins_from(declared.roles, by=declared.by, per=declared.per, pattern=declared.pattern)
 
 
-def _inferred(runs: Sequence[Run], project: str) -> list[Run]:
-    placed = []
-    for family in find_families(members_of(runs), project):
-        alike = series.read_alike([member.run for member in family.members])
-        for member, run in zip(family.members, alike, strict=True):
-            member.run = run
-        layout = choose(Grid(family.members), {})
-        layout.doubts += series.doubts(alike)
-        placed.append(set_means_aside(place(layout, Pins(), family.name, family.basis)))
+def _inferred(runs: Sequence[Run], project: str, reported: Sequence[Run] = ()) -> list[Run]:
+    """A family that one of the `reported` tables sums up is laid out again, in its light."""
+    families = find_families(members_of(runs), project)
+    placed = list(map(_laid_out, families))
+    written = mentions([run for each in placed for run in each], reported) if reported else {}
+    for at, family in enumerate(families):
+        if mention := written.get(family.name):
+            for member in family.members:
+                member.run = mention.on(member.run)
+            placed[at] = _laid_out(family)
     return with_summaries_attached(placed)
+
+
+def _laid_out(family: Family) -> list[Run]:
+    alike = series.read_alike([member.run for member in family.members])
+    for member, run in zip(family.members, alike, strict=True):
+        member.run = run
+    layout = choose(Grid(family.members), {})
+    layout.doubts += series.doubts(alike)
+    return set_means_aside(place(layout, Pins(), family.name, family.basis))
 
 
 def _as_declared(runs: Mapping[str, Run], name: str, declared: FamilyDeclaration) -> list[Run]:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hermes_nb.claims import Ambiguous, targets_in
-from hermes_nb.errors import listing
+from hermes_nb.errors import LedgerError, listing
 from hermes_nb.masking import real_path
 from hermes_nb.model import fold_name
-from hermes_nb.queries.catalog import Catalog
+from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.scan.pipeline import Pipeline
-from hermes_nb.scan.projects import folder_id, is_project, names_of
+from hermes_nb.scan.projects import folder_id, holder, is_project, names_of
 from hermes_nb.scan.scanner import scan_projects
 from hermes_nb.store.records import Project
 
@@ -36,6 +36,27 @@ def project_for_note(catalog: Catalog, note: str | os.PathLike[str], name: str) 
     return _nearest(catalog, path.resolve(), name, named)
 
 
+def projects_for_tables(catalog: Catalog, note: str | os.PathLike[str]) -> list[Project]:
+    """What a note's tables are about: its own project, scanned now if need be, else all in view."""
+    known = catalog.store.projects()
+    by_root = {project.root: project for project in known}
+    path = Path(os.path.abspath(os.path.expanduser(note)))
+    for folder in dict.fromkeys(map(os.path.realpath, (*path.parents, *path.resolve().parents))):
+        if inside := [project for project in known if project.workspace == folder]:
+            return inside
+        if folder in by_root:
+            return [by_root[folder]]
+        if holder(folder, known):
+            continue
+        if is_project(folder) or any(_shares_a_result(catalog, each, folder) for each in known):
+            if not Pipeline(catalog.store).run(Project("", folder)).has_own_runs:
+                break  # a paper in a repository of its own
+            return scan_projects(Pipeline(catalog.store), [Project("", folder)])
+    if not (projects := catalog.in_view()):
+        raise LedgerError(f"{note} is in no project with results. {NOTHING_SCANNED}")
+    return list(projects)
+
+
 def _answers_to(project: Project, name: str) -> bool:
     names = (project.name, os.path.basename(project.root), *project.aliases)
     return fold_name(name) in map(fold_name, names)
@@ -50,9 +71,7 @@ def _is_copy(catalog: Catalog, root: str, note: Path, name: str, named: Sequence
         return False  # a package in the project, say
     if is_namesake:
         holds_original = any(Path(project.root).is_relative_to(root) for project in named)
-        return (
-            not holds_original and Pipeline(catalog.store).run(Project("", root)).project.runs > 0
-        )
+        return not holds_original and Pipeline(catalog.store).run(Project("", root)).has_own_runs
     return any(
         _had_the_note(project, root, note) and _shares_a_result(catalog, project, root)
         for project in named
@@ -68,7 +87,7 @@ def _had_the_note(project: Project, root: str, note: Path) -> bool:
 
 
 def _shares_a_result(catalog: Catalog, project: Project, root: str) -> bool:
-    paths = {run.source_path for run in catalog.store.runs(project)}
+    paths = {run.source_path for run in catalog.store.runs(project) if not run.is_reported}
     return any(os.path.exists(os.path.join(root, real_path(root, path))) for path in paths)
 
 

@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from hermes_nb import corpus, layout, settings
 from hermes_nb.adapters import registry
+from hermes_nb.adapters.reported import WRITEUP
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import current_limits, fixed_limits
 from hermes_nb.masking import masked_remark
@@ -39,6 +40,11 @@ class Update:
     project: Project  # nameless if it is new: names are given when it is written
     contents: Contents | None = None  # None when its rows stay
     stale: str | None = None  # why they stay although they may be out of date
+
+    @property
+    def has_own_runs(self) -> bool:
+        """Whether it has more than the tables of write-ups."""
+        return bool(self.contents and any(run.adapter != WRITEUP for run in self.contents.runs))
 
     @property
     def is_change(self) -> bool:

@@ -43,6 +43,7 @@ def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -
         default_metric=default_metric(arms.values(), directions),
         rule=runs[0].rule,
         is_reported=runs[0].is_reported,
+        written_in=max(run.written_in for run in runs),
     )
 
 

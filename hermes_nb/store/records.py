@@ -63,11 +63,12 @@ class FamilySummary(Struct, frozen=True):
     default_metric: str | None = None
     rule: str = ""
     is_reported: bool = False  # its numbers are a write-up's or a notebook's
+    written_in: str = ""  # the write-up whose table sums it up, and chose its default metric
 
     @property
     def standing(self) -> int:
-        """Its place in a list, before any other order: reported numbers come after runs."""
-        return int(self.is_reported)
+        """Its place in a list, before any other order: written up, other runs, only reported."""
+        return 2 if self.is_reported else 0 if self.written_in else 1
 
 
 class CachedReading(Struct, frozen=True, array_like=True, gc=False):

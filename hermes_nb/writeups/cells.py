@@ -1,0 +1,72 @@
+"""The numbers of a written table, each with the words that say what it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hermes_nb.adapters.reported.tables import measured_columns
+from hermes_nb.formats.written.cells import Figure, WrittenTable, parse_figure
+from hermes_nb.formats.written.crosstab import crosstab
+from hermes_nb.metrics.roles import role_of
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    figure: Figure
+    row: int
+    column: int
+    row_names: tuple[str, ...]
+    column_names: tuple[str, ...]
+    context: tuple[str, ...] = ()  # headings, the caption, and the title of its rows
+    is_bold: bool = False
+    line: int = 0
+
+    @property
+    def value(self) -> float:
+        return float(self.figure.value)
+
+    @cached_property
+    def rarity(self) -> float:
+        """The powers of ten against a like number agreeing with it by chance."""
+        if abs(self.value) in (0, 1, 100):
+            return 0.0
+        written, needed = (
+            len(each.as_tuple().digits)
+            for each in (self.figure.value, self.figure.value.normalize())
+        )
+        return min(written, needed + 0.5, 7) - 1
+
+
+def numbers_in(table: WrittenTable) -> tuple[list[Number], list[tuple[int, str]]]:
+    """A table's numbers, and the line and text of each cell among them that is not one number."""
+    cross = crosstab(table)
+    measured = measured_columns(cross)
+    stubs = [at for at in range(len(cross.headers)) if at not in measured]
+    # Words to the right of the numbers are remarks.
+    names = [at for at in stubs if not measured or at < measured[0]] or stubs[:1]
+    loose = [at for at in stubs[1:] if at not in cross.numeric and at not in names]
+    loose += [
+        at for at in names[1:] if at not in cross.numeric and role_of(cross.name(at)) == "score"
+    ]
+    numbers, others = [], []
+    for place, row in enumerate(cross.rows):
+        row_names = tuple(filter(None, (row.cells[at].text for at in names)))
+        context = (*table.headings[-2:], table.caption, row.section, *map(cross.name, names))
+        for at in sorted((*measured, *loose)):
+            cell = row.cells[at]
+            if at and cell is row.cells[at - 1]:
+                continue  # merged
+            if figure := parse_figure(cell.text):
+                header = tuple(filter(None, cross.headers[at]))
+                numbers.append(
+                    Number(figure, place, at, row_names, header, context, cell.is_bold, cell.line)
+                )
+            elif _has_numbers(cell.text, is_expected=at in measured):
+                others.append((cell.line, cell.text))
+    return numbers, others
+
+
+def _has_numbers(text: str, is_expected: bool) -> bool:
+    digits = sum(map(str.isdecimal, text))
+    return digits > 0 if is_expected else "." in text and 2 * digits > len(text) > 0

@@ -1,0 +1,184 @@
+import json
+
+import pytest
+
+from hermes_nb.cli import main
+
+ACCURACY = {"resnet": 0.9123, "vit": 0.9347, "mlp": 0.8461, "random_forest": 0.7789}
+OFFSETS = (-0.004, 0.0, 0.004)
+RUNS = {
+    f"results/{arm}_seed{seed}.json": {"test_acc": acc + offset, "test_loss": 1.1 - acc + offset}
+    for arm, acc in ACCURACY.items()
+    for seed, offset in enumerate(OFFSETS)
+}
+README = """# Herds
+
+| Model | Accuracy (%) | Loss |
+|---|---|---|
+| ResNet | 91.2 ± 0.4 | 0.188 |
+| ViT (ours) | **93.5** ± 0.4 | 0.165 |
+| MLP | 84.6 ± 0.4 | 0.254 |
+| Random Forest | 77.9 ± 0.4 | 0.321 |
+"""
+
+
+@pytest.fixture
+def checked(write, ledger):
+    def check(text, runs=RUNS, name="README.md"):
+        root = write({**runs, name: text})
+        ledger.scan(root)
+        return ledger.check(root / name, tables=True)
+
+    return check
+
+
+def not_supported(rows):
+    return {row.claimed: row.result for row in rows.itertuples() if row.result != "supported"}
+
+
+def note_on(rows, claimed):
+    (note,) = rows.loc[rows["claimed"] == claimed, "note"]
+    return note
+
+
+def test_a_true_table_is_supported_and_says_how(checked):
+    rows = checked(README)
+    assert rows["result"].tolist() == ["supported"] * 8
+    assert "the mean of 3 seeds, in results/vit_seed0.json" in note_on(rows, 93.5)
+    assert not rows["note"].str.contains("Warning").any()
+    assert rows["location"].iloc[0].endswith("README.md:5")
+
+
+def test_a_stale_number_is_contradicted_with_the_right_one(checked):
+    rows = checked(README.replace("84.6", "85.3"))
+    assert not_supported(rows) == {85.3: "contradicted"}
+    (row,) = rows[rows["result"] == "contradicted"].itertuples()
+    assert (row.metric, row.recorded) == ("test_acc", pytest.approx(84.61))
+    assert "It is 84.6" in row.note
+    assert "results/mlp_seed2.json" in row.note
+
+
+def test_a_whole_stale_row_is_found_by_its_name(checked):
+    rows = checked(README.replace("84.6", "82.0").replace("0.254", "0.301"))
+    assert not_supported(rows) == {82.0: "contradicted", 0.301: "contradicted"}
+
+
+def test_a_number_from_the_wrong_row_is_contradicted(checked):
+    assert not_supported(checked(README.replace("84.6", "77.9"))) == {77.9: "contradicted"}
+
+
+def test_one_column_and_a_turned_table_are_checked_too(checked):
+    column = "|Model|Acc|\n|-|-|\n|ResNet|0.912|\n|ViT|0.935|\n|MLP|0.856|\n|RF|0.779|\n"
+    turned = "||ResNet|ViT|MLP|\n|-|-|-|-|\n|Accuracy|91.2|93.5|84.6|\n|Loss|0.188|0.175|0.254|\n"
+    rows = checked(f"{column}\n{turned}")
+    assert not_supported(rows) == {0.856: "contradicted", 0.175: "contradicted"}
+
+
+@pytest.mark.parametrize("name", ["ResNet (He et al.)", "ResNet + mixup", "ResNet-152", "Human"])
+def test_a_row_of_something_else_is_not_accused(checked, name):
+    row = f"{name} | 92.6 | 0.171"
+    for text in (f"{README}| {row} |", README.replace("ResNet | 91.2 ± 0.4 | 0.188", row)):
+        assert not_supported(checked(text)) == {92.6: "unsupported", 0.171: "unsupported"}
+
+
+def test_a_table_of_another_experiment_is_not_accused(checked):
+    text = "|Model|Accuracy|\n|-|-|\n|ResNet|71.3|\n|ViT|73.9|\n|MLP|52.8|\n"
+    assert set(checked(text)["result"]) == {"unsupported"}
+
+
+def test_the_best_seed_among_means_is_supported_with_a_warning(checked):
+    rows = checked(README.replace("93.5", "93.9"))
+    assert not not_supported(rows)
+    assert "best single seed, and the mean is 93.47" in note_on(rows, 93.9)
+
+
+def test_a_best_epoch_and_the_test_score_at_it_are_derived(checked):
+    def curve(top):
+        return f"epoch,val_acc,test_acc\n1,0.5,0.4\n2,{top},{top - 0.0211}\n3,0.6,0.95\n"
+
+    runs = {"logs/ox.csv": curve(0.8123), "logs/yak.csv": curve(0.8456)}
+    rows = checked("|Model|Val acc|Test acc|\n|-|-|-|\n|ox|81.23|79.12|\n|yak|84.56|82.45|", runs)
+    assert not not_supported(rows)
+    assert "the best epoch" in note_on(rows, 81.23)
+    assert "the epoch of the best val_acc" in note_on(rows, 79.12)
+
+
+def test_conditions_and_their_average_are_matched(checked):
+    scores = {"ox": (0.9812, 0.9134), "yak": (0.9957, 0.8971), "emu": (0.9431, 0.8013)}
+    lines = [
+        f"{a},{d},{v}"
+        for a, vs in scores.items()
+        for d, v in zip(("mnist", "svhn"), vs, strict=True)
+    ]
+    text = r"""\begin{tabular}{lrrr} Model & MNIST & SVHN & Avg. \\ \hline
+ox & 98.1 & 91.3 & 94.7 \\
+yak & 99.6 & 89.1 & 94.6 \\
+emu & 94.3 & 80.1 & 87.2 \end{tabular}"""
+    rows = checked(text, {"results.csv": "\n".join(["model,dataset,acc", *lines])}, "paper.tex")
+    assert not_supported(rows) == {89.1: "contradicted"}
+    assert rows.loc[rows["claimed"] == 89.1, "location"].item().endswith("paper.tex:3")
+    assert "the mean of 2 conditions" in note_on(rows, 94.7)
+
+
+def test_a_cut_off_digit_and_a_wrong_spread_are_warnings(checked):
+    rows = checked(README.replace("77.9", "77.8").replace("91.2 ± 0.4", "91.2 ± 1.5"))
+    assert not not_supported(rows)
+    assert "not rounded" in note_on(rows, 77.8)
+    assert "the spread is 0.4, not 1.5" in note_on(rows, 91.2)
+
+
+def test_a_bold_loser_and_a_bold_lead_within_noise_are_flagged(checked):
+    rows = checked(README.replace("**93.5**", "93.5").replace("91.2", "**91.2**"))
+    assert "bold, but vit is ahead" in note_on(rows, 91.2)
+    close = {
+        f"results/mlp_seed{seed}.json": {"test_acc": 0.9336 + offset * 3, "test_loss": 0.254}
+        for seed, offset in enumerate(OFFSETS)
+    }
+    rows = checked(README.replace("84.6", "93.4"), RUNS | close)
+    assert "bold, but its lead is not shown" in note_on(rows, 93.5)
+
+
+def test_a_write_up_is_no_evidence_for_another(checked):
+    assert set(checked(README, {"OLD.md": README, "a.json": {"acc": 0.5}})["result"]) == {
+        "unsupported"
+    }
+
+
+def test_a_notebooks_table_is_held_against_the_runs(checked):
+    cells = [{"cell_type": "markdown", "source": README.replace("0.165", "0.156")}]
+    rows = checked(json.dumps({"cells": cells}), name="paper.ipynb")
+    assert not_supported(rows) == {0.156: "contradicted"}
+    assert rows["location"].iloc[0].endswith("paper.ipynb:cell 1:5")
+
+
+def test_the_checkout_that_holds_the_file_answers(write, ledger):
+    ledger.scan(write({**RUNS, "README.md": README}, "old"))
+    rerun = {name: {**run, "test_acc": 0.5} for name, run in RUNS.items() if "mlp" in name}
+    new = write({**RUNS, **rerun, "README.md": README}, "new")
+    assert not_supported(ledger.check(new / "README.md", tables=True)) == {84.6: "contradicted"}
+
+
+def test_only_a_contradicted_cell_fails_in_a_shell(write, capsys):
+    root = write({**RUNS, "README.md": README + "| Human | 96.3 | 0.1 |"})
+    main(["runs", "scan", str(root)])
+    assert main(["runs", "check", str(root / "README.md"), "--tables"]) == 0
+    write({"README.md": README.replace("84.6", "85.3")})
+    assert main(["runs", "check", str(root / "README.md")]) == 0
+    assert main(["runs", "check", str(root / "README.md"), "--tables"]) == 1
+    assert "1 contradicted" in capsys.readouterr().err
+
+
+def test_latex_comments_are_claims(write, ledger):
+    text = r"""ViT wins. % claim: project/results metric=test_acc winner=vit
+It is 5\% claim: not/one
+%% Claim: project/results metric=test_acc arm=mlp value=0.9
+\begin{verbatim}
+% claim: an/example
+\end{verbatim}"""
+    root = write({**RUNS, "paper.tex": text})
+    ledger.scan(root)
+    rows = ledger.check(root / "paper.tex")
+    assert [(row.location[-1], row.result) for row in rows.itertuples()] == [
+        ("1", "supported"),
+        ("3", "contradicted"),
+    ]
