@@ -143,7 +143,7 @@ class Ledger:
     def compare(
         self,
         family: Names,
-        metric: str | None = None,
+        metric: Names = None,
         *,
         direction: str | None = None,
         by: Names = None,
@@ -157,6 +157,10 @@ class Ledger:
         select: str | None = None,
         pattern: str | None = None,
         project: str | None = None,
+        overall: str | None = None,
+        normalize: str | None = None,
+        tune: Names = None,
+        cost: str | None = None,
     ) -> pd.DataFrame:
         """Rank the arms of a family, or of several in one table. One row per condition and arm.
 
@@ -164,13 +168,27 @@ class Ledger:
         axes their roles, as in `{"folder2": "condition"}`; `layout` lists the axes. `by` names the
         only axes that make an arm and `per` some that make a condition; `pattern` groups by path.
         `where` and `exclude` (arms) leave runs out, and `include` ranks further statuses. `at` is
-        "final", a step, or "best": the checkpoint that `select` picks. By default it is the
+        "final", a step, "mean" or "last:N" of the curve, or "best": the
+         checkpoint that `select` picks. By default it is the
         checkpoint that the tool restored, if any, else the final one. Gaps are
         measured from `baseline`, else from the leader. Raises `UndeclaredDirection` when neither
         `direction` nor a declaration says which way is better.
+
+        `overall` ("mean", "median", "iqm", "geomean" or "rank") gives one row per arm across the
+        conditions, and one verdict. It adds `conditions`, `wins`, the interval `low` to `high`,
+        `mean_rank`, and against the baseline or leader `p_improve` and `p_value`. Each condition
+        takes the first `metric` that it has, or by default its own. `normalize` is "minmax", or
+        "LOW:HIGH" with two arms or numbers; without it, unlike scales are refused.
+
+        `tune` names settings to pick for each arm and condition, by the mean of `select` or of the
+        metric's validation twin. It adds `trials`, and the value is in `config.K`. `cost` names a
+        metric or a number among the settings, and adds `cost` and `pareto`.
+
+        >>> ledger.compare("sweep", tune="lr", overall="rank")
         """
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
-                            at, select, pattern, project, roles)  # fmt: skip
+                            at, select, pattern, project, roles, overall, normalize, tune,
+                            cost)  # fmt: skip
         return frames.comparison_frame(self._comparison(question), self._ranker())
 
     def layout(

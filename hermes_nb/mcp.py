@@ -17,12 +17,15 @@ from pydantic import Field
 from hermes_nb.commands.help import for_shell
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.ledger import Ledger
-from hermes_nb.model import Direction, Roles, Setting, Status
+from hermes_nb.model import Aggregate, Direction, Roles, Setting, Status
 from hermes_nb.views.export import as_data
 
 Data: TypeAlias = dict[str, Any]
 Limit: TypeAlias = Annotated[int, Field(ge=1)]
 Names: TypeAlias = str | list[str]
+At: TypeAlias = (
+    Literal["final", "best", "mean"] | Annotated[str, Field(pattern=r"^last:\d+$")] | float
+)
 Where: TypeAlias = dict[str, Setting | list[Setting]]
 
 _WRITERS = ("runs_scan", "runs_ignore")
@@ -156,7 +159,7 @@ class _Tools:
     def runs_compare(
         self,
         family: Names,
-        metric: str | None = None,
+        metric: Names | None = None,
         direction: Direction | None = None,
         by: Names | None = None,
         per: Names | None = None,
@@ -165,10 +168,14 @@ class _Tools:
         exclude: Names | None = None,
         include: Status | list[Status] | None = None,
         baseline: str | None = None,
-        at: Literal["final", "best"] | float | None = None,
+        at: At | None = None,
         select: str | None = None,
         pattern: str | None = None,
         project: str | None = None,
+        overall: Aggregate | None = None,
+        normalize: str | None = None,
+        tune: Names | None = None,
+        cost: str | None = None,
         limit: Limit = 100,
     ) -> Data:
         """Rank the arms of one family, or of several together, best first.
@@ -181,6 +188,11 @@ class _Tools:
         `exclude` drops arms, and `include` also ranks runs of a status. `at` is final, best or a
         step; `select` is the metric that picks the best step. `pattern` groups by path, such as
         results/<condition>_<arm>_s<seed>.json. Verdicts cover all rows, whatever `limit` is.
+
+        `overall` gives one row per arm across conditions and one verdict, whose wins_again is about
+        new seeds and wins_elsewhere about new tasks. `normalize` is minmax, or LOW:HIGH with two
+        arms or numbers. `tune` picks settings on validation. `cost` marks the Pareto front. `at`
+        may also be mean or last:N, which average a curve.
         """
         frame = self._ledger.compare(
             family,
@@ -197,6 +209,10 @@ class _Tools:
             select=select,
             pattern=pattern,
             project=project,
+            overall=overall,
+            normalize=normalize,
+            tune=tune,
+            cost=cost,
         )
         return _listed(frame, limit)
 

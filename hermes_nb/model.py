@@ -14,6 +14,7 @@ from msgspec.structs import replace as replace
 
 Status: TypeAlias = Literal["finished", "failed", "unfinished", "planned", "unknown"]
 Direction: TypeAlias = Literal["lower", "higher"]
+Aggregate: TypeAlias = Literal["mean", "median", "iqm", "geomean", "rank"]
 History: TypeAlias = Literal["resumed", "restarted", "stray", "trimmed"]
 Setting: TypeAlias = str | bool | int | float | None
 Config: TypeAlias = dict[str, Setting]

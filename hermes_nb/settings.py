@@ -167,6 +167,12 @@ class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     by: tuple[str, ...] = ()
     per: tuple[str, ...] = ()
     roles: dict[str, AxisRole] = {}
+    at: str | None = None
+    select: str | None = None
+    overall: str | None = None
+    normalize: str | None = None
+    tune: tuple[str, ...] = ()
+    cost: str | None = None
     varies: tuple[str, ...] = ()
     acknowledge: tuple[str, ...] = ()
     source: str = ""  # file:line
@@ -187,7 +193,8 @@ def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDec
 def _family_entries(file: Declarations, name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise file.error(f"write [family.{name}] and its entries below it.", "family", name)
-    texts, lists = ("pattern", "metric", "baseline"), ("by", "per", "varies", "acknowledge")
+    texts = ("pattern", "metric", "baseline", "at", "select", "overall", "normalize", "cost")
+    lists = ("by", "per", "tune", "varies", "acknowledge")
     entries: dict[str, Any] = {"source": file.where("family", name)}
     for key, value in table.items():
         if key == "ignore":
@@ -198,6 +205,7 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
         if key not in texts + lists:
             known = ", ".join((*texts, *lists, "roles"))
             raise file.error(f"a family has no {key!r}; it takes {known}.", name, key)
+        value = str(value) if key == "at" and type(value) in (int, float) else value
         words = value if key in lists and isinstance(value, list) else [value]
         if not all(isinstance(word, str) for word in words):
             raise file.error(f"{key} must be text in quotes, not {value!r}.", name, key)

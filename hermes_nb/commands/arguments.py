@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import get_args
 
 from hermes_nb.commands.records import Argument
 from hermes_nb.errors import LedgerError
-from hermes_nb.model import AxisRole, Status
+from hermes_nb.model import Aggregate, AxisRole, Status
 
 
 def _keys(words: list[str]) -> list[str]:
@@ -95,9 +96,18 @@ PINS = (
     ),
     Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),
 )
+OVERALL = Argument(
+    "--overall",
+    "One score for each arm across the conditions, and one verdict.",
+    "|".join(get_args(Aggregate)),
+    choices=get_args(Aggregate),
+)
+COST = Argument(
+    "--cost", "Mark the arms that none beats on both this and the score.", "M", names="metric"
+)
 COMPARISON = (
     FAMILIES,
-    METRIC,
+    replace(METRIC, many=True, convert=lambda words: words if len(set(words)) > 1 else words[0]),
     Argument("--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS),
     *PINS,
     WHERE,
@@ -113,12 +123,30 @@ COMPARISON = (
     Argument("--baseline", "Measure each gap from this arm.", "ARM", names="arm"),
     Argument(
         "--at",
-        "Each run's final value, its best checkpoint, or its value at a step. "
-        "By default, the model that was kept.",
-        "final|best|STEP",
-        choices=("final", "best"),
+        "Each run's final value, its best checkpoint, its value at a step, or the mean of its "
+        "curve or last N points. By default, the model that was kept.",
+        "final|best|mean|last:N|STEP",
+        choices=("final", "best", "mean"),
     ),
-    Argument("--select", "The metric that picks the best checkpoint.", "M", names="metric"),
+    Argument(
+        "--select", "The metric that picks the best checkpoint or setting.", "M", names="metric"
+    ),
+    OVERALL,
+    Argument(
+        "--normalize",
+        "Score each condition from 0 to 1: between two arms or numbers, or its worst and best arm.",
+        "LOW:HIGH|minmax",
+        choices=("minmax",),
+    ),
+    Argument(
+        "--tune",
+        "Pick this setting for each arm on validation.",
+        "K",
+        many=True,
+        names="setting",
+        convert=_keys,
+    ),
+    COST,
     PROJECT,
     ALL,
 )

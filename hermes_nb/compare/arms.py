@@ -27,6 +27,14 @@ from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, settin
 _FEWEST_ITEMS_STATED = 30
 
 
+@dataclass(frozen=True)
+class Tuning:
+    chosen: Config
+    tried: tuple[Config, ...]
+    on: str  # the metric that chose
+    held_out: tuple[float, ...]
+
+
 @dataclass(eq=False)
 class Arm:
     name: str
@@ -34,6 +42,7 @@ class Arm:
     left_out: list[tuple[Entry, str]] = field(default_factory=list)  # each with its reason
     parent: str | None = None  # the arm that it was split from
     mixed: tuple[str, ...] = ()  # the settings that varied within it, or within its parent
+    tuning: Tuning | None = None
 
     @cached_property
     def values(self) -> list[float]:
@@ -59,8 +68,10 @@ class Arm:
 
     @cached_property
     def choices(self) -> Config:
-        """The settings that were chosen, and not written down afterwards."""
-        return without_outputs(self.name, self.settings)
+        """The settings that were chosen, and neither tuned nor written down afterwards."""
+        tuned = self.tuning.chosen if self.tuning else {}
+        chosen = without_outputs(self.name, self.settings)
+        return {key: value for key, value in chosen.items() if key not in tuned}
 
     @cached_property
     def items(self) -> int | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from hermes_nb.compare.across.tally import winning_streak
 from hermes_nb.compare.arms import replicate_noun
 from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry, Replicate
-from hermes_nb.compare.report import Request, Verdict, VerdictKind
+from hermes_nb.compare.report import Request, Row, Verdict, VerdictKind
 from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.errors import listing
@@ -47,6 +49,8 @@ def basis(contests: Sequence[Contest]) -> str:
     ranked = {replicate.entry.run.status for replicate in replicates}
     if included := sorted(ranked & contests[0].request.include - {"finished", "unknown"}):
         parts.append(f"{names(included)} runs included")
+    if tuning := next((arm.tuning for arm in arms if arm.tuning), None):
+        parts.append(f"{names(tuning.chosen)} picked on {tuning.on}")
     return ", ".join(parts)
 
 
@@ -56,6 +60,9 @@ def _which_value(contest: Contest, replicates: Sequence[Replicate]) -> str:
         is_exact = all(replicate.metric.step == checkpoint.step for replicate in replicates)
         place = f"{checkpoint.axis} {step_text(checkpoint.step)}"
         return f"{'value at' if is_exact else 'last value up to'} {place}"
+    if checkpoint.window is not None:
+        last = f"last {checkpoint.window:,} points"
+        return f"average of the {'whole curve' if math.isinf(checkpoint.window) else last}"
     if checkpoint.is_kept:
         return "value of the kept checkpoint"
     if checkpoint.select:
@@ -79,7 +86,7 @@ def reader(runs: Sequence[Run]) -> str:
     return "; ".join(f"{name} (final is {final})" if final else name for name, final in readers)
 
 
-def who_leads_where(verdicts: Sequence[Verdict]) -> str:
+def who_leads_where(verdicts: Sequence[Verdict], rows: Sequence[Row]) -> str:
     """Unlike tasks have no common scale, so nothing is added up across them."""
     if len(verdicts) < 2:
         return ""
@@ -98,7 +105,9 @@ def who_leads_where(verdicts: Sequence[Verdict]) -> str:
         few = len(conditions) <= 3
         return names(conditions) if few else f"{len(conditions):,} of {len(verdicts):,} conditions"
 
-    parts = []
+    parts = list(filter(None, [winning_streak(verdicts, rows)]))
+    if parts and places.pop("unreplicated", None) and not places:
+        parts.append("One run each: if one model was scored on all, retraining could change it.")
     for kind, heading in _LED.items():
         ordered = sorted(places.get(kind, {}).items(), key=lambda pair: -len(pair[1]))
         leads = [f"{leader} on {told(where)}" for leader, where in ordered[:4]]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hermes_nb.compare.checks import CHECKS
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.report import Caveat
+from hermes_nb.compare.report import Caveat, Request
 from hermes_nb.errors import unknown_name
 
 _MOST_WARNINGS = 2
@@ -23,13 +23,20 @@ def check_codes(acknowledged: Iterable[str]) -> None:
 def find(contest: Contest, from_guard: Iterable[Caveat]) -> tuple[Caveat, ...]:
     """Every caveat, most important first. An acknowledged one stays, as a note."""
     ours = [caveat for check in CHECKS.values() if check for caveat in check(contest)]
-    found = [*from_guard, *ours]
-    found = [
+    return by_importance(acknowledged([*from_guard, *ours], contest.request))
+
+
+def acknowledged(found: Iterable[Caveat], request: Request) -> list[Caveat]:
+    return [
         replace(caveat, severity="note", message=f"{caveat.message} (Acknowledged.)")
-        if caveat.code in contest.request.acknowledge
+        if caveat.code in request.acknowledge
         else caveat
         for caveat in found
     ]
+
+
+def by_importance(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    found = list(caveats)
     order = {code: place for place, code in enumerate(CHECKS)}
     found.sort(key=lambda c: (_SEVERITIES.index(c.severity), order.get(c.code, len(order))))
     return tuple(found)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hermes_nb.compare.entries import Entry, step_axis
-from hermes_nb.compare.kinds import names_a_best, quantity, stem
+from hermes_nb.compare import stats
+from hermes_nb.compare.entries import PLACEHOLDER, Entry, step_axis
+from hermes_nb.compare.kinds import names_a_best, stem, validation_twin
 from hermes_nb.compare.placeholders import real_points
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.sources import Sources
@@ -29,21 +31,31 @@ class Checkpoint:
     select: Target | None = None
     is_kept: bool = False  # the end is the checkpoint that every run's tool restored
     axis: str = "step"  # what the steps count
+    window: float | None = None  # the mean of so many last points; of all, when it is infinite
 
     @property
     def is_final(self) -> bool:
-        return self.step is None and self.select is None
+        return self.step is None and self.select is None and self.window is None
+
+
+def window_of(at: object) -> float | None:
+    """How many points `mean` or `last:N` averages."""
+    last = re.fullmatch(r"last:([1-9]\d{0,9})", str(at), re.ASCII)
+    return math.inf if at == "mean" else int(last[1]) if last else None
 
 
 def choose_checkpoint(entries: Sequence[Entry], target: Target, request: Request) -> Checkpoint:
     axis = step_axis(entries)
+    picks_a_step = request.select is not None and not request.tune
     if request.at is not None and request.at not in ("final", "best"):
+        if picks_a_step:
+            raise LedgerError("--select chooses the best step, so it goes with --at best.")
+        if window := window_of(request.at):
+            return Checkpoint(window=window, axis=axis)
         if isinstance(request.at, str) or not math.isfinite(request.at):
             raise LedgerError(f"--at takes final, best or a step, not {request.at!r}.")
-        if request.select:
-            raise LedgerError("--select chooses the best step, so it goes with --at best.")
         return Checkpoint(step=float(request.at), axis=axis)
-    if request.at != "best" and not request.select:
+    if request.at != "best" and not picks_a_step:
         ended = {e.metric.basis for e in entries if e.metric and e.run.status in RANKED_STATUSES}
         return Checkpoint(is_kept=request.at is None and ended == {"kept"}, axis=axis)
     held = {name: metric for entry in entries for name, metric in entry.metrics.items()}
@@ -56,14 +68,8 @@ def choose_checkpoint(entries: Sequence[Entry], target: Target, request: Request
 
 
 def _validation_twin(metric: Metric, others: Iterable[Metric]) -> str | None:
-    twins = [
-        other.name
-        for other in others
-        if split_of(other) == "val"
-        and _has_curve(other)
-        and quantity(other.name) == quantity(metric.name)
-    ]
-    return min(twins, key=len, default=None) if split_of(metric) == "test" else None
+    is_test = split_of(metric) == "test"
+    return validation_twin(metric, filter(_has_curve, others)) if is_test else None
 
 
 def _has_curve(metric: Metric) -> bool:
@@ -80,6 +86,8 @@ def move_to(
         sources.load((e.run, e.metric) for e in entries if e.metric and e.metric.basis == "kept")
         return _finals([_past_the_kept(entry, sources) for entry in entries], sources)
     sources.load((e.run, m) for e in entries if e.metric for m in e.metrics.values() if m.points)
+    if checkpoint.window is not None:
+        return [_averaged(entry, checkpoint.window, target, sources) for entry in entries]
     if checkpoint.step is not None:
         return [at_step(entry, checkpoint.step, sources) for entry in entries]
     return [_at_best(entry, checkpoint.select or target, target, sources) for entry in entries]
@@ -158,6 +166,30 @@ def at_step(entry: Entry, step: float, sources: Sources) -> Entry:
     return Entry(entry.run, {}, last_step=entry.last_step, lacks=lacks)
 
 
+def _averaged(entry: Entry, window: float, target: Target, sources: Sources) -> Entry:
+    """Each curve as the mean of its last points. A point that is no result spoils the mean."""
+    if entry.metric is None:
+        return entry
+    metrics, lacks, flaw = {}, "no curve", ""
+    for name, metric in entry.metrics.items():
+        points = _points(entry, metric, sources) if _has_curve(metric) else {}
+        if points and len(points) < window < math.inf:
+            lacks = f"only {len(points):,} points" if name == target.metric else lacks
+        elif points:
+            last = dict(list(points.items())[-int(min(window, len(points))) :])
+            values = list(last.values())
+            value = stats.mean(values) if all(map(math.isfinite, values)) else math.nan
+            if name == target.metric and not last.keys() <= real_points(points, target).keys():
+                flaw = PLACEHOLDER
+            metrics[name] = replace(
+                metric, value=value, step=max(last), stderr=None, sd=None, samples=None, n=None
+            )
+            metrics[name] = replace(metrics[name], basis="curve")
+    ranked = metrics.get(target.metric)
+    end = ranked.step if ranked else entry.last_step
+    return Entry(entry.run, metrics, ranked, end, "" if ranked else lacks, flaw=flaw)
+
+
 def _at_best(entry: Entry, select: Target, target: Target, sources: Sources) -> Entry:
     if entry.metric is None:
         return entry
@@ -201,6 +233,8 @@ def unreachable(checkpoint: Checkpoint, entries: Sequence[Entry], target: Target
     if checkpoint.step is not None:
         advice = f"Try --at {min(ends):.12g}." if ends else "Leave out --at."
         where = f"{checkpoint.axis} {step_text(checkpoint.step)}"
+    elif checkpoint.window is not None:
+        where, advice = "enough steps to average", "Leave out --at, or average fewer."
     elif checkpoint.is_final:
         where, advice = "its last step", "Leave out --at, or try --at best."
     else:

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from hermes_nb.compare import captions, caveats
+from hermes_nb.compare.across.overall import overall
 from hermes_nb.compare.arms import Arm, best_first, build_arms
 from hermes_nb.compare.checkpoints import Checkpoint, choose_checkpoint, move_to, unreachable
 from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.costs import choose_cost, with_front
 from hermes_nb.compare.entries import Entry, by_condition
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.placeholders import with_flaws
 from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule, with_doubts
+from hermes_nb.compare.scaling import Scaling, unscaled_text
 from hermes_nb.compare.sentences import unconfirmed_text, verdict_text
 from hermes_nb.compare.sources import Details, Sources
 from hermes_nb.compare.spellings import with_one_spelling
 from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
+from hermes_nb.compare.tuning import choose_selector, tuned_arms, with_trials
 from hermes_nb.errors import unknown_name
+from hermes_nb.metrics.choice import default_metric, find_metric
+from hermes_nb.metrics.directions import direction_of
+from hermes_nb.metrics.roles import split_of
 from hermes_nb.metrics.words import natural_order
-from hermes_nb.model import Run, fold_name
+from hermes_nb.model import Metric, Run, fold_name
 
 _Arms: TypeAlias = dict[str | None, list[Arm]]
 
@@ -37,46 +44,109 @@ def compare(
 ) -> Comparison:
     """Rank the arms within each condition, and say how far each ranking can be believed.
 
+    Under `request.overall`, those rankings are then made one.
+
     `details` gives runs back with their curves and samples attached. It is called only for the
     runs whose curves or samples the answer depends on.
     """
     caveats.check_codes(request.acknowledge)
-    target, sources, guard = choose_target(runs, request), Sources(details), guard or Guard()
+    if request.tune:
+        runs, tuned = with_trials(runs, request.tune, details)
+        request = replace(request, tune=tuned)
+    sources, guard = Sources(details), guard or Guard()
+    first = _within_conditions(runs, request, sources, guard)
+    if not request.overall:
+        return first
+    return overall([first, *_under_other_metrics(first, sources, guard)], request)
+
+
+def _under_other_metrics(first: Comparison, sources: Sources, guard: Guard) -> Iterator[Comparison]:
+    """The conditions that lack the metric, each under the next one named, or else its own."""
+    request, left = first.request, set(first.unscored) - {None}
+    held: dict[str | None, list[Metric]] = {}
+    for metric in (m for run in first.runs for m in run.metrics) if left else ():
+        held.setdefault(metric.condition, []).append(metric)
+    known = {metric.name for run in first.runs for metric in run.metrics}
+    wanted = [find_metric(name, known) for name in request.fallbacks]
+    metrics: dict[str, set[str | None]] = {}
+    for condition in sorted(left, key=natural_order):
+        own = {metric.name: metric for metric in held.get(condition, ())}
+        name = next((name for name in wanted if name in own), None)
+        if not request.metric and (name := default_metric([own.values()], request.directions)):
+            is_result = direction_of(name, request.directions) and split_of(own[name]) != "train"
+            name = name if is_result else None
+        if name:
+            metrics.setdefault(name, set()).add(condition)
+    for name, conditions in metrics.items():
+        other = replace(request, metric=name, direction=None)
+        yield _within_conditions(first.runs, other, sources, guard, conditions)
+
+
+def _within_conditions(
+    runs: Sequence[Run],
+    request: Request,
+    sources: Sources,
+    guard: Guard,
+    only: Collection[str | None] = (),
+) -> Comparison:
+    target = choose_target(runs, request)
     everywhere = by_condition(with_one_spelling(runs), target)
     scored = {
         condition: entries
         for condition, entries in everywhere.items()
-        if target.only in (None, condition) and any(entry.metric for entry in entries)
+        if target.only in (None, condition)
+        and (not only or condition in only)
+        and any(entry.metric for entry in entries)
     }
     checkpoint = choose_checkpoint(_flat(scored), target, request)
     moved = {c: move_to(checkpoint, entries, target, sources) for c, entries in scored.items()}
     moved = {c: with_flaws(entries, target, sources) for c, entries in moved.items()}
     if not any(entry.metric for entry in _flat(moved)):
         raise unreachable(checkpoint, _flat(moved), target)
-    arms = {c: build_arms(entries, request) for c, entries in moved.items()}
+    if request.tune:
+        selector = choose_selector(_flat(moved), target, request)
+        arms = {c: tuned_arms(entries, selector, request) for c, entries in moved.items()}
+    else:
+        arms = {c: build_arms(entries, request) for c, entries in moved.items()}
     unscored = {c: e for c, e in everywhere.items() if c not in scored and target.only is None}
-    _add_absent(arms, _flat(unscored))
-    baseline = _baseline_name(request.baseline, arms)
+    _add_absent(arms, () if request.overall else _flat(unscored))
+    baseline = _baseline_name(request.baseline, arms) if not only else None
+    scaling = Scaling(request.normalize, arms, target.sign, baseline)
     contests = [
         _contest(condition, members, baseline, request, target, checkpoint, sources)
-        for condition, members in arms.items()
+        for condition, members in scaling.contestants.items()
     ]
-    judged = [_judge(contest, guard) for contest in contests]
-    verdicts = tuple(verdict for verdict, _ in judged)
-    summary = (captions.who_leads_where(verdicts), captions.not_shown(unscored, target, request))
+    cost = choose_cost(runs, request)
+    verdicts, rows = [], []
+    for contest in contests:
+        verdict, own = _judge(contest, guard)
+        if cost:
+            own = [replace(row, cost=cost.of_row(row)) for row in own]
+            own = with_front(own, target.sign, cost.sign)
+        verdicts.append(scaling.verdict(verdict))
+        rows += scaling.rows(contest.condition, own)
+    leads = "" if request.overall else captions.who_leads_where(verdicts, rows)
+    summary = (leads, captions.not_shown(unscored, target, request), unscaled_text(scaling.lacking))
     return Comparison(
         request=request,
         metric=target.metric,
-        direction=target.direction,
-        basis=captions.basis(contests),
+        direction="higher" if scaling.ends else target.direction,
+        basis=captions.basis(contests) + (f", {scaling.ends}" if scaling.ends else ""),
         grouping=captions.grouping(runs),
         reader=captions.reader(runs),
         summary=" ".join(filter(None, summary)),
-        rows=tuple(row for _, rows in judged for row in rows),
-        verdicts=verdicts,
+        rows=tuple(rows),
+        verdicts=tuple(verdicts),
         runs=tuple(runs),
         step_axis=checkpoint.axis,
         unscored=tuple(unscored),
+        baseline=baseline,
+        score_name=f"normalised {target.metric}" if scaling.ends else "",
+        unscaled=scaling.lacking,
+        scales={c: (scale(0), 1 / scale.span) for c, scale in scaling.scales.items()},
+        references=tuple(scaling.ends.arms if scaling.ends else ()),
+        cost_name=cost.name if cost else "",
+        cost_sign=cost.sign if cost else -1,
     )
 
 

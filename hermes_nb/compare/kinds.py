@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from hermes_nb.compare.stats import is_distinctive
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.metrics.roles import role_of, split_in, split_of
 from hermes_nb.metrics.words import load_words, words
-from hermes_nb.model import Direction
+from hermes_nb.model import Direction, Metric
 
 WORDS = load_words("hermes_nb.compare")
 _SUMMARY_WORDS = {"best", "final", "last", "max", "min"}
@@ -79,3 +79,13 @@ def stem(name: str) -> tuple[str, ...]:
 def quantity(name: str) -> tuple[str, ...]:
     """The words that `val_acc` and `best_test_acc` have in common."""
     return tuple(word for word in stem(name) if split_in(word) is None)
+
+
+def validation_twin(metric: Metric, others: Iterable[Metric]) -> str | None:
+    """`val_acc` for `test_acc`, or for an `acc` of no stated split."""
+    twins = [
+        other.name
+        for other in others
+        if split_of(other) == "val" and quantity(other.name) == quantity(metric.name)
+    ]
+    return min(twins, key=len, default=None) if split_of(metric) in ("test", None) else None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from hermes_nb.model import Config, Direction, Metric, Roles, Run, Status
+from hermes_nb.model import Aggregate, Config, Direction, Metric, Roles, Run, Status
 
 Severity: TypeAlias = Literal["blocker", "warning", "note"]
 VerdictKind: TypeAlias = Literal[
@@ -21,8 +22,9 @@ VerdictKind: TypeAlias = Literal[
 ]
 # "stated_seeds" is a file's sd beside its count of seeds; "stated" is an sd over who knows what.
 EvidenceKind: TypeAlias = Literal[
-    "seeds", "folds", "samples", "stderr", "count", "stated_seeds", "stated", "none"
+    "seeds", "folds", "samples", "stderr", "count", "stated_seeds", "stated", "conditions", "none"
 ]
+REFERENCE = "reference"  # the status of an arm that sets the scale, and so is not ranked
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,13 @@ class Request:
     metric: str | None = None
     direction: Direction | None = None
     baseline: str | None = None
-    at: Literal["final", "best"] | float | None = None  # by default, the model that was kept
+    at: str | float | None = None  # final, best, mean, last:N or a step; else the kept model
     select: str | None = None
+    overall: Aggregate | None = None
+    fallbacks: tuple[str, ...] = ()  # under `overall`, for the conditions that lack the metric
+    normalize: str | None = None
+    tune: tuple[str, ...] = ()
+    cost: str | None = None
     include: frozenset[Status] = frozenset()
     acknowledge: frozenset[str] = frozenset()
     varies: tuple[str, ...] = ()
@@ -94,6 +101,25 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class OverallVerdict(Verdict):
+    """Its two claims are None where nothing could test them."""
+
+    wins_again: bool | None = None  # on these conditions, with new seeds
+    wins_elsewhere: bool | None = None  # on other conditions like them
+
+
+@dataclass(frozen=True)
+class Record:
+    """How an arm did across conditions. The last two are against the reference arm."""
+
+    conditions: int
+    wins: int | None = None
+    mean_rank: float | None = None
+    p_improve: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
 class Member:
     """One run's part in a row, so that no view has to decide again which runs count."""
 
@@ -127,6 +153,47 @@ class Row:
     status: str = ""  # why the arm is not ranked, in a word or two
     corpus_rate: float | None = None  # errors over reference length, where `value` is a mean rate
     members: tuple[Member, ...] = field(default=(), repr=False)
+    trials: int | None = None  # the settings that it was tuned over
+    held_out: tuple[float, ...] = ()  # `values`, each at the setting that the other seeds pick
+    cost: float | None = None
+    pareto: bool | None = None
+    record: Record | None = None
+
+
+def blank_row(condition: str | None, arm: str) -> Row:
+    """Of an arm that has no score."""
+    return Row(
+        condition, None, arm, math.nan, None, 0, None, None, None, None, None, (), (), (), {}
+    )
+
+
+@dataclass(frozen=True)
+class Part:
+    """One condition's ranking, as a column of a larger table."""
+
+    verdict: Verdict
+    metric: str
+    direction: Direction
+    rows: Mapping[str, Row]  # by arm
+
+    @property
+    def name(self) -> str:
+        return "(no condition)" if self.verdict.condition is None else self.verdict.condition
+
+    def has(self, arm: str) -> bool:
+        return arm in self.rows and self.rows[arm].rank is not None
+
+
+@dataclass(frozen=True)
+class Overall:
+    """What a ranking across conditions was made from."""
+
+    parts: tuple[Part, ...]
+    used: tuple[str, ...]  # the conditions that every ranked arm has
+    interval_over: Literal["seeds", "conditions"]
+    test: Literal["signed-rank", "sign"]
+    friedman_p: float | None
+    critical_difference: float | None
 
 
 @dataclass(frozen=True)
@@ -143,3 +210,15 @@ class Comparison:
     runs: tuple[Run, ...]  # what it was made from, so that it can be made again
     step_axis: str = "step"  # what the ranked metric's steps count
     unscored: tuple[str | None, ...] = ()  # the conditions that lack the metric, and have no rows
+    baseline: str | None = None  # the arm that the request's baseline names
+    score_name: str = ""  # what the values are, when they are not the metric as it was recorded
+    unscaled: Mapping[str | None, str] = field(default_factory=dict)  # why each has no rows
+    scales: Mapping[str | None, tuple[float, float]] = field(default_factory=dict)  # offset, factor
+    references: tuple[str, ...] = ()  # the arms that set the scale
+    cost_name: str = ""
+    cost_sign: int = -1
+    overall: Overall | None = None
+
+    @property
+    def shown_metric(self) -> str:
+        return self.score_name or self.metric

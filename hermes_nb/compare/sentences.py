@@ -16,7 +16,7 @@ from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names,
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
 
-_BLOCKED_BY = {
+BLOCKED_BY = {
     "failed_runs": "its failed runs are not in that score",
     "corpus_differs": "the arms did not see the same data",
     "split_differs": "the arms were not scored on the same split",
@@ -55,7 +55,7 @@ def verdict_text(contest: Contest, blockers: Sequence[Caveat]) -> str:
             "so there is nothing to compare it with."
         )
     if blockers:
-        reasons = dict.fromkeys(_BLOCKED_BY.get(b.code, "a check failed") for b in blockers)
+        reasons = dict.fromkeys(BLOCKED_BY.get(b.code, "a check failed") for b in blockers)
         top = f"{names(contest.tied)} share" if contest.tied else f"{leader.name} has"
         return f"No winner. {top} {_top_score(contest)}, but {names(reasons)}."
     if contest.ruling.kind == "unreplicated":

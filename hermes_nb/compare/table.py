@@ -11,6 +11,7 @@ from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.differences import only_differing
 from hermes_nb.compare.report import Caveat, Member, Row
+from hermes_nb.model import Config
 
 
 def table_rows(
@@ -47,15 +48,22 @@ def table_rows(
                 flags=tuple(flags.get(arm.name, ())),
                 runs=tuple(run.name for run in arm.runs),
                 source_paths=tuple(dict.fromkeys(filter(None, paths))),
-                config=settings[arm.name],
+                config=settings[arm.name] | _tuned(arm),
                 values=tuple(arm.values),
                 interval=contest.evidence.interval(arm) if arm.values else None,
                 status="" if arm.values else why_unranked(arm, contest.target.metric),
                 corpus_rate=contest.evidence.corpus_rate(arm) if arm.values else None,
                 members=tuple(_members(arm)),
+                trials=len(arm.tuning.tried) if arm.tuning else None,
+                held_out=arm.tuning.held_out if arm.tuning else (),
             )
         )
     return rows
+
+
+def _tuned(arm: Arm) -> Config:
+    chosen = arm.tuning.chosen if arm.tuning else {}
+    return {key: value for key, value in chosen.items() if key in arm.runs[0].config}
 
 
 def _members(arm: Arm) -> Iterator[Member]:

@@ -105,7 +105,7 @@ def _named(
 
 def _default(runs: Sequence[Run], request: Request, only: str | None = None) -> str:
     ranked = RANKED_STATUSES | request.include
-    needs_curve = request.at not in (None, "final") or request.select is not None
+    needs_curve = request.at not in (None, "final") or bool(request.select and not request.tune)
 
     def is_usable(run: Run, metric: Metric) -> bool:
         if needs_curve:

@@ -61,6 +61,10 @@ def score(value: float) -> str:
     return scores(value)[0]
 
 
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
 def step_text(step: float) -> str:
     return f"{step:,.0f}" if abs(step) >= 1000 else f"{step:.4g}"
 

@@ -40,7 +40,7 @@ class LedgerAccessor:
 
     def compare(
         self,
-        metric: str | None = None,
+        metric: Names = None,
         *,
         by: Names = None,
         seed: str | None = None,
@@ -51,6 +51,10 @@ class LedgerAccessor:
         at: str | float | None = None,
         select: str | None = None,
         include: Names = None,
+        overall: str | None = None,
+        normalize: str | None = None,
+        tune: Names = None,
+        cost: str | None = None,
     ) -> pd.DataFrame:
         """Rank the arms in a frame of runs, or those that remain in an edited comparison.
 
@@ -59,9 +63,17 @@ class LedgerAccessor:
         `{"try": "seed"}`. Each is inferred when it is not given. The rest are
         as in `Ledger.compare`; a comparison keeps those that it was made with.
         """
-        from hermes_nb.queries.comparing import parse_checkpoint, parse_statuses
+        from hermes_nb.queries.comparing import (
+            as_names,
+            parse_checkpoint,
+            parse_statuses,
+            with_fallbacks,
+            with_options,
+        )
 
         pins = layout.pins_from(roles, by=_names(by), per=_names(per), seed=seed)
+        metrics = as_names(metric)
+        metric = metrics[0] if metrics else None
         runs, request, again = self._runs(metric, pins)
         if metric not in (None, request.metric):
             # A direction that was given for one metric is not another's.
@@ -71,9 +83,10 @@ class LedgerAccessor:
             direction=request.direction if direction is None else parse_direction(direction),
             baseline=request.baseline if baseline is None else str(baseline),
             at=request.at if at is None else parse_checkpoint(at),
-            select=select or (request.select if at is None else None),
+            select=select or (request.select if at is None or request.tune else None),
             include=request.include if include is None else parse_statuses(_names(include)),
         )
+        request = with_fallbacks(with_options(request, overall, normalize, tune, cost), metrics)
         return frames.comparison_frame(again(runs, request), again)
 
     def _runs(self, metric: str | None, pins: Pins) -> tuple[Sequence[Run], Request, Again]:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Any, TypeAlias, cast, get_args
 
 from hermes_nb import layout, settings
 from hermes_nb.compare import compare
+from hermes_nb.compare.checkpoints import window_of
 from hermes_nb.compare.report import Comparison, Request
+from hermes_nb.compare.tuning import with_trials
 from hermes_nb.errors import LedgerError, UndeclaredDirection, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.layout.patterns import fitting
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.model import Pins, Run, Status, fold_name, replace
+from hermes_nb.model import Aggregate, Pins, Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
@@ -43,7 +46,7 @@ class Question:
     """The arguments of `Ledger.compare`, as they were given."""
 
     family: Names
-    metric: str | None = None
+    metric: Names = None
     direction: str | None = None
     by: Names = None
     per: Names = None
@@ -56,13 +59,22 @@ class Question:
     pattern: str | None = None
     project: str | None = None
     roles: Mapping[str, str] | None = None
+    overall: str | None = None
+    normalize: str | None = None
+    tune: Names = None
+    cost: str | None = None
+
+    @property
+    def first_metric(self) -> str | None:
+        return next(iter(as_names(self.metric)), None)
 
     def as_command(self) -> str:
         """The magic that asks it, less its roles."""
         flags = [
             option(f"--{flag}", word)
             for flag in ("metric", "direction", "by", "per", "pattern", "exclude", "include",
-                         "baseline", "at", "select", "project")
+                         "baseline", "at", "select", "overall", "normalize", "tune", "cost",
+                         "project")
             for word in as_names(getattr(self, flag))
             if (flag, word) != ("at", "final")
         ]  # fmt: skip
@@ -121,8 +133,10 @@ def _naming_the_source(declared: settings.FamilyDeclaration) -> Iterator[None]:
         raise
     except LedgerError as error:
         for name in filter(
-            None, (declared.metric, declared.baseline, *declared.by, *declared.per, *declared.roles)
-        ):
+            None,
+            (declared.metric, declared.baseline, declared.select, declared.overall, declared.cost,
+             *declared.by, *declared.per, *declared.roles, *declared.tune),
+        ):  # fmt: skip
             if repr(name) in str(error):
                 raise LedgerError(f"{declared.source} asks for {name!r}. {error}") from None
         raise
@@ -148,13 +162,13 @@ def find(catalog: Catalog, question: Question) -> Found:
     folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
     declared = _declaration(folders, names)
     runs = list({(run.project, run.name): run for _, runs in found for run in runs}.values())
-    runs = layout.for_ranking(runs, question.metric or declared.metric)
+    runs = layout.for_ranking(runs, question.first_metric or declared.metric)
     by, per = as_names(question.by), as_names(question.per)
     pins = layout.pins_from(question.roles, by=by, per=per, pattern=question.pattern)
     is_applied = runs[0].pins is not None or len(names) > 1
     if not is_applied and not question.pattern:  # the scan could not apply them, or left them
         pins = layout.over(layout.declared_pins(declared), pins)
-    if _is_only_a_setting(runs, metric := question.metric or declared.metric):
+    if _is_only_a_setting(runs, metric := question.first_metric or declared.metric):
         pins = layout.over(Pins({metric or "": "metric"}), pins)
     title = " + ".join(dict.fromkeys(members[0].family or "" for _, members in found))
     if layout.needs_files(runs, pins.roles):
@@ -177,17 +191,22 @@ def prepare(catalog: Catalog, question: Question) -> Prepared:
     if found.pins:
         with _naming_the_source(declared):
             runs = layout.regroup(runs, found.pins, partial(with_details, catalog.store))
+    tuned = _unless_none(declared.tune if question.tune is None else as_names(question.tune))
+    if tuned:  # now, since --exclude and --baseline name the arms that it leaves
+        with _naming_the_source(declared):
+            runs, tuned = with_trials(runs, tuned, partial(with_details, catalog.store))
     runs = _chosen(layout.combine(runs) if len(found.names) > 1 else runs, question)
     baseline = declared.baseline
     if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
         baseline = None  # this once, the flags have removed or renamed it
     request = Request(
         title=found.title,
-        metric=question.metric or declared.metric,
+        metric=question.first_metric or declared.metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
         baseline=baseline if question.baseline is None else str(question.baseline),
-        at=parse_checkpoint(question.at),
-        select=question.select,
+        at=parse_checkpoint(declared.at if question.at is None else question.at),
+        select=question.select or (declared.select if tuned or question.at is None else None),
+        tune=tuned,
         include=parse_statuses(as_names(question.include)),
         acknowledge=frozenset(declared.acknowledge),
         varies=declared.varies,
@@ -196,7 +215,40 @@ def prepare(catalog: Catalog, question: Question) -> Prepared:
         command=question.as_command(),
         roles=layout.pins_from(question.roles).roles,
     )
-    return Prepared(runs, request, declared)
+    request = with_options(request, declared.overall, declared.normalize, None, declared.cost)
+    request = with_options(request, question.overall, question.normalize, None, question.cost)
+    return Prepared(runs, with_fallbacks(request, as_names(question.metric)), declared)
+
+
+def _unless_none(words: tuple[str, ...]) -> tuple[str, ...]:
+    return () if words == ("none",) else words
+
+
+def with_options(
+    request: Request, overall: str | None, normalize: object, tune: Names, cost: str | None
+) -> Request:
+    """The options that are given replace the request's, and "none" takes one away."""
+    how = None if overall is None else str(overall).lower()
+    if how not in (None, "none", *get_args(Aggregate)):
+        raise unknown_name("overall score", str(overall), get_args(Aggregate))
+    if isinstance(normalize, list | tuple):
+        normalize = ":".join(map(str, normalize))
+    given: dict[str, Any] = {"overall": how, "normalize": normalize, "cost": cost}
+    changes: dict[str, Any] = {
+        key: None if value == "none" else str(value) for key, value in given.items() if value
+    }
+    if tune is not None:
+        changes["tune"] = _unless_none(as_names(tune))
+    return dataclasses.replace(request, **changes)
+
+
+def with_fallbacks(request: Request, metrics: Sequence[str]) -> Request:
+    if len(metrics) > 1 and not request.overall:
+        raise LedgerError(
+            f"A comparison takes one --metric, and was given {' and '.join(metrics)}. With "
+            "--overall each condition takes the first that it has, and %runs table shows them all."
+        )
+    return dataclasses.replace(request, fallbacks=tuple(metrics[1:])) if metrics else request
 
 
 def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, list[Run]]:
@@ -246,16 +298,14 @@ def _arm(name: str, arms: set[str]) -> str:
     return matches[0]
 
 
-def parse_checkpoint(at: str | float | None) -> Literal["final", "best"] | float | None:
-    if at is None:
-        return None
-    if at == "final":
-        return "final"
-    if at == "best":
-        return "best"
+def parse_checkpoint(at: str | float | None) -> str | float | None:
+    if at in (None, "final", "best") or window_of(at):
+        return at
     step = as_number(str(at))
     if step is None or not math.isfinite(step):
-        raise LedgerError(f"at takes 'final', 'best' or a step such as 2000, not {at!r}.")
+        raise LedgerError(
+            f"at takes 'final', 'best', 'mean', 'last:N' or a step such as 2000, not {at!r}."
+        )
     return step
 
 

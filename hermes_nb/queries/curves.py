@@ -25,7 +25,7 @@ def curves_frame(catalog: Catalog, question: Question, rank: Ranker) -> pd.DataF
     detailed = with_details(catalog.store, runs)
     expect_curves(detailed)
     drawn = sorted({metric.name for run in detailed for metric in run.metrics if metric.curve})
-    metric = question.metric
+    metric = question.first_metric
     if metric is not None:
         metric = find_metric(metric, {each.name for run in runs for each in run.metrics})
         if drawn and metric not in drawn:

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hermes_nb.compare.entries import FLAWS
-from hermes_nb.compare.report import Comparison, Row, Verdict
+from hermes_nb.compare.report import Comparison, Record, Row, Verdict
 from hermes_nb.model import setting_text
 from hermes_nb.views.arm_context import context
 from hermes_nb.views.page import UNKNOWN, Bar, Block, Cell, Column, Grid, Quiet, Room, Tone
 from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
-from hermes_nb.views.wording import Digits, roots_of, short_cells
+from hermes_nb.views.wording import Digits, lined_up, roots_of, short_cells, shown_setting
 
 _MOST_ARMS = 20
 _MOST_EXTRA_DECIMALS = 4
@@ -29,12 +29,16 @@ def arm_blocks(
     words = standings(rows, verdict)
     if total > room.rows:
         room = replace(room, rows=min(room.rows, _MOST_ARMS))
-        if unranked := sum(row.rank is None for row in rows):
+        if unranked := sum(math.isnan(row.value) for row in rows):
             lines.append(f"{unranked:,} of the {total:,} arms cannot be ranked, and come last.")
         rows = _first_rows(rows, comparison.request.baseline, room)
     scores = _score_columns(rows, words, verdict, comparison, room.width)
     spare = room.width + 2 - sum(map(width_of, scores))
-    beside, below = context(rows, roots_of(comparison.runs), spare)
+    tuned = comparison.request.tune  # these have columns of their own
+    untuned = [
+        replace(r, config={k: r.config[k] for k in r.config if k not in tuned}) for r in rows
+    ]
+    beside, below = context(untuned, roots_of(comparison.runs), spare)
     tints = [STANDING_TONES.get(words[row.arm]) for row in rows]
     grid = Grid([*scores, *beside], tints)
     return [*paged(grid, total, room, "arm"), *map(Quiet, lines)], below
@@ -60,9 +64,12 @@ def _score_columns(
     marks = Column("", [_mark(row, words[row.arm], request.baseline) for row in rows])
     values = _numbers("value", (UNKNOWN if math.isnan(r.value) else digits(r.value) for r in rows))
     figures = [
-        _numbers("sd", (digits(row.sd) for row in rows), "quiet"),
+        _numbers("sd", (digits(row.sd) for row in rows if not comparison.overall), "quiet"),
+        *(_overall_columns(rows, digits) if comparison.overall else ()),
         _numbers("seeds", (str(row.seeds) for row in rows if shows_seeds)),
-        *_gap_columns(rows, verdict, comparison, digits),
+        *_gap_columns(rows, verdict, comparison, digits)[: 2 if comparison.overall else 3],
+        *_tuning_columns(rows, request.tune),
+        *_cost_columns(rows, comparison.cost_name),
         _numbers("corpus-level", (digits(row.corpus_rate) for row in rows)),
         _numbers(comparison.step_axis, steps if shows_steps else ()),
         _flags(rows, verdict),
@@ -71,6 +78,33 @@ def _score_columns(
     spare = width - sum(map(width_of, (ranks, *others)))
     names = short_cells([row.arm for row in rows], min(max(spare, _NARROWEST_NAME), _WIDEST_NAME))
     return [ranks, _emphasised(Column("arm", names), leads), *others]
+
+
+def _overall_columns(rows: Sequence[Row], digits: Digits) -> list[Column]:
+    def span(row: Row) -> str:
+        return " to ".join(map(digits, row.interval)) if row.interval else UNKNOWN
+
+    records = [row.record or Record(0) for row in rows]
+    chances = ("" if each.p_improve is None else f"{each.p_improve:.2f}" for each in records)
+    return [
+        _numbers("95% interval", ("" if row.rank is None else span(row) for row in rows), "quiet"),
+        _numbers("wins", ("" if each.wins is None else str(each.wins) for each in records)),
+        _numbers("P(better)", chances),
+    ]
+
+
+def _tuning_columns(rows: Sequence[Row], keys: Sequence[str]) -> list[Column]:
+    def chosen(key: str) -> list[str]:
+        return [shown_setting(row.config[key]) if key in row.config else "" for row in rows]
+
+    trials = _numbers("trials", (str(row.trials or "") for row in rows))
+    return [*(Column(key, short_cells(chosen(key), 24)) for key in keys), trials]
+
+
+def _cost_columns(rows: Sequence[Row], name: str) -> list[Column]:
+    written = lined_up([row.cost for row in rows if row.cost is not None])
+    costs = _numbers(name, (UNKNOWN if row.cost is None else written(row.cost) for row in rows))
+    return [costs, Column("pareto", [Cell("front" if r.pareto else "", "good") for r in rows])]
 
 
 def _used(columns: Iterable[Column]) -> list[Column]:

@@ -88,6 +88,8 @@ def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], R
     if len(set(names.values())) < len(names):
         raise LedgerError("Two arms have been given one name. To merge arms, compare with by=.")
     ranked = {verdict.condition for verdict in comparison.verdicts}
+    for arm in comparison.references:  # the scale needs them, under their own names
+        names[arm], kept[arm] = arm, ranked
     known = {row.arm for row in comparison.rows}
     runs = []
     for run in comparison.runs:
@@ -99,7 +101,8 @@ def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], R
                 runs.append(replace(run, arm=names[arm], metrics=metrics))
     request = comparison.request
     baseline = names.get(request.baseline) if request.baseline else None
-    return runs, dataclasses.replace(request, metric=comparison.metric, baseline=baseline)
+    metric = request.metric if comparison.overall else comparison.metric
+    return runs, dataclasses.replace(request, metric=metric, baseline=baseline)
 
 
 def _part_of(run: Run, comparison: Comparison) -> str | None:

@@ -136,7 +136,7 @@ def _ranked_table(
         [_Entry(arm), *(column.get(arm, _Entry(UNKNOWN)) for column in columns)] for arm in arms
     ]
     is_plain = [verdict.condition for verdict in comparison.verdicts] == [None]
-    headers = [comparison.metric] if is_plain else [condition_name(v) for v in verdicts]
+    headers = [comparison.shown_metric] if is_plain else [condition_name(v) for v in verdicts]
     marks = {entry.mark for row in rows for entry in row}
     legend = ["Mean ± sd."] if any(entry.sd for row in rows for entry in row) else []
     legend += [line for mark, line in _LEGEND.items() if mark in marks]

@@ -7,11 +7,13 @@ from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
-from hermes_nb.compare.report import Caveat, Comparison, Verdict
+from hermes_nb.compare.across.panel import parts_of
+from hermes_nb.compare.report import Caveat, Comparison, Overall, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.quoting import option
 from hermes_nb.views.arms import arm_blocks
+from hermes_nb.views.glance import glance
 from hermes_nb.views.overview import overview
 from hermes_nb.views.page import (
     Banner,
@@ -49,11 +51,13 @@ class Ranking:
 
     def data(self) -> dict[str, object]:
         found = self.comparison
-        fields = ("metric", "direction", "basis", "grouping", "reader", "summary")
+        fields = ("direction", "basis", "grouping", "reader", "summary")
         verdicts = [asdict(verdict) for verdict in found.verdicts]
         return {
             "title": found.request.title,
             **{field: getattr(found, field) for field in fields},
+            "metric": found.shown_metric,
+            **({"overall": _overall_data(found.overall)} if found.overall else {}),
             "unscored_conditions": unscored_conditions(found),
             "baseline": found.request.baseline,
             "verdicts": [{k: v for k, v in one.items() if k != "shown"} for one in verdicts],
@@ -61,6 +65,12 @@ class Ranking:
 
     def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         return _Layout(self.comparison, room).blocks()
+
+
+def _overall_data(overall: Overall) -> dict[str, object]:
+    facts = ("interval_over", "test", "friedman_p", "critical_difference")
+    metrics = {part.name: part.metric for part in overall.parts if part.name in overall.used}
+    return {"conditions": metrics, **{name: getattr(overall, name) for name in facts}}
 
 
 class _Layout:
@@ -89,10 +99,10 @@ class _Layout:
             name += "" if first.condition is None else f" on {first.condition}"
             table, asides = self._arms(first, self.room)
             body = [self._headline(first), *banners, *table]
-            body += self._quiet(found.summary)
+            body += [*self._quiet(found.summary), *self._behind_the_overall()]
         else:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
-            body = [summary, *banners, *self._conditions()]
+            body = [summary, *banners, *self._at_a_glance(), *self._conditions()]
         checked = first.checked if self.shares_checks else ""
         asides += [f"Reader: {found.reader}"] if found.reader else []
         return [
@@ -102,6 +112,25 @@ class _Layout:
             *self._quiet(found.grouping and f"Grouping: {found.grouping}"),
             *self._rest(first, folded, asides, checked, self.shares_suggestion),
         ]
+
+    def _at_a_glance(self) -> list[Block]:
+        parts = parts_of([self.comparison])
+        arms = {arm for part in parts for arm in part.rows if part.has(arm)}
+        filled = sum(part.has(arm) for part in parts for arm in part.rows)
+        if len(arms) < 2 or 2 * filled <= len(arms) * len(parts):
+            return []  # the conditions have arms of their own
+        offer = Quiet("For one verdict across the conditions, add --overall rank")
+        return [*glance(parts, self.room), offer]
+
+    def _behind_the_overall(self) -> list[Block]:
+        if (overall := self.comparison.overall) is None:
+            return []
+        against = self.comparison.baseline or self.verdicts[0].leader
+        key = (
+            f"Intervals are over {overall.interval_over}. wins: conditions in which it alone is "
+            f"best. P(better): that one of its runs beats one of {against}."
+        )
+        return [Quiet(key), Fold("Each condition", glance(overall.parts, self.room), "")]
 
     def _conditions(self) -> list[Block]:
         verdicts, room = self.verdicts, self.room

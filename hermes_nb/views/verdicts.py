@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from hermes_nb.compare.report import Comparison, Member, Row, Verdict, VerdictKind
+from hermes_nb.compare.scaling import unscaled_text
 from hermes_nb.formats.numbers import typed
 from hermes_nb.model import Setting
 from hermes_nb.views.page import Tone
@@ -32,7 +33,7 @@ STANDING_TONES: dict[str, Tone] = {
 
 def measure(comparison: Comparison) -> str:
     """What was ranked: `val_loss, lower is better, final value, mean of 3 seeds`."""
-    parts = (comparison.metric, f"{comparison.direction} is better", comparison.basis)
+    parts = (comparison.shown_metric, f"{comparison.direction} is better", comparison.basis)
     return ", ".join(filter(None, parts))
 
 
@@ -78,7 +79,7 @@ def captions(comparison: Comparison, verdicts: Sequence[Verdict]) -> list[str]:
         *_said_once(verdicts, lambda v: [f"{KINDS[v.kind][0].capitalize()}: {v.text}"]),
         *_said_once(verdicts, lambda v: [f"Corpus: {v.corpus.text}"]),
         *_said_once(verdicts, lambda v: [f"{c.severity.title()}: {c.message}" for c in v.shown]),
-        *filter(None, [unscored_line(comparison)]),
+        *filter(None, [unscored_line(comparison), unscaled_text(comparison.unscaled)]),
     ]
     roots = roots_of(comparison.runs)
     return [without_roots(line, roots) for line in lines]

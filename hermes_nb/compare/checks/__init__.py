@@ -13,6 +13,7 @@ from hermes_nb.compare.checks import (
     missing,
     runs,
     scoring,
+    tuning,
     values,
 )
 from hermes_nb.compare.checks.histories import history_replaced
@@ -21,7 +22,7 @@ from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 
-# By code, the most harmful first. None marks a code that the corpus guard raises.
+# By code, the most harmful first. None marks a code that the corpus guard or --overall raises.
 CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "layout_doubt": layout.layout_doubt,
     "failed_runs": runs.failed_runs,
@@ -37,6 +38,9 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "seed_not_varied": duplicates.seed_not_varied,
     "unread_files": unread_files,
     "assumed_seeds": layout.assumed_seeds,
+    "missing_cells": None,
+    "tuned_on_test": tuning.tuned_on_test,
+    "tuning_luck": tuning.tuning_luck,
     "steps_differ": budgets.steps_differ,
     "history_replaced": history_replaced,
     "picked_on_test": scoring.picked_on_test,

@@ -64,7 +64,25 @@ def code_differs(contest: Contest) -> Iterator[Caveat]:
     yield Caveat("code_differs", severity, tuple(arm.name for arm in arms), message)
 
 
+def _edges_of_grids(contest: Contest) -> Iterator[Caveat]:
+    edges: dict[str, list[str]] = {}
+    for arm in contest.ranked:
+        for key, value in arm.tuning.chosen.items() if arm.tuning else ():
+            tried = (as_number(trial[key]) for trial in arm.tuning.tried) if arm.tuning else ()
+            best = as_number(value)
+            others = {number for number in tried if number is not None and number != best}
+            if best is not None and others and _is_at_open_end(best, others):
+                end = "largest" if best > max(others) else "smallest"
+                edges.setdefault(f"the {end} {key} ({setting_text(best)})", []).append(arm.name)
+    if edges:
+        told = "; ".join(f"{names(arms)} took {edge}" for edge, arms in edges.items())
+        message = f"At the edge of the grid: {told}. A value beyond it may do better."
+        arms = tuple(dict.fromkeys(arm for arms in edges.values() for arm in arms))
+        yield Caveat("edge_of_sweep", "warning", arms, message)
+
+
 def edge_of_sweep(contest: Contest) -> Iterator[Caveat]:
+    yield from _edges_of_grids(contest)
     if len(contest.ranked) < 3 or role_of(contest.target.metric) == "cost":
         return
     leader = contest.leader
@@ -119,9 +137,12 @@ def unequal_search(contest: Contest) -> Iterator[Caveat]:
             f"{method(leader)} is the best of {ours:,} tried and {method(rival)} of {theirs:,}. "
             f"Give {less} as many tries before comparing the methods."
         )
-        yield Caveat("unequal_search", "note", (leader.name, rival.name), message)
+        severity: Severity = "warning" if contest.request.tune else "note"
+        yield Caveat("unequal_search", severity, (leader.name, rival.name), message)
 
 
 def _stated_trials(arm: Arm) -> int | None:
+    if arm.tuning:
+        return len(arm.tuning.tried)
     counts = (value for key, value in arm.settings.items() if is_a(key, "trial_counts"))
     return next((count for count in counts if isinstance(count, int) and count > 0), None)

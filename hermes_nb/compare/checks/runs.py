@@ -18,16 +18,16 @@ from hermes_nb.compare.wording import (
 )
 from hermes_nb.quoting import option
 
-_FAILURES = ("failed", "NaN", "infinite", *FLAWS)
+FAILURES = ("failed", "NaN", "infinite", *FLAWS)
 
 
 def _failed_share(arm: Arm) -> float:
-    failed = len(arm.reasons(*_FAILURES))
+    failed = len(arm.reasons(*FAILURES))
     return failed / (failed + len(arm.values))
 
 
 def _in_some_runs(arm: Arm, reasons: Sequence[str]) -> str:
-    attempts = len(arm.values) + len(arm.reasons(*_FAILURES, "unfinished"))
+    attempts = len(arm.values) + len(arm.reasons(*FAILURES, "unfinished"))
     return in_runs(len(arm.reasons(*reasons)), attempts)
 
 
@@ -46,7 +46,7 @@ def leaving_out(code: str, severity: Severity, arms: Sequence[Arm], message: str
 
 
 def failed_runs(contest: Contest) -> Iterator[Caveat]:
-    if failing := [arm for arm in contest.arms if arm.reasons(*_FAILURES)]:
+    if failing := [arm for arm in contest.arms if arm.reasons(*FAILURES)]:
         yield _failures(contest, failing)
     if waiting := [arm for arm in contest.arms if arm.reasons("unfinished")]:
         yield _unfinished(contest, waiting)
@@ -89,14 +89,14 @@ def _diverged_later(contest: Contest) -> Iterator[Caveat]:
 
 def _failures(contest: Contest, failing: Sequence[Arm]) -> Caveat:
     def told(arm: Arm) -> str:
-        kinds = {reason for _, reason in arm.left_out if reason in _FAILURES}
+        kinds = {reason for _, reason in arm.left_out if reason in FAILURES}
         verb = f"was {kinds.pop()}" if len(kinds) == 1 and "failed" not in kinds else "failed"
-        return f"{verb} {_in_some_runs(arm, _FAILURES)}"
+        return f"{verb} {_in_some_runs(arm, FAILURES)}"
 
     # Dropping its failures flatters the leader against any close rival that had fewer.
     rivals = [*contest.ruling.contenders[1:], *contest.ranked[1:2]]
     blocks = any(_failed_share(contest.leader) > _failed_share(rival) for rival in rivals)
-    first = failing[0].reasons(*_FAILURES)[0].run.name
+    first = failing[0].reasons(*FAILURES)[0].run.name
     advice = f"Rerun {first}, or acknowledge failed_runs." if blocks else f"Look at {first}."
     told_of = {arm.name: told(arm) for arm in failing}
     message = f"{clauses(told_of)}; {_what_counts(failing)}. {advice}"

@@ -35,14 +35,33 @@ def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.D
         "flags": texts([", ".join(row.flags) for row in rows]),
         "runs": pd.Series(field(rows, "runs"), dtype=object).array,
         "source_path": texts([next(iter(row.source_paths), None) or None for row in rows]),
+        **_asked_for(comparison),
         **settings,
     }
     at = comparison.request.at
     place = "" if at is None else f" at {setting_text(at)}"
-    label = f"{comparison.request.title}: {comparison.metric}{place}"
+    label = f"{comparison.request.title}: {comparison.shown_metric}{place}"
     roots = roots_of(comparison.runs)
     frame = shown(columns, Ranking(comparison), nones)
     return tie(frame, label, roots=roots, comparison=comparison, again=again)
+
+
+def _asked_for(comparison: Comparison) -> dict[str, Any]:
+    """The columns that `overall`, `tune` and `cost` add."""
+    rows, columns = comparison.rows, {}
+    if comparison.overall:
+        records = field(rows, "record")
+        columns |= {name: counts(field(records, name)) for name in ("conditions", "wins")}
+        for side, name in enumerate(("low", "high")):
+            columns[name] = floats([row.interval[side] if row.interval else None for row in rows])
+        for name in ("mean_rank", "p_improve", "p_value"):
+            columns[name] = floats(field(records, name))
+    if comparison.request.tune:
+        columns["trials"] = counts(field(rows, "trials"))
+    if comparison.cost_name:
+        columns["cost"] = floats(field(rows, "cost"))
+        columns["pareto"] = pd.array(field(rows, "pareto"), dtype="boolean")
+    return columns
 
 
 def comparison_of(frame: pd.DataFrame) -> Comparison | None:

@@ -53,7 +53,9 @@ def _draw_arms(
     ax.set_yticks(range(len(drawn)), marks.labels([row.arm for row in drawn]))
     ax.set_ylim(len(drawn) - 0.3, -0.5)
     ax.tick_params(axis="y", length=0)
-    marks.score_axis(ax, "x", comparison.metric, comparison.direction, (r.value for r in drawn))
+    marks.score_axis(
+        ax, "x", comparison.shown_metric, comparison.direction, (r.value for r in drawn)
+    )
     return key
 
 

@@ -60,7 +60,9 @@ def _draw_sweep(ax: Axes, rows: Sequence[Row], setting: str, comparison: Compari
     if len(series) > 1:
         marks.add_legend(ax, handles, list(series))
     ax.set_xlabel(marks.as_text(setting))
-    marks.score_axis(ax, "y", comparison.metric, comparison.direction, (r.value for r in drawn))
+    marks.score_axis(
+        ax, "y", comparison.shown_metric, comparison.direction, (r.value for r in drawn)
+    )
     key = marks.key_to_scores(drawn, comparison)
     arms = {row.arm for row in drawn}
     missing = [f"{r.arm} ({r.status or f'no {setting}'})" for r in rows if r.arm not in arms]

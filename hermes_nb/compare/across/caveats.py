@@ -1,0 +1,114 @@
+"""What stands against an overall ranking: its conditions' caveats, and the cells that it lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hermes_nb.compare.across.claims import Standings
+from hermes_nb.compare.checks.runs import FAILURES
+from hermes_nb.compare.report import Caveat, CorpusCheck, Part, Row
+from hermes_nb.compare.wording import agreeing, counted, names
+from hermes_nb.quoting import option
+
+_GRAVEST_FIRST = ("differ", "unverified", "same")
+
+
+def merged(parts: Sequence[Part]) -> list[Caveat]:
+    """The conditions' caveats, one of each kind. Its message is that of the first that has it."""
+    kinds: dict[tuple[str, str, bool], list[tuple[str, Caveat]]] = {}
+    for part in parts:
+        for caveat in part.verdict.caveats:
+            kind = caveat.code, caveat.severity, caveat.changes_numbers
+            kinds.setdefault(kind, []).append((part.name, caveat))
+    return [_as_one(found, len(parts)) for found in kinds.values()]
+
+
+def _as_one(found: Sequence[tuple[str, Caveat]], total: int) -> Caveat:
+    first = found[0][1]
+    alike = list(dict.fromkeys(name for name, each in found if each.message == first.message))
+    others = list(dict.fromkeys(name for name, _ in found if name not in alike))
+    message = first.message if len(alike) == total else f"On {names(alike)}. {first.message}"
+    if others:
+        message += f" Likewise on {names(others)}."
+    arms = tuple(dict.fromkeys(arm for _, each in found for arm in each.arms))
+    doubt = next((each.doubt for _, each in found if each.doubt), "")
+    return replace(first, arms=arms, message=message, doubt=doubt)
+
+
+def gravest_corpus(parts: Sequence[Part]) -> CorpusCheck:
+    gravest = min(parts, key=lambda part: _GRAVEST_FIRST.index(part.verdict.corpus.state))
+    corpus = gravest.verdict.corpus
+    if all(part.verdict.corpus.text == corpus.text for part in parts):
+        return corpus
+    if corpus.state == "same":
+        return CorpusCheck("same", "Within each condition, the arms saw the same data.")
+    return replace(corpus, text=f"On {gravest.name}, {corpus.text}")
+
+
+def inherited(standings: Standings) -> list[Caveat]:
+    """What was held against a condition's own leader is judged again for the overall one."""
+    found = []
+    for caveat in merged(standings.panel.parts):
+        if caveat.code == "failed_runs" and caveat.severity == "blocker":
+            caveat = replace(caveat, severity="warning")
+        if caveat.code != "tuning_luck":
+            found.append(caveat)
+    return found
+
+
+def _failures(row: Row | None) -> int:
+    return sum(member.left_out in FAILURES for member in row.members) if row else 0
+
+
+def failed_runs(standings: Standings) -> Iterator[Caveat]:
+    """Dropping its failures, or the conditions where it had nothing else, flatters the leader."""
+    panel, leader = standings.panel, standings.order[0]
+    parts = [*panel.parts, *panel.unshared]
+
+    def failed_share(arm: str) -> float:
+        rows = [part.rows[arm] for part in parts if arm in part.rows]
+        failed = sum(map(_failures, rows))
+        return failed / (failed + sum(row.seeds for row in rows))
+
+    rivals = dict.fromkeys([*standings.order[1:2], *standings.contenders[1:]])
+    if luckier := [rival for rival in rivals if failed_share(rival) < failed_share(leader)]:
+        where = [part.name for part in parts if _failures(part.rows.get(leader))]
+        message = (
+            f"{leader} failed on {names(where)}, more often than {names(luckier)}, and its score "
+            "leaves those runs out. Rerun them, or acknowledge failed_runs."
+        )
+        yield Caveat("failed_runs", "blocker", (leader,), message, changes_numbers=True)
+
+
+def missing_cells(standings: Standings) -> Iterator[Caveat]:
+    panel, leader = standings.panel, standings.order[0]
+    if panel.unshared:
+        lacking = [arm for arm in standings.order if not all(p.has(arm) for p in panel.unshared)]
+        where = [part.name for part in panel.unshared]
+        advice = f"Run {agreeing(where, 'it', 'them')}"
+        if len(standings.order) - len(lacking) > 1:
+            advice += f", or add {' '.join(option('--exclude', arm) for arm in lacking[:3])}"
+        message = (
+            f"{names(where)} {agreeing(where, 'counts', 'count')} for no arm, since "
+            f"{names(lacking)} {agreeing(lacking, 'has', 'have')} no score there. {advice}."
+        )
+        own = names(part.name for part in panel.unshared if not part.has(leader))
+        doubt = own and f"It has no score on {own}, where it might have lost."
+        yield Caveat("missing_cells", "warning", tuple(lacking), message, doubt, True)
+    everywhere = [*panel.parts, *panel.unshared]
+    if partial := [arm for arm in panel.others if any(part.has(arm) for part in everywhere)]:
+        message = (
+            f"{names(partial)} {agreeing(partial, 'has', 'have')} too few of the "
+            f"{counted(len(panel.parts), 'condition')} to be ranked. Compare without --overall to "
+            f"see {agreeing(partial, 'it', 'them')}."
+        )
+        ahead = [arm for arm in partial if _is_ahead(arm, leader, everywhere)]
+        doubt = f"Where {names(ahead)} ran, it did no better." if ahead else ""
+        yield Caveat("missing_cells", "warning", tuple(partial), message, doubt, True)
+
+
+def _is_ahead(arm: str, other: str, parts: Sequence[Part]) -> bool:
+    shared = [part for part in parts if part.has(arm) and part.has(other)]
+    wins = sum((part.rows[arm].rank or 0) < (part.rows[other].rank or 0) for part in shared)
+    return bool(shared) and 2 * wins >= len(shared)
