@@ -8,11 +8,13 @@ from functools import lru_cache
 
 from hermes_nb.compare.kinds import WORDS
 from hermes_nb.compare.wording import names
+from hermes_nb.formats.numbers import typed
 from hermes_nb.metrics.roles import is_incidental, role_of
 from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Config, Run, Setting, setting_text
 
 _FILE = re.compile(r"[/\\].*\.[a-z]{2,11}$")
+NUMBER = r"\d*\.?\d+(?:e[-+]?\d+)?"
 _SWITCHES = WORDS["setting"]["switches"]
 
 
@@ -36,6 +38,12 @@ def is_circumstance(key: str) -> bool:
         return True
     is_of_the_study = not WORDS["setting"]["versioned"].keys().isdisjoint(said)
     return said[-1:] == ("version",) and len(said) > 1 and not is_of_the_study
+
+
+def settings_in_name(name: str, keys: Iterable[str]) -> Config:
+    """The numbers that follow these keys, as in `mlp_lr0.01` or `lr_1e-3`."""
+    pattern = rf"(?<![a-z])({'|'.join(map(re.escape, keys))})[=_-]?({NUMBER})"
+    return {key: typed(value) for key, value in re.findall(pattern, name, re.IGNORECASE)}
 
 
 def values_by_key(configs: Iterable[Config]) -> dict[str, dict[Setting, None]]:

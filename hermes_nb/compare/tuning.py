@@ -10,6 +10,7 @@ from typing import TypeAlias
 from hermes_nb import layout
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, Tuning, build_arms
+from hermes_nb.compare.differences import settings_in_name
 from hermes_nb.compare.entries import FLAWS, Entry, Replicate
 from hermes_nb.compare.kinds import validation_twin
 from hermes_nb.compare.placeholders import Peers
@@ -23,7 +24,7 @@ from hermes_nb.layout.selection import setting_named
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.roles import split_of
 from hermes_nb.metrics.words import natural_order
-from hermes_nb.model import Pins, Run, Setting, replace, setting_text
+from hermes_nb.model import Config, Pins, Run, Setting, replace, setting_text
 
 _Trial: TypeAlias = tuple[Setting, ...]
 _Seed: TypeAlias = tuple[str | None, str | None]
@@ -38,9 +39,12 @@ def with_trials(
     recorded = {key for run in runs for key in run.config}
     if not runs or all(roles.get(name) == "setting" and name in recorded for name in tuned):
         return list(runs), tuple(tuned)
+    for name in tuned:
+        runs = runs if setting_named(runs, name) else [_with_named(run, name) for run in runs]
     pins = Pins(dict.fromkeys(tuned, "setting"))
     found = lay_out(runs, layout.over(runs[0].pins, pins), details)
-    keys, added = [], {}
+    keys: list[str] = []
+    added: dict[tuple[str, str], Config] = {}
     for name in tuned:
         key = setting_named(runs, name)
         axis = found.grid.find(name) or found.grid.find(key or name)
@@ -52,6 +56,12 @@ def with_trials(
         replace(run, config=run.config | added.get((run.project, run.name), {}))
         for run in layout.regroup(runs, pins, details)
     ], tuple(keys)
+
+
+def _with_named(run: Run, key: str) -> Run:
+    """With the setting that only its name records, as `mlp_lr0.01` does."""
+    named = settings_in_name(f"{run.title or ''}/{run.name}", [key])
+    return replace(run, config=run.config | {key: [*named.values()][-1]}) if named else run
 
 
 def choose_selector(entries: Sequence[Entry], target: Target, request: Request) -> Target:

@@ -199,13 +199,14 @@ def prepare(catalog: Catalog, question: Question) -> Prepared:
     baseline = declared.baseline
     if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
         baseline = None  # this once, the flags have removed or renamed it
+    is_as_declared = bool(tuned) or (question.at is None and not declared.tune)
     request = Request(
         title=found.title,
         metric=question.first_metric or declared.metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
         baseline=baseline if question.baseline is None else str(question.baseline),
         at=parse_checkpoint(declared.at if question.at is None else question.at),
-        select=question.select or (declared.select if tuned or question.at is None else None),
+        select=question.select or (declared.select if is_as_declared else None),
         tune=tuned,
         include=parse_statuses(as_names(question.include)),
         acknowledge=frozenset(declared.acknowledge),

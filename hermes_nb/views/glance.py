@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from hermes_nb.compare.report import Part, Row
+from hermes_nb.compare.report import REFERENCE, Part, Row
 from hermes_nb.compare.wording import counted
 from hermes_nb.views.page import UNKNOWN, Block, Cell, Column, Grid, Quiet, Room
 from hermes_nb.views.paging import paged
@@ -13,6 +14,7 @@ from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
 from hermes_nb.views.wording import short_cells, short_labels
 
 _WIDEST_HEADER = 16
+_MARKS = {"*": "a clear winner", "†": "could be best"}
 
 
 def best_arms_first(parts: Sequence[Part]) -> list[str]:
@@ -30,39 +32,54 @@ def _cells(part: Part, arms: Sequence[str]) -> list[Cell]:
     digits, words = row_digits(rows), standings(rows, part.verdict)
 
     def cell(row: Row | None) -> Cell:
+        if row is not None and row.status == REFERENCE:
+            return Cell(f"{digits(row.value)} ", "quiet")
         if row is None or row.rank is None:
             return Cell(UNKNOWN, "quiet", hint=row.status if row else "not run")
-        word = words[row.arm] if row.rank == 1 else ""
-        mark = "*" if word == "winner" else " "
+        word = words[row.arm]
+        mark = (
+            "*"
+            if word == "winner"
+            else "†"
+            if word and part.verdict.kind != "unreplicated"
+            else " "
+        )
         return Cell(digits(row.value) + mark, STANDING_TONES.get(word), word == "winner")
 
     return [cell(part.rows.get(arm)) for arm in arms]
 
 
-def glance(parts: Sequence[Part], room: Room) -> list[Block]:
-    """Conditions go across if they fit, and otherwise down, with as many arms as fit across."""
-    arms = best_arms_first(parts)
-    names = [part.name for part in parts]
-    room = Room(room.width, room.rows, is_final=room.is_final)
+def across(parts: Sequence[Part], room: Room) -> list[Block]:
+    """A row for each arm; nothing when the conditions do not fit across."""
+    arms, room = best_arms_first(parts), replace(room, folded_rows=0)
     columns = [Column("arm", short_cells(arms[: room.rows], 32))]
-    for header, part in zip(short_labels(names, _WIDEST_HEADER), parts, strict=True):
+    headers = short_labels([part.name for part in parts], _WIDEST_HEADER)
+    for header, part in zip(headers, parts, strict=True):
         columns.append(Column(header, _cells(part, arms[: room.rows]), "number"))
         if sum(map(width_of, columns)) > room.width + 2:
-            break
-    else:
-        return [*paged(Grid(columns), len(arms), room, "arm"), *_key(columns)]
-    lines = [_cells(part, arms[: room.width // 6]) for part in parts[: room.rows]]
-    columns = [Column("condition", short_cells(names[: room.rows], 28))]
-    for header, *cells in zip(short_labels(arms, _WIDEST_HEADER), *lines, strict=False):
-        columns.append(Column(header, cells, "number"))
-    while len(columns) > 2 and sum(map(width_of, columns)) > room.width + 2:
+            return []
+    return [*paged(Grid(columns), len(arms), room, "arm"), *_key(columns)]
+
+
+def down(parts: Sequence[Part], room: Room, beside: Sequence[Column] = ()) -> list[Block]:
+    """A row for each condition, with as many of the best arms as fit after the columns `beside`."""
+    arms, shown = best_arms_first(parts), parts[: room.rows + room.folded_rows]
+    beside = beside or [Column("condition", short_cells([part.name for part in shown], 28))]
+    lines = [_cells(part, arms[: room.width // 6]) for part in shown]
+    headed = zip(short_labels(arms, _WIDEST_HEADER), *lines, strict=False)
+    columns = [Column(header, cells, "number") for header, *cells in headed]
+    while len(columns) > 1 and sum(map(width_of, (*beside, *columns))) > room.width + 2:
         columns.pop()
-    blocks = [*paged(Grid(columns), len(parts), room, "condition"), *_key(columns)]
-    if hidden := len(arms) - len(columns) + 1:
-        blocks.append(Quiet(f"… and {counted(hidden, 'more arm')}, which rank lower."))
+    grid = Grid([*beside[:3], *columns, *beside[3:]])
+    blocks = [*paged(grid, len(parts), room, "condition"), *_key(columns)]
+    if hidden := len(arms) - len(columns):
+        blocks.append(Quiet(f"{counted(hidden, 'more arm')}, ranked lower, in the frame."))
     return blocks
 
 
 def _key(columns: Sequence[Column]) -> list[Block]:
-    has_winner = any(cell.strong for column in columns for cell in column.cells)
-    return [Quiet("* a clear winner in that condition.")] if has_winner else []
+    marks = {
+        cell.text[-1:] for column in columns if column.kind == "number" for cell in column.cells
+    }
+    key = " ".join(f"{mark} {meaning}." for mark, meaning in _MARKS.items() if mark in marks)
+    return [Quiet(key)] if key else []

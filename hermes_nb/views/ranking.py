@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, replace
 import pandas as pd
 
 from hermes_nb.compare.across.panel import parts_of
-from hermes_nb.compare.report import Caveat, Comparison, Overall, Verdict
+from hermes_nb.compare.report import Caveat, Comparison, Overall, Part, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.quoting import option
 from hermes_nb.views.arms import arm_blocks
-from hermes_nb.views.glance import glance
+from hermes_nb.views.glance import across, down
 from hermes_nb.views.overview import overview
 from hermes_nb.views.page import (
     Banner,
@@ -42,6 +42,8 @@ _MOST_OPEN_CONDITIONS = 3
 _MOST_OPEN_CHANGES = 5
 _GRAVEST_FIRST = ("differ", "unverified", "same")
 _EACH_TABLE = "Each condition's table"
+_OFFER = "For one verdict across the conditions, add --overall rank"
+_IN_THE_CELLS = ("value", "lead", "could be best")
 _SUGGESTION = "Lines for corpora.toml that would settle the corpus"
 
 
@@ -102,7 +104,7 @@ class _Layout:
             body += [*self._quiet(found.summary), *self._behind_the_overall()]
         else:
             summary = Banner("Summary", "quiet", found.summary, is_headline=True)
-            body = [summary, *banners, *self._at_a_glance(), *self._conditions()]
+            body = [summary, *banners, *self._conditions()]
         checked = first.checked if self.shares_checks else ""
         asides += [f"Reader: {found.reader}"] if found.reader else []
         return [
@@ -113,14 +115,12 @@ class _Layout:
             *self._rest(first, folded, asides, checked, self.shares_suggestion),
         ]
 
-    def _at_a_glance(self) -> list[Block]:
+    def _crossed_parts(self) -> list[Part]:
+        """None where the conditions have arms of their own."""
         parts = parts_of([self.comparison])
         arms = {arm for part in parts for arm in part.rows if part.has(arm)}
         filled = sum(part.has(arm) for part in parts for arm in part.rows)
-        if len(arms) < 2 or 2 * filled <= len(arms) * len(parts):
-            return []  # the conditions have arms of their own
-        offer = Quiet("For one verdict across the conditions, add --overall rank")
-        return [*glance(parts, self.room), offer]
+        return parts if len(arms) > 1 and 2 * filled > len(arms) * len(parts) else []
 
     def _behind_the_overall(self) -> list[Block]:
         if (overall := self.comparison.overall) is None:
@@ -130,15 +130,22 @@ class _Layout:
             f"Intervals are over {overall.interval_over}. wins: conditions in which it alone is "
             f"best. P(better): that one of its runs beats one of {against}."
         )
-        return [Quiet(key), Fold("Each condition", glance(overall.parts, self.room), "")]
+        each = across(overall.parts, self.room) or down(overall.parts, self.room)
+        return [Quiet(key), Fold("Each condition", each, "")]
 
     def _conditions(self) -> list[Block]:
         verdicts, room = self.verdicts, self.room
+        parts = self._crossed_parts()
+        glance = across(parts, room) if parts else []
+        offer = self._quiet(_OFFER if parts else "")
         if len(verdicts) <= _MOST_OPEN_CONDITIONS:
-            return self._titled_sections()
+            return [*glance, *offer, *self._titled_sections()]
         lines = overview(verdicts[: room.rows + room.folded_rows], self.rows)
-        summary = paged(lines, len(verdicts), room, "condition")
-        summary += self._changes_to_numbers()
+        if parts and not glance:
+            summary = down(parts, room, [c for c in lines.columns if c.header not in _IN_THE_CELLS])
+        else:
+            summary = [*glance, *paged(lines, len(verdicts), room, "condition")]
+        summary += [*offer, *self._changes_to_numbers()]
         if len(self.comparison.rows) <= room.rows:
             return [*summary, Fold(_EACH_TABLE, self._titled_sections())]
         most = room.rows * 2 if room.folded_rows else 0

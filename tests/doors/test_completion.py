@@ -79,7 +79,7 @@ def scanned(client, folder):
         ("%runs compare |o", []),
         ("%runs compare --all |o", ["old"]),
         ("%runs compare lm-mp2 |--m", ["--metric"]),
-        ("%runs compare lm-mp2 --metric a |--m", []),
+        ("%runs compare lm-mp2 --baseline a |--ba", []),
         ("%runs compare lm-mp2 --metric |val/l", ["val/loss"]),
         ("%runs compare lm-mp2 |--metric=val/l", ["--metric=val/loss"]),
         ("%runs compare lm-mp2 --metric |top@", ["'top@5 acc'"]),

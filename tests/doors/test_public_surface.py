@@ -21,7 +21,8 @@ load_ipython_extension register_adapter unload_ipython_extension"""
 LEDGER = """\
 check(path)
 compare(family, metric=None, *, direction=None, by=None, per=None, roles=None, where=None, \
-exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None)
+exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None, \
+overall=None, normalize=None, tune=None, cost=None)
 corpus
 curves(family, metric=None, *, project=None)
 declare(metric, direction)
@@ -53,9 +54,8 @@ verify(name=None, *, progress=None)"""
 
 ACCESSOR = """\
 caveats()
-compare(metric=None, *, by=None, seed=None, per=None, roles=None, direction=None, \
-baseline=None, at=None, \
-select=None, include=None)
+compare(metric=None, *, by=None, seed=None, per=None, roles=None, direction=None, baseline=None, \
+at=None, select=None, include=None, overall=None, normalize=None, tune=None, cost=None)
 diff()
 plot(x=None, *, condition=None, ax=None)
 style()

@@ -41,7 +41,7 @@ def parts_of(comparisons: Sequence[Comparison]) -> list[Part]:
         for comparison in comparisons
         for verdict in comparison.verdicts
     ]
-    return sorted(parts, key=lambda part: natural_order(part.name))
+    return sorted(parts, key=lambda part: natural_order(part.verdict.condition))
 
 
 def choose_panel(parts: Sequence[Part], baseline: str | None) -> Panel:

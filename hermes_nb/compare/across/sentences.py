@@ -63,10 +63,10 @@ def _again(standings: Standings) -> str:
     whom = "" if len(single) == len(standings.order) else f" of {names(single)}"
     if any(map(standings.is_one_model, single)):
         return f"One model{whom or ' each'} was scored on them all: retraining could change this."
-    limit = f"With one run{whom} in a condition, nothing shows that it would win again on these"
+    limit = f"With one run{whom} in a condition, new seeds are untested"
     if standings.kind in _OPENINGS:
-        return f"{limit}, and each is taken for a separate training."
-    return f"{limit}; three seeds each would tell."
+        return f"{limit}; this takes each run for a separate training."
+    return f"{limit}; three each would say more."
 
 
 def _lead(standings: Standings, rival: str) -> str:

@@ -10,7 +10,7 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checks.layout import line_for
 from hermes_nb.compare.contest import Contest
-from hermes_nb.compare.differences import changed_between, is_a
+from hermes_nb.compare.differences import NUMBER, changed_between, is_a, settings_in_name
 from hermes_nb.compare.kinds import WORDS, validation_twin
 from hermes_nb.compare.report import Caveat, Request
 from hermes_nb.compare.wording import names
@@ -19,9 +19,6 @@ from hermes_nb.model import Config
 from hermes_nb.quoting import option
 
 _FEWEST_SWEPT = 3  # values of a number that is not known to be a hyperparameter
-_NAMED = re.compile(
-    rf"(?<![a-z])({'|'.join(WORDS['setting']['tuned'])})[=_-]?(\d*\.?\d+(?:e-?\d+)?)(?![\d.])", re.I
-)
 
 
 def tuned_on_test(contest: Contest) -> Iterator[Caveat]:
@@ -53,10 +50,8 @@ def tuned_on_test(contest: Contest) -> Iterator[Caveat]:
 
 
 def _settings(arm: Arm) -> Config:
-    """Those that it records or, with none, the hyperparameters in its name and the rest of that."""
-    if named := {k: float(v) for k, v in _NAMED.findall(arm.name) if k not in arm.settings}:
-        return {**named, "model": _NAMED.sub("", arm.name)}
-    return arm.choices
+    """Those that it records, and the hyperparameters that only its name does."""
+    return settings_in_name(arm.name, WORDS["setting"]["tuned"]) | arm.choices
 
 
 def _swept(contest: Contest) -> list[str]:
@@ -75,7 +70,7 @@ def _swept(contest: Contest) -> list[str]:
 
 def _stem(arm: Arm) -> str:
     """Its name without numbers. Two methods are no sweep, though each has its own rate."""
-    return re.sub(r"\d*\.?\d+(e[-+]?\d+)?", "", arm.name)
+    return re.sub(NUMBER, "", arm.name)
 
 
 def _tune_line(request: Request, keys: Sequence[str]) -> str:
