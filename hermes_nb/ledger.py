@@ -15,7 +15,7 @@ from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
-from hermes_nb.queries import directions, ignoring, listings
+from hermes_nb.queries import directions, ignoring, keeping, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
@@ -23,6 +23,8 @@ from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
 from hermes_nb.queries.filters import Where
 from hermes_nb.queries.layouts import layout_frame
+from hermes_nb.queries.names import names_of
+from hermes_nb.queries.remembering import with_layout_change
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -161,6 +163,7 @@ class Ledger:
         normalize: str | None = None,
         tune: Names = None,
         cost: str | None = None,
+        keep: str | None = None,
     ) -> pd.DataFrame:
         """Rank the arms of a family, or of several in one table. One row per condition and arm.
 
@@ -184,12 +187,20 @@ class Ledger:
         metric's validation twin. It adds `trials`, and the value is in `config.K`. `cost` names a
         metric or a number among the settings, and adds `cost` and `pareto`.
 
+        `keep` saves the other arguments in `~/.hermes/`, as a family of that name which gains new
+        runs, and shows the lines to commit.
+
         >>> ledger.compare("sweep", tune="lr", overall="rank")
         """
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
                             at, select, pattern, project, roles, overall, normalize, tune,
                             cost)  # fmt: skip
-        return frames.comparison_frame(self._comparison(question), self._ranker())
+        catalog, rank = self._catalog(), self._ranker()
+        comparison = with_layout_change(self._store, prepare(catalog, question)).ranked(rank)
+        if keep is not None:
+            comparison = keeping.keep(catalog, question, comparison, keep)
+            self._tell_explorers([])
+        return frames.comparison_frame(comparison, rank)
 
     def layout(
         self,
@@ -210,12 +221,23 @@ class Ledger:
         return layout_frame(self._catalog(), question)
 
     def curves(
-        self, family: str, metric: str | None = None, *, project: str | None = None
+        self,
+        family: Names,
+        metric: str | None = None,
+        *,
+        roles: Mapping[str, str] | None = None,
+        by: Names = None,
+        per: Names = None,
+        pattern: str | None = None,
+        project: str | None = None,
     ) -> pd.DataFrame:
-        """One row per run and step, read from the source files. With no metric, every curve."""
-        return curves_frame(
-            self._catalog(), Question(family, metric, project=project), self._ranker()
-        )
+        """One row per run and step, read from the source files. With no metric, every curve.
+
+        The arguments are those of `compare`.
+        """
+        question = Question(family, metric, by=by, per=per, pattern=pattern, project=project,
+                            roles=roles)  # fmt: skip
+        return curves_frame(self._catalog(), question, self._ranker())
 
     def explore(self) -> Explorer:
         """A widget for choosing family, metric and baseline.
@@ -292,13 +314,13 @@ class Ledger:
         return listings.forgotten_frame(found)
 
     def names(self, kind: str, project: str | None = None, family: str | None = None) -> list[str]:
-        """The names of one kind: project, family, run, arm, condition, metric, setting or corpus.
+        """Names of a kind: project, family, run, arm, condition, metric, setting, axis or corpus.
 
-        It reads only the ledger, and so is quick enough for completion.
+        It scans nothing, and so is quick enough for completion.
         """
         if kind == "corpus":
             return corpus_names(self._store, [p.name for p in self._catalog().in_view()])
-        return self._catalog().names(kind, project, family)
+        return names_of(self._catalog(), kind, project, family)
 
     def _catalog(self) -> Catalog:
         return Catalog(self._store, self._scanned if self._is_scoped and self._scanned else None)

@@ -28,7 +28,7 @@ At: TypeAlias = (
 )
 Where: TypeAlias = dict[str, Setting | list[Setting]]
 
-_WRITERS = ("runs_scan", "runs_ignore")
+_WRITERS = ("runs_scan", "runs_ignore", "runs_compare")
 _INSTRUCTIONS = """\
 Ranks the arms of experiments from their result files. runs_families shows what can be compared; \
 if it is empty, call runs_scan. Report a ranking together with its verdict's kind, its corpus \
@@ -176,6 +176,7 @@ class _Tools:
         normalize: str | None = None,
         tune: Names | None = None,
         cost: str | None = None,
+        keep: str | None = None,
         limit: Limit = 100,
     ) -> Data:
         """Rank the arms of one family, or of several together, best first.
@@ -193,6 +194,8 @@ class _Tools:
         new seeds and wins_elsewhere about new tasks. `normalize` is minmax, or LOW:HIGH with two
         arms or numbers. `tune` picks settings on validation. `cost` marks the Pareto front. `at`
         may also be mean or last:N, which average a curve.
+        Nothing is written unless `keep` names a family: the other arguments are then saved under
+        that name in ~/.hermes/, also for the user's notebooks.
         """
         frame = self._ledger.compare(
             family,
@@ -213,6 +216,7 @@ class _Tools:
             normalize=normalize,
             tune=tune,
             cost=cost,
+            keep=keep,
         )
         return _listed(frame, limit)
 

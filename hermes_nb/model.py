@@ -134,6 +134,13 @@ class Doubt(Struct, frozen=True):
     readings: tuple[Roles, ...]  # the pins that settle each reading; the first is the one shown
 
 
+class LayoutChange(Struct, frozen=True):
+    """How new runs have changed the reading of a family."""
+
+    reason: str
+    earlier: Roles  # the pins that give the earlier reading; empty if none do
+
+
 class Given(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """What a run's own files state of its place, kept so that it can be laid out again."""
 

@@ -6,7 +6,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +29,7 @@ VARIABLES = {
     CORPORA: "LEDGER_CORPUS_FILE",
     FAMILIES: "LEDGER_FAMILY_FILE",
 }
+_NO_FLAGS = ("varies", "acknowledge")  # keys of a family that no flag gives
 
 
 def database_path(db: str | os.PathLike[str] | None = None) -> Path:
@@ -161,13 +162,18 @@ def declare_direction(metric: str, direction: Direction) -> Path:
 class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One `[family.NAME]` table."""
 
+    runs: tuple[str, ...] = ()  # families, prefixes, folders, files or globs
     pattern: str | None = None
     metric: str | None = None
     baseline: str | None = None
     by: tuple[str, ...] = ()
     per: tuple[str, ...] = ()
     roles: dict[str, AxisRole] = {}
-    at: str | None = None
+    where: dict[str, Any] = {}
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    direction: str | None = None
+    at: str | int | float | None = None
     select: str | None = None
     overall: str | None = None
     normalize: str | None = None
@@ -175,7 +181,74 @@ class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     cost: str | None = None
     varies: tuple[str, ...] = ()
     acknowledge: tuple[str, ...] = ()
+    fallbacks: tuple[str, ...] = ()  # the metrics after the first, where `metric` is a list
     source: str = ""  # file:line
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (self.metric, *self.fallbacks) if self.metric else ()
+
+    @property
+    def chooses_runs(self) -> bool:
+        return bool(self.runs or self.where or self.exclude)
+
+    def over(self, other: FamilyDeclaration) -> FamilyDeclaration:
+        """Its keys, and the other's where it has none. A direction goes with its metric."""
+        if self.metric not in (None, other.metric):
+            other = msgspec.structs.replace(other, direction=None, fallbacks=())
+        own = msgspec.structs.asdict(self).items()
+        return msgspec.structs.replace(other, **{k: v for k, v in own if v not in (None, (), {})})
+
+
+def declared_family(folders: Sequence[str | Path], name: str) -> FamilyDeclaration | None:
+    entries = declared_families(folders).items()
+    return next((entry for key, entry in entries if fold_name(key) == fold_name(name)), None)
+
+
+def is_for_project(entry: FamilyDeclaration, root: str) -> bool:
+    """Whether it stands in a file of that project alone."""
+    return Path(entry.source).parent in (Path(root), project_folder(root))
+
+
+def family_lines(name: str, entry: Mapping[str, Any]) -> str:
+    return tomlkit.dumps({"family": {name: _family_table(entry)}})
+
+
+def _family_table(entry: Mapping[str, Any]) -> Any:
+    table = tomlkit.table()
+    for key, value in entry.items():
+        if isinstance(value, dict):
+            table[key] = tomlkit.inline_table()
+            table[key].update(value)
+        else:
+            table[key] = value
+    return table
+
+
+def keep_family(folders: Sequence[str], name: str, entry: Mapping[str, Any]) -> Path:
+    """Record a family of one project in the home folder, unless a file above would overrule it."""
+    path = project_folder(folders[0]) / FAMILIES
+    written = _family_entries(Declarations(path, name, {}), name, dict(entry))
+    for file in ladder(FAMILIES, folders):
+        if file.path in (path, home_folder() / FAMILIES):
+            break
+        for spelled, table in file.table("family", beside="ignore").items():
+            is_same = fold_name(spelled) == fold_name(name)
+            for key, value in _family_entries(file, spelled, table).items() if is_same else ():
+                if key not in (*_NO_FLAGS, "source") and written.get(key) != value:
+                    raise file.error(
+                        f"[family.{spelled}] sets {key}, and wins over what is kept. "
+                        "Edit it there, or keep another name.",
+                        spelled,
+                        key,
+                    )
+    with editing(path) as document:
+        families = document.setdefault("family", tomlkit.table(is_super_table=True))
+        kept = {}
+        for spelled in [key for key in families if fold_name(key) == fold_name(name)]:
+            kept = families.pop(spelled).unwrap()
+        families[name] = _family_table({**entry, **{k: kept[k] for k in _NO_FLAGS if k in kept}})
+    return path
 
 
 def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDeclaration]:
@@ -193,8 +266,9 @@ def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDec
 def _family_entries(file: Declarations, name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise file.error(f"write [family.{name}] and its entries below it.", "family", name)
-    texts = ("pattern", "metric", "baseline", "at", "select", "overall", "normalize", "cost")
-    lists = ("by", "per", "tune", "varies", "acknowledge")
+    defaults = msgspec.structs.asdict(FamilyDeclaration())
+    del defaults["source"], defaults["fallbacks"]
+    lists = [key for key, default in defaults.items() if default == ()]
     entries: dict[str, Any] = {"source": file.where("family", name)}
     for key, value in table.items():
         if key == "ignore":
@@ -202,17 +276,33 @@ def _family_entries(file: Declarations, name: str, table: object) -> dict[str, A
         if key == "roles":
             entries[key] = _roles(file, name, value)
             continue
-        if key not in texts + lists:
-            known = ", ".join((*texts, *lists, "roles"))
+        if key == "where":
+            entries[key] = _where(file, name, value)
+            continue
+        if key == "at" and type(value) in (int, float):
+            entries[key] = value
+            continue
+        if key not in defaults:
+            known = ", ".join(defaults)
             raise file.error(f"a family has no {key!r}; it takes {known}.", name, key)
-        value = str(value) if key == "at" and type(value) in (int, float) else value
-        words = value if key in lists and isinstance(value, list) else [value]
+        is_list = isinstance(value, list) and (key in lists or (key == "metric" and value))
+        words = value if is_list else [value]
         if not all(isinstance(word, str) for word in words):
             raise file.error(f"{key} must be text in quotes, not {value!r}.", name, key)
         if not all(word.strip() for word in words):
             raise file.error(f"{key} is empty; fill it in, or remove the line.", name, key)
-        entries[key] = words if key in lists else value
+        entries[key] = words if key in lists else words[0]
+        if key == "metric":
+            entries["fallbacks"] = words[1:]
+    if "direction" in entries and "metric" not in entries:
+        raise file.error("direction needs the metric that it is for.", name, "direction")
     return entries
+
+
+def _where(file: Declarations, family: str, table: object) -> dict[str, object]:
+    if not isinstance(table, dict):
+        raise file.error("write where = { layers = 6, seed = [0, 1] }.", family, "where")
+    return dict(dotted(table))
 
 
 @dataclass(frozen=True)

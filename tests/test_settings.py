@@ -149,10 +149,14 @@ def test_families_merge_key_by_key_whatever_their_spelling(write):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ('[family.a]\nmetric = "m"\n[family.b]\nmetrc = "m"\n', 4, "it takes pattern, metric"),
+        (
+            '[family.a]\nmetric = "m"\n[family.b]\nmetrc = "m"\n',
+            4,
+            "it takes runs, pattern, metric",
+        ),
         ("[family.a]\nbaseline = 3\n", 2, "must be text in quotes"),
         ('[family.a]\nbaseline = ""\n', 2, "baseline is empty"),
-        ('[family.a]\nmetric = ["m"]\n', 2, "must be text in quotes"),
+        ('[family.a]\nbaseline = ["m"]\n', 2, "must be text in quotes"),
         ('[family]\nmetric = "m"\n', 2, "write [family.metric]"),
     ],
 )

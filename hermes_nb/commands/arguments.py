@@ -56,7 +56,10 @@ def _jobs(words: list[str]) -> int:
 
 ALL = Argument("--all", "Look at the whole ledger, not only at what this kernel has scanned.")
 PROJECT = Argument("--project", "Only this project.", "P", names="project")
-FAMILY = Argument("--family", "Only this family.", "F", names="family")
+FAMILY = Argument(
+    "--family", "Only this family, prefix of run names, folder, file or glob.", "F", names="family"
+)
+KEEP = Argument("--keep", "Save these flags as a family of this name.", "NAME")
 FAMILIES = Argument(
     "FAMILY",
     "A family, a prefix of run names, or a folder, file or glob. Several make one table.",
@@ -87,12 +90,12 @@ PINS = (
         "AXIS=ROLE",
         keyword="roles",
         many=True,
-        names="setting",
+        names="axis",
         convert=_roles,
     ),
-    Argument("--by", "An axis that makes an arm.", "K", many=True, names="setting", convert=_keys),
+    Argument("--by", "An axis that makes an arm.", "K", many=True, names="axis", convert=_keys),
     Argument(
-        "--per", "An axis that makes a condition.", "K", many=True, names="setting", convert=_keys
+        "--per", "An axis that makes a condition.", "K", many=True, names="axis", convert=_keys
     ),
     Argument("--pattern", "Group by path, with <arm>, <seed> and <condition>.", "P"),
 )

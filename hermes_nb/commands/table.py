@@ -13,6 +13,7 @@ from hermes_nb.commands.arguments import (
     FAMILIES,
     FAMILY,
     JOBS,
+    KEEP,
     LIMIT,
     METRIC,
     PINS,
@@ -83,7 +84,7 @@ _RUNS = (
         "compare",
         "Rank a family's arms, and say how far to believe the ranking.",
         Ledger.compare,
-        COMPARISON,
+        (*COMPARISON, KEEP),
         {
             "lm_ablation": "Which arm won?",
             "lm_ablation --metric val_loss --baseline adamw": "Each arm's gap from one arm",
@@ -97,6 +98,7 @@ _RUNS = (
             "atari --overall iqm --normalize random:human": "Scores between two reference arms",
             "sweep --cost train_time": "Which arms are worth what they cost?",
             "new_models baselines": "Two families in one table",
+            "results/ --per dataset --keep main": "Save it as a family, which gains new runs",
         },
     ),
     Command(
@@ -148,7 +150,7 @@ _RUNS = (
         "curves",
         "Read a family's curves, one row per run and step.",
         Ledger.curves,
-        (Argument("FAMILY", "A family.", required=True, names="family"), METRIC, PROJECT, ALL),
+        (FAMILIES, METRIC, *PINS, PROJECT, ALL),
         {"lm_ablation --metric val_loss": "The points behind each final value"},
     ),
     Command(

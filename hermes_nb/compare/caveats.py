@@ -28,7 +28,7 @@ def find(contest: Contest, from_guard: Iterable[Caveat]) -> tuple[Caveat, ...]:
 
 def acknowledged(found: Iterable[Caveat], request: Request) -> list[Caveat]:
     return [
-        replace(caveat, severity="note", message=f"{caveat.message} (Acknowledged.)")
+        replace(caveat, severity="note", message=_acknowledged(caveat))
         if caveat.code in request.acknowledge
         else caveat
         for caveat in found
@@ -40,6 +40,10 @@ def by_importance(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
     order = {code: place for place, code in enumerate(CHECKS)}
     found.sort(key=lambda c: (_SEVERITIES.index(c.severity), order.get(c.code, len(order))))
     return tuple(found)
+
+
+def _acknowledged(caveat: Caveat) -> str:
+    return f"{caveat.prose} (Acknowledged.){caveat.message.removeprefix(caveat.prose)}"
 
 
 def worth_a_banner(caveats: Sequence[Caveat], contest: Contest) -> tuple[Caveat, ...]:

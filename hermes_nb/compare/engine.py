@@ -132,7 +132,7 @@ def _within_conditions(
         metric=target.metric,
         direction="higher" if scaling.ends else target.direction,
         basis=captions.basis(contests) + (f", {scaling.ends}" if scaling.ends else ""),
-        grouping=captions.grouping(runs),
+        grouping="; ".join(filter(None, (captions.grouping(runs), request.narrowed))),
         reader=captions.reader(runs),
         summary=" ".join(filter(None, summary)),
         rows=tuple(rows),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from hermes_nb.model import Aggregate, Config, Direction, Metric, Roles, Run, Status
+from hermes_nb.model import Aggregate, Config, Direction, LayoutChange, Metric, Roles, Run, Status
 
 Severity: TypeAlias = Literal["blocker", "warning", "note"]
 VerdictKind: TypeAlias = Literal[
@@ -25,6 +26,8 @@ EvidenceKind: TypeAlias = Literal[
     "seeds", "folds", "samples", "stderr", "count", "stated_seeds", "stated", "conditions", "none"
 ]
 REFERENCE = "reference"  # the status of an arm that sets the scale, and so is not ranked
+_LINES = re.compile(r"(\n[A-Za-z ]+: (%runs |df\.ledger\.).*)+\Z")
+_WITH_LINES = ("layout_doubt", "layout_changed", "assumed_seeds")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Request:
     command: str = ""
     arguments: str = ""
     roles: Roles = field(default_factory=dict)
+    narrowed: str = ""  # what a kept family leaves out
+    layout_change: LayoutChange | None = None  # since it was last compared
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,17 @@ class Caveat:
     # A sentence that a warning adds to the verdict of a win, which is then at most `likely`.
     doubt: str = ""
     changes_numbers: bool = False  # so it is never folded away, whatever its severity
+
+    @property
+    def prose(self) -> str:
+        found = _LINES.search(self.message) if self.code in _WITH_LINES else None
+        return self.message[: found.start()] if found else self.message
+
+    @property
+    def lines(self) -> tuple[tuple[str, str], ...]:
+        """The lines to paste that end its message, each after its label."""
+        parts = (line.partition(": ") for line in self.message[len(self.prose) :].split("\n")[1:])
+        return tuple((label, line) for label, _, line in parts)
 
 
 @dataclass(frozen=True)
@@ -210,6 +226,7 @@ class Comparison:
     runs: tuple[Run, ...]  # what it was made from, so that it can be made again
     step_axis: str = "step"  # what the ranked metric's steps count
     unscored: tuple[str | None, ...] = ()  # the conditions that lack the metric, and have no rows
+    kept: tuple[str, str] | None = None  # where it was just saved, and the lines to commit
     baseline: str | None = None  # the arm that the request's baseline names
     score_name: str = ""  # what the values are, when they are not the metric as it was recorded
     unscaled: Mapping[str | None, str] = field(default_factory=dict)  # why each has no rows

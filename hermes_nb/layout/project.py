@@ -9,7 +9,7 @@ from hermes_nb.layout import patterns, reshaping, series
 from hermes_nb.layout.choice import choose
 from hermes_nb.layout.families import find_families
 from hermes_nb.layout.folders import Family
-from hermes_nb.layout.gathering import first_hand
+from hermes_nb.layout.gathering import first_hand, gather
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import members_of
 from hermes_nb.layout.pinning import needs_files, pins_from, regroup
@@ -37,6 +37,9 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
     remarks = []
     for name, declared in families.items():
         try:
+            if declared.runs:  # a kept family takes no run from its own
+                _expect_runs(list(by_name.values()), declared, families)
+                continue
             by_name |= {run.name: run for run in _as_declared(by_name, name, declared)}
         except LedgerError as error:
             remarks.append(Remark(declared.source, f"[family.{name}]: {error}"))
@@ -45,6 +48,16 @@ def group(runs: Sequence[Run], project: str, families: Mapping[str, FamilyDeclar
 
 def declared_pins(declared: FamilyDeclaration) -> Pins:
     return pins_from(declared.roles, by=declared.by, per=declared.per, pattern=declared.pattern)
+
+
+def _expect_runs(
+    runs: Sequence[Run], declared: FamilyDeclaration, families: Mapping[str, FamilyDeclaration]
+) -> None:
+    others = (name for name, entry in families.items() if entry is not declared)
+    known = {fold_name(name or "") for name in {*others, *(run.family for run in runs)}}
+    for wanted in () if declared.pattern else declared.runs:
+        if fold_name(wanted) not in known and not gather(runs, wanted):
+            raise LedgerError(f"no family, folder, file or run fits {wanted!r}.")
 
 
 def _inferred(runs: Sequence[Run], project: str, reported: Sequence[Run] = ()) -> list[Run]:

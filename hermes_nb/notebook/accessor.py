@@ -89,6 +89,25 @@ class LedgerAccessor:
         request = with_fallbacks(with_options(request, overall, normalize, tune, cost), metrics)
         return frames.comparison_frame(again(runs, request), again)
 
+    def layout(
+        self,
+        metric: str | None = None,
+        *,
+        by: Names = None,
+        seed: str | None = None,
+        per: Names = None,
+        roles: Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """What varies in the frame, and what `compare` would take it for. One row per axis.
+
+        The arguments are those of `compare`, and the columns those of `Ledger.layout`.
+        """
+        from hermes_nb.queries.layouts import axes_frame
+
+        pins = layout.pins_from(roles, by=_names(by), per=_names(per), seed=seed)
+        runs, request, again = self._runs(metric, pins)
+        return axes_frame(runs, Pins(), request, getattr(again, "details", None))
+
     def _runs(self, metric: str | None, pins: Pins) -> tuple[Sequence[Run], Request, Again]:
         frame = self._frame
         origin = provenance_of(frame)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from glob import escape, glob
+from typing import get_args
 
 from IPython.core.completer import (
     CompletionContext,
@@ -20,7 +21,7 @@ from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger
-from hermes_nb.model import fold_name
+from hermes_nb.model import AxisRole, fold_name
 from hermes_nb.notebook.line import split_line
 
 _IDENTIFIER = "hermes_nb"
@@ -93,7 +94,8 @@ def _offers(group: Group, words: list[str], fragment: str, ledger: Ledger) -> Se
         ledger = ledger.scoped()
     flag, equals, _ = fragment.partition("=")
     if equals and flag in command.flags:
-        return [f"{flag}={name}" for name in _names(command.flags[flag], given, "", ledger)]
+        value = fragment.removeprefix(f"{flag}=") if command.flags[flag].names == "axis" else ""
+        return [f"{flag}={name}" for name in _names(command.flags[flag], given, value, ledger)]
     if argument is None or fragment.startswith("-"):
         flags = command.flags.items()
         return [*(word for word, flag in flags if flag.many or word not in words), "--help"]
@@ -128,9 +130,11 @@ def _names(
         return _paths(fragment)
     if not argument.names:
         return argument.choices
+    if argument.value == "AXIS=ROLE" and "=" in fragment:
+        return [f"{fragment.rpartition('=')[0]}={role}" for role in get_args(AxisRole)]
     family = None if argument.names in ("family", "project") else given.get("family")
     names = ledger.names(argument.names, project=given.get("project"), family=family)
-    return [f"{name}=" for name in names] if argument.value == "K=V" else names
+    return [f"{name}=" for name in names] if "=" in argument.value else names
 
 
 def _paths(fragment: str) -> list[str]:

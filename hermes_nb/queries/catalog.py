@@ -43,6 +43,7 @@ class Catalog:
 
     store: Store
     roots: Collection[str] | None = None  # the projects in view; None for all
+    is_live: bool = True  # False to answer from the ledger as it is, without a look at the disk
     _unwritten: dict[str, str] = field(default_factory=dict)
 
     def in_view(self) -> list[Project]:
@@ -73,7 +74,7 @@ class Catalog:
 
     def refresh(self, projects: Sequence[Project], family: str | None = None) -> bool:
         """Read what changed on disk, and say whether anything had."""
-        behind = [project for project in projects if not is_current(self.store, project, family)]
+        behind = [p for p in projects if self.is_live and not is_current(self.store, p, family)]
         if behind:
             self._read_again(behind)
         return bool(behind)
@@ -177,7 +178,8 @@ class Catalog:
         found: list[Run] = []
         for project in projects:
             runs = self.store.runs(project, family, name)
-            if project.name not in self._unwritten and any(r.stale is UNCACHED for r in runs):
+            may_read = self.is_live and project.name not in self._unwritten
+            if may_read and any(run.stale is UNCACHED for run in runs):
                 self._read_again([project])
                 runs = self.store.runs(project, family, name)
             reason = self._unwritten.get(project.name)
@@ -208,7 +210,11 @@ class Catalog:
         if kind not in _NAMES_OF_A_FAMILY:
             raise unknown_name("kind", kind, ["project", "run", "corpus", *_NAMES_OF_A_FAMILY])
         summaries = self.store.families(owners, family)
-        return sorted({name for _, each in summaries for name in _NAMES_OF_A_FAMILY[kind](each)})
+        return sorted({name for _, each in summaries for name in names_in(each, kind)})
+
+
+def names_in(summary: FamilySummary, kind: str) -> Sequence[str]:
+    return _NAMES_OF_A_FAMILY[kind](summary)
 
 
 def _outermost(projects: Iterable[Project]) -> list[Project]:

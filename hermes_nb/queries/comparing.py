@@ -6,11 +6,11 @@ import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, TypeAlias, cast, get_args
 
-from hermes_nb import layout, settings
+from hermes_nb import home, layout, settings
 from hermes_nb.compare import compare
 from hermes_nb.compare.checkpoints import window_of
 from hermes_nb.compare.report import Comparison, Request
@@ -23,6 +23,7 @@ from hermes_nb.model import Aggregate, Pins, Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
 from hermes_nb.queries.filters import Where, why_none_match
+from hermes_nb.queries.kept import Kept, find_kept
 from hermes_nb.quoting import command_line, option
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import read_with_pins, with_details
@@ -68,6 +69,18 @@ class Question:
     def first_metric(self) -> str | None:
         return next(iter(as_names(self.metric)), None)
 
+    @property
+    def pins(self) -> Pins:
+        by, per = as_names(self.by), as_names(self.per)
+        return layout.pins_from(self.roles, by=by, per=per, pattern=self.pattern)
+
+    def with_pins_of(self, entry: settings.FamilyDeclaration) -> Question:
+        """Its own pins, over those of an entry."""
+        pins = layout.over(layout.declared_pins(entry), self.pins)
+        per = [k for k in (*entry.per, *as_names(self.per)) if pins.roles[k] == "condition"]
+        roles = {axis: role for axis, role in pins.roles.items() if axis not in (*pins.by, *per)}
+        return dataclasses.replace(self, by=pins.by, per=per, roles=roles, pattern=pins.pattern)
+
     def as_command(self) -> str:
         """The magic that asks it, less its roles."""
         flags = [
@@ -84,6 +97,34 @@ class Question:
             " -- "
         )
         return " ".join([line, *flags]) + dashes + names
+
+
+def choosing(question: Question, kept: Kept) -> Question:
+    """A question about a kept family, as one about the runs that its entry chooses."""
+    entry = kept.entry
+    return dataclasses.replace(
+        question.with_pins_of(entry) if entry.runs else question,
+        family=kept.runs,
+        project=kept.project.name,
+        metric=question.metric or entry.metrics or None,
+        where=entry.where | dict(question.where or {}),
+        exclude=as_names([*entry.exclude, *as_names(question.exclude)]),
+    )
+
+
+def ranking_by(question: Question, entry: settings.FamilyDeclaration) -> Question:
+    """The question, with an entry's keys for the flags of the ranking that it lacks."""
+    skipped = {"by", "per", "roles", "pattern", "where", "exclude", "baseline"}
+    if question.first_metric not in (None, entry.metric):
+        skipped.add("direction")
+    is_tuned = _unless_none(entry.tune if question.tune is None else as_names(question.tune))
+    if not is_tuned and (entry.tune or question.at not in (None, entry.at)):
+        skipped.add("select")  # it was for the tuning or the checkpoint that a flag has replaced
+    question = dataclasses.replace(question, metric=question.metric or entry.metrics or None)
+    keys = (f.name for f in fields(question) if f.name not in skipped and hasattr(entry, f.name))
+    return dataclasses.replace(
+        question, **{k: getattr(entry, k) for k in keys if getattr(question, k) is None}
+    )
 
 
 @dataclass(frozen=True)
@@ -103,12 +144,13 @@ class Prepared:
 
     runs: list[Run]
     request: Request
-    declared: settings.FamilyDeclaration
+    found: Found
+    placed: list[Run]  # before the filters
 
     def ranked(self, rank: Ranker) -> Comparison:
         if self.request.at not in (None, "final") and all(run.stale for run in self.runs):
             expect_curves(with_details(rank.store, self.runs))
-        with _naming_the_source(self.declared):
+        with _naming_the_source(self.found.declared):
             return rank(self.runs, self.request)
 
 
@@ -132,12 +174,9 @@ def _naming_the_source(declared: settings.FamilyDeclaration) -> Iterator[None]:
     except UndeclaredDirection:
         raise
     except LedgerError as error:
-        for name in filter(
-            None,
-            (declared.metric, declared.baseline, declared.select, declared.overall, declared.cost,
-             *declared.by, *declared.per, *declared.roles, *declared.tune),
-        ):  # fmt: skip
-            if repr(name) in str(error):
+        values = (getattr(declared, key) for key in declared.__struct_fields__ if key != "source")
+        for name in (name for value in values for name in as_names(value)):
+            if repr(name) in str(error) and declared.source not in str(error):
                 raise LedgerError(f"{declared.source} asks for {name!r}. {error}") from None
         raise
 
@@ -152,19 +191,26 @@ class Found:
     folders: list[str]
     declared: settings.FamilyDeclaration
     pins: Pins
+    question: Question  # with the flags of a kept family that choose its runs
 
 
-def find(catalog: Catalog, question: Question) -> Found:
+def find(catalog: Catalog, question: Question, inside: tuple[str, ...] = ()) -> Found:
+    """`inside` are the kept families that the question is a part of."""
     names = list({fold_name(name): name for name in as_names(question.family)}.values())
     if not names:
         raise LedgerError("Name a family to compare. %runs families lists them.")
-    found = [_find(catalog, name, question) for name in names]
+    if len(names) == 1 and (kept := find_kept(catalog, names[0], question.project, inside)):
+        with _naming_the_source(kept.entry):
+            chosen = find(catalog, choosing(question, kept), (*inside, fold_name(kept.name)))
+        return dataclasses.replace(
+            chosen, title=kept.name, declared=kept.entry.over(chosen.declared)
+        )
+    found = [_find(catalog, name, question, inside) for name in names]
     folders = list(dict.fromkeys(folder for project, _ in found for folder in project.folders))
     declared = _declaration(folders, names)
     runs = list({(run.project, run.name): run for _, runs in found for run in runs}.values())
     runs = layout.for_ranking(runs, question.first_metric or declared.metric)
-    by, per = as_names(question.by), as_names(question.per)
-    pins = layout.pins_from(question.roles, by=by, per=per, pattern=question.pattern)
+    pins = question.pins
     is_applied = runs[0].pins is not None or len(names) > 1
     if not is_applied and not question.pattern:  # the scan could not apply them, or left them
         pins = layout.over(layout.declared_pins(declared), pins)
@@ -173,7 +219,7 @@ def find(catalog: Catalog, question: Question) -> Found:
     title = " + ".join(dict.fromkeys(members[0].family or "" for _, members in found))
     if layout.needs_files(runs, pins.roles):
         runs = read_with_pins(runs, pins.roles)
-    return Found(names, title, runs, folders, declared, pins)
+    return Found(names, title, runs, folders, declared, pins, question)
 
 
 def _is_only_a_setting(runs: Sequence[Run], name: str | None) -> bool:
@@ -184,41 +230,48 @@ def _is_only_a_setting(runs: Sequence[Run], name: str | None) -> bool:
     return is_number and all(metric.name != name for run in runs for metric in run.metrics)
 
 
-def prepare(catalog: Catalog, question: Question) -> Prepared:
-    found = find(catalog, question)
+def prepare(catalog: Catalog, typed: Question, inside: tuple[str, ...] = ()) -> Prepared:
+    found = find(catalog, typed, inside)
     stored, declared, folders = found.runs, found.declared, found.folders
-    runs = stored
-    if found.pins:
-        with _naming_the_source(declared):
-            runs = layout.regroup(runs, found.pins, partial(with_details, catalog.store))
-    tuned = _unless_none(declared.tune if question.tune is None else as_names(question.tune))
-    if tuned:  # now, since --exclude and --baseline name the arms that it leaves
-        with _naming_the_source(declared):
+    question = ranking_by(found.question, declared)
+    placed = stored
+    with _naming_the_source(declared):
+        if found.pins:
+            placed = layout.regroup(stored, found.pins, partial(with_details, catalog.store))
+        runs, tuned = placed, _unless_none(as_names(question.tune))
+        if tuned:  # now, since --exclude and --baseline name the arms that it leaves
             runs, tuned = with_trials(runs, tuned, partial(with_details, catalog.store))
-    runs = _chosen(layout.combine(runs) if len(found.names) > 1 else runs, question)
+        runs = layout.combine(runs) if len(found.names) > 1 else runs
+        # An arm that an entry leaves out may since have been deleted.
+        gone = set(declared.exclude) - set(as_names(typed.exclude)) if not typed.pins else set()
+        gone = {name for name in gone if not any(_is_arm(name, run.arm) for run in runs)}
+        exclude = [name for name in as_names(question.exclude) if name not in gone]
+        runs = _chosen(runs, dataclasses.replace(question, exclude=exclude))
     baseline = declared.baseline
-    if baseline in {run.arm for run in stored} - {run.arm for run in runs}:
+    is_narrowed = declared.runs and (typed.pins or typed.where or typed.exclude)
+    if baseline not in {run.arm for run in runs} and (
+        is_narrowed or baseline in {run.arm for run in stored}
+    ):
         baseline = None  # this once, the flags have removed or renamed it
-    is_as_declared = bool(tuned) or (question.at is None and not declared.tune)
     request = Request(
         title=found.title,
-        metric=question.first_metric or declared.metric,
+        metric=question.first_metric,
         direction=settings.parse_direction(question.direction) if question.direction else None,
         baseline=baseline if question.baseline is None else str(question.baseline),
-        at=parse_checkpoint(declared.at if question.at is None else question.at),
-        select=question.select or (declared.select if is_as_declared else None),
+        at=parse_checkpoint(question.at),
+        select=question.select,
         tune=tuned,
         include=parse_statuses(as_names(question.include)),
         acknowledge=frozenset(declared.acknowledge),
         varies=declared.varies,
         by=as_names(question.by) or declared.by,
         directions=directions_in(folders),
-        command=question.as_command(),
-        roles=layout.pins_from(question.roles).roles,
+        command=typed.as_command(),
+        roles=layout.pins_from(typed.roles).roles,
+        narrowed=_narrowed(declared, question, gone) if found.question is not typed else "",
     )
-    request = with_options(request, declared.overall, declared.normalize, None, declared.cost)
     request = with_options(request, question.overall, question.normalize, None, question.cost)
-    return Prepared(runs, with_fallbacks(request, as_names(question.metric)), declared)
+    return Prepared(runs, with_fallbacks(request, as_names(question.metric)), found, placed)
 
 
 def _unless_none(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -252,7 +305,27 @@ def with_fallbacks(request: Request, metrics: Sequence[str]) -> Request:
     return dataclasses.replace(request, fallbacks=tuple(metrics[1:])) if metrics else request
 
 
-def _find(catalog: Catalog, family: str, question: Question) -> tuple[Project, list[Run]]:
+def _narrowed(entry: settings.FamilyDeclaration, question: Question, gone: set[str]) -> str:
+    """What an entry leaves out, since no flag on the screen shows it."""
+    where = dict(question.where or {})
+    parts = [f"only {key}={' or '.join(as_names(where[key]))}" for key in entry.where]
+    parts += [f"without {arm}{', which is no arm now' * (arm in gone)}" for arm in entry.exclude]
+    return f"{', '.join(parts)} ({home.shown(entry.source)})" if parts else ""
+
+
+def kept_runs(
+    catalog: Catalog, kept: Kept, metric: str | None = None, inside: tuple[str, ...] = ()
+) -> list[Run]:
+    """The runs of a kept family, under its name."""
+    runs = prepare(catalog, Question(kept.name, metric, project=kept.project.name), inside).runs
+    return [replace(run, family=kept.name) for run in runs]
+
+
+def _find(
+    catalog: Catalog, family: str, question: Question, inside: tuple[str, ...]
+) -> tuple[Project, list[Run]]:
+    if kept := find_kept(catalog, family, question.project, inside):
+        return kept.project, kept_runs(catalog, kept, question.first_metric, inside)
     try:
         return catalog.family(family, question.project, gathers=question.pattern is None)
     except UnknownFamily:
@@ -292,8 +365,12 @@ def _chosen(runs: list[Run], question: Question) -> list[Run]:
     return runs
 
 
+def _is_arm(name: str, arm: str | None) -> bool:
+    return fold_name(arm or "") == fold_name(name)
+
+
 def _arm(name: str, arms: set[str]) -> str:
-    matches = [name] if name in arms else [arm for arm in arms if fold_name(arm) == fold_name(name)]
+    matches = [name] if name in arms else [arm for arm in arms if _is_arm(name, arm)]
     if len(matches) != 1:
         raise unknown_name("arm", name, arms)
     return matches[0]

@@ -9,13 +9,17 @@ from numbers import Integral
 import pandas as pd
 
 from hermes_nb import layout, settings
-from hermes_nb.errors import LedgerError
+from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.choice import find_metric
-from hermes_nb.model import Metric, Run, fold_name
+from hermes_nb.model import Metric, Run, fold_name, replace
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
+from hermes_nb.queries.comparing import kept_runs
 from hermes_nb.queries.corpora import catalog_of, row_ranker
 from hermes_nb.queries.filters import Where, why_none_match
+from hermes_nb.queries.kept import find_kept, kept_in
+from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.projects import holder
+from hermes_nb.scan.summaries import by_family, summarise_family
 from hermes_nb.store import Store
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.views import frames
@@ -104,7 +108,7 @@ def _shared_problems(store: Store, projects: Sequence[Project]) -> list[tuple[st
 def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
     catalog.refresh(catalog.projects(project))
     projects = catalog.projects(project)
-    found = [(each, *pair) for each in projects for pair in _family_metrics(catalog.store, each)]
+    found = [(each, *pair) for each in projects for pair in _with_kept(catalog, each)]
     rows = [
         {
             "project": each.name,
@@ -125,6 +129,23 @@ def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
         notes=["%runs compare FAMILY ranks one."] if rows else [],
         empty="No runs were found. See %runs problems." if projects else NOTHING_SCANNED,
     )
+
+
+def _with_kept(catalog: Catalog, project: Project) -> list[tuple[FamilySummary, str | None]]:
+    """The stored families and the kept ones. One that cannot be made now says why."""
+    found = {
+        fold_name(s.name): (s, metric) for s, metric in _family_metrics(catalog.store, project)
+    }
+    for kept in kept_in(catalog, project):
+        try:
+            runs = kept_runs(catalog, kept)
+            summary = summarise_family(runs, directions_in(project.folders))
+            rule = summary.rule.partition("; ")[2] if summary.rule.startswith("family:") else ""
+            summary = replace(summary, rule=f"kept: {listing(kept.runs)}; {rule or summary.rule}")
+        except LedgerError as error:
+            summary = FamilySummary(kept.name, rule=str(error))
+        found[fold_name(kept.name)] = summary, kept.entry.metric or summary.default_metric
+    return [found[key] for key in sorted(found)]
 
 
 def _family_metrics(store: Store, project: Project) -> list[tuple[FamilySummary, str | None]]:
@@ -173,7 +194,9 @@ def _chosen(
     catalog: Catalog, project: str | None, family: str | None, where: Where
 ) -> tuple[list[Run], str | None]:
     """The runs asked for, and the reason if `where` left none."""
-    runs = catalog.runs(project, family)
+    family = None if family is None else str(family)
+    kept = family and find_kept(catalog, family, project)
+    runs = kept_runs(catalog, kept) if kept else catalog.runs(project, family)
     if not (where and runs):
         return runs, None
     matching = layout.select(runs, where)
@@ -196,6 +219,12 @@ def _headlines(store: Store, owners: Sequence[Project], runs: Sequence[Run]) -> 
         for project in owners
         for summary, metric in _family_metrics(store, project)
     }
+    for project in owners:
+        own = by_family(run for run in runs if run.project == project.name)
+        for key in (key for key in own if (project.name, key) not in names):  # kept or gathered
+            entry = settings.declared_family(project.folders, key)
+            summary = summarise_family(own[key], directions_in(project.folders))
+            names[project.name, key] = (entry and entry.metric) or summary.default_metric
     found: list[Metric | None] = []
     for run in runs:
         name = names.get((run.project, fold_name(run.family or "")))

@@ -62,15 +62,15 @@ class Database:
                 yield connection
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All of its writes or none. A second writer waits its turn."""
+    def transaction(self, wait: float | None = None) -> Iterator[sqlite3.Connection]:
+        """All of its writes or none. A second writer waits its turn, or `wait` seconds."""
         with self._explained():
             self.path.parent.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 self.path.resolve().touch(_PRIVATE_FILE, exist_ok=False)
             with closing(self._connect()) as connection:  # closing rolls back what is unfinished
                 connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # only a new file takes it
-                _begin(connection, "BEGIN IMMEDIATE")
+                _begin(connection, "BEGIN IMMEDIATE", wait)
                 connection.execute("PRAGMA secure_delete = ON")
                 if self._version(connection) < len(schema.MIGRATIONS):
                     self._upgrade(connection)
@@ -165,9 +165,10 @@ class Database:
         )
 
 
-def _begin(connection: sqlite3.Connection, statement: str) -> None:
+def _begin(connection: sqlite3.Connection, statement: str, wait: float | None = None) -> None:
     """Take the lock. SQLite's own waiting is deaf to Ctrl-C, so it gets short turns."""
-    deadline = time.monotonic() + _WAIT_SECONDS
+    wait = _WAIT_SECONDS if wait is None else wait
+    deadline = time.monotonic() + wait
     connection.execute("PRAGMA busy_timeout = 250")
     while True:
         try:
@@ -178,7 +179,7 @@ def _begin(connection: sqlite3.Connection, statement: str) -> None:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
-    connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000:.0f}")
+    connection.execute(f"PRAGMA busy_timeout = {wait * 1000:.0f}")
 
 
 def _migrate(connection: sqlite3.Connection, version: int) -> None:

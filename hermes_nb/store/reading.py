@@ -109,6 +109,12 @@ class Store(Database):
                 rows = (row for unit in units for row in connection.execute(query, [project, unit]))
             return {row[0]: CachedReading(*row) for row in rows}
 
+    def layout(self, project: str, question: str) -> bytes:
+        """What was saved when the question was last answered, or nothing."""
+        query = "SELECT layout FROM cached_layouts WHERE project = ? AND question = ?"
+        with self.read() as connection:
+            return b"".join(row[0] for row in connection.execute(query, [project, question]))
+
     def watches(self, project: str, family: str | None = None) -> list[bytes]:
         query, values = "SELECT watch FROM cached_watches WHERE project = ?", [project]
         if family is not None:

@@ -130,6 +130,12 @@ CREATE TABLE cached_watches (
 # The step to it also masks what format 1 stored: see `scrubbing`.
 _FORMAT_2 = """
 ALTER TABLE projects ADD COLUMN former_names TEXT NOT NULL DEFAULT '';
+CREATE TABLE cached_layouts (
+    project TEXT NOT NULL,
+    question TEXT NOT NULL,
+    layout BLOB NOT NULL,
+    PRIMARY KEY (project, question)
+);
 """
 
 # The file's `user_version` is the number of these that it has had.

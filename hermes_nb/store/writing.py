@@ -49,7 +49,7 @@ def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) ->
 
 def delete_project(connection: sqlite3.Connection, name: str) -> None:
     _clear(connection, name)
-    for table in ("cached_readings", "cached_scans"):
+    for table in ("cached_readings", "cached_scans", "cached_layouts"):
         connection.execute(f"DELETE FROM {table} WHERE project = ?", [name])
     connection.execute("DELETE FROM projects WHERE name = ?", [name])
 
@@ -65,6 +65,11 @@ def save_summary(connection: sqlite3.Connection, project: Project) -> None:
         "INSERT OR REPLACE INTO cached_scans (project, context, signature) VALUES (?, ?, ?)",
         [project.name, project.context, project.signature],
     )
+
+
+def save_layout(connection: sqlite3.Connection, project: str, question: str, layout: bytes) -> None:
+    query = "INSERT OR REPLACE INTO cached_layouts (project, question, layout) VALUES (?, ?, ?)"
+    connection.execute(query, [project, question, layout])
 
 
 def _clear(connection: sqlite3.Connection, project: str) -> int:

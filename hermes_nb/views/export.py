@@ -105,7 +105,7 @@ def _with_notes(table: list[tuple[Any, ...]], comparison: Comparison) -> list[tu
         arms = {row.arm for row in by_condition[verdict.condition]}
         for caveat in filter(attrgetter("changes_numbers"), verdict.caveats):
             for arm in arms.intersection(caveat.arms) or arms:
-                message = without_roots(caveat.message, roots)
+                message = without_roots(caveat.prose, roots)
                 told.setdefault((verdict.condition, arm), []).append(message)
     unscored = unscored_conditions(comparison)
     if not told and not unscored:

@@ -108,13 +108,25 @@ def _banner(banner: Banner) -> str:
         "padding-right:8px",
         for_html(banner.word.upper()),
     )
-    text = _tag("div", f"font-size:{size}px;{_PROSE}", for_html(banner.text))
+    lines = "".join(_line_to_paste(label, line) for label, line in banner.lines)
+    text = _tag("div", f"font-size:{size}px;{_PROSE}", for_html(banner.text) + lines)
     style = (
         f"display:flex;align-items:baseline;margin:3px 0;padding:{padding}px 10px;"
         f"border-left:4px solid {tint(banner.tone, 1)};border-radius:3px;"
         f"background-color:{tint(banner.tone, 0.16 if banner.is_headline else 0.1)}"
     )
     return _tag("div", style, f"{word} {text}")
+
+
+def _line_to_paste(label: str, line: str) -> str:
+    """One click selects the line, and nothing beside it."""
+    style = (
+        f"padding:2px 6px;background-color:{tint('quiet', 0.14)};border-radius:3px;font-size:12px;"
+        f"font-family:monospace;user-select:all;-webkit-user-select:all;{_PROSE}"
+    )
+    caption = _tag("div", f"flex:none;min-width:68px;font-size:12px;{_QUIET}", for_html(label))
+    inside = caption + _tag("div", style, for_html(line))
+    return _tag("div", "display:flex;align-items:baseline;margin:4px 0", inside)
 
 
 def _grid(grid: Grid) -> str:

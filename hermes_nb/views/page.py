@@ -65,6 +65,7 @@ class Banner:
     tone: Tone
     text: str
     is_headline: bool = False
+    lines: Sequence[tuple[str, str]] = ()  # lines to paste, each after its label
 
 
 @dataclass(frozen=True)

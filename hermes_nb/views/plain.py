@@ -68,7 +68,10 @@ def _lines(block: Block, width: int, margin: int) -> list[str]:
         case Title(name, detail):
             return ["", *_wrapped(": ".join(filter(None, (name, detail))), width)]
         case Banner(word, _, text):
-            beside = zip_longest([word.upper()], _wrapped(text, width - margin), fillvalue="")
+            said = _wrapped(text, width - margin)
+            labels = max((len(label) for label, _ in block.lines), default=0) + 2
+            said += [f"{label}:".ljust(labels) + printable(line) for label, line in block.lines]
+            beside = zip_longest([word.upper()], said, fillvalue="")
             return [left.ljust(margin) + right for left, right in beside]
         case Grid():
             return ["", *_grid(block, width), ""]

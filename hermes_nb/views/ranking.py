@@ -61,6 +61,7 @@ class Ranking:
             "metric": found.shown_metric,
             **({"overall": _overall_data(found.overall)} if found.overall else {}),
             "unscored_conditions": unscored_conditions(found),
+            **({"kept": "\n".join(found.kept)} if found.kept else {}),
             "baseline": found.request.baseline,
             "verdicts": [{k: v for k, v in one.items() if k != "shown"} for one in verdicts],
         }
@@ -113,6 +114,7 @@ class _Layout:
             *self._all_unscored(),
             *self._quiet(found.grouping and f"Grouping: {found.grouping}"),
             *self._rest(first, folded, asides, checked, self.shares_suggestion),
+            *self._kept(),
         ]
 
     def _crossed_parts(self) -> list[Part]:
@@ -132,6 +134,10 @@ class _Layout:
         )
         each = across(overall.parts, self.room) or down(overall.parts, self.room)
         return [Quiet(key), Fold("Each condition", each, "")]
+
+    def _kept(self) -> list[Block]:
+        kept = self.comparison.kept
+        return [Banner("Kept", "good", kept[0]), Verbatim(kept[1])] if kept else []
 
     def _conditions(self) -> list[Block]:
         verdicts, room = self.verdicts, self.room
@@ -207,8 +213,10 @@ class _Layout:
         return Banner(*KINDS[verdict.kind], text, is_headline=True)
 
     def _caveat(self, caveat: Caveat) -> Banner:
-        message = without_roots(caveat.message, self.roots)
-        return Banner(caveat.severity, _SEVERITY_TONES[caveat.severity], message)
+        message = without_roots(caveat.prose, self.roots)
+        return Banner(
+            caveat.severity, _SEVERITY_TONES[caveat.severity], message, lines=caveat.lines
+        )
 
     def _corpus(self, verdict: Verdict, prefix: str = "") -> Banner:
         text = prefix + without_roots(verdict.corpus.text, self.roots)

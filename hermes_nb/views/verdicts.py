@@ -78,7 +78,7 @@ def captions(comparison: Comparison, verdicts: Sequence[Verdict]) -> list[str]:
     lines = [
         *_said_once(verdicts, lambda v: [f"{KINDS[v.kind][0].capitalize()}: {v.text}"]),
         *_said_once(verdicts, lambda v: [f"Corpus: {v.corpus.text}"]),
-        *_said_once(verdicts, lambda v: [f"{c.severity.title()}: {c.message}" for c in v.shown]),
+        *_said_once(verdicts, lambda v: [f"{c.severity.title()}: {c.prose}" for c in v.shown]),
         *filter(None, [unscored_line(comparison), unscaled_text(comparison.unscaled)]),
     ]
     roots = roots_of(comparison.runs)

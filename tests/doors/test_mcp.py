@@ -63,8 +63,15 @@ def test_the_tools_and_their_arguments_are_those_of_the_manual(call):
     flags = {argument.parameter for argument in RUNS.find("compare").arguments} - {"all"}
     assert flags <= set(arguments["runs_compare"])
     writers = [name for name, tool in tools.items() if not tool.annotations.read_only_hint]
-    assert writers == ["runs_scan", "runs_ignore"]
+    assert writers == ["runs_scan", "runs_compare", "runs_ignore"]
     assert all(tool.description for tool in tools.values())
+
+
+def test_an_agent_keeps_a_comparison(call, study):
+    call("runs_scan", root=str(study), confirm=True)
+    kept = call("runs_compare", family="depth", metric="test_loss", keep="main")
+    assert '[family.main]\nruns = ["depth"]\nmetric = "test_loss"' in kept["kept"]
+    assert call("runs_compare", family="main")["rows"] == kept["rows"]
 
 
 def test_an_agent_ignores_files_and_takes_it_back(call, study):

@@ -19,12 +19,12 @@ EXPORTED = """Ledger LedgerError Metric RunRecord UndeclaredDirection __version_
 load_ipython_extension register_adapter unload_ipython_extension"""
 
 LEDGER = """\
-check(path)
+check(path, *, tables=False)
 compare(family, metric=None, *, direction=None, by=None, per=None, roles=None, where=None, \
 exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None, \
-overall=None, normalize=None, tune=None, cost=None)
+overall=None, normalize=None, tune=None, cost=None, keep=None)
 corpus
-curves(family, metric=None, *, project=None)
+curves(family, metric=None, *, roles=None, by=None, per=None, pattern=None, project=None)
 declare(metric, direction)
 detail(project, name)
 directions(metric=None)
@@ -57,6 +57,7 @@ caveats()
 compare(metric=None, *, by=None, seed=None, per=None, roles=None, direction=None, baseline=None, \
 at=None, select=None, include=None, overall=None, normalize=None, tune=None, cost=None)
 diff()
+layout(metric=None, *, by=None, seed=None, per=None, roles=None)
 plot(x=None, *, condition=None, ax=None)
 style()
 to_latex(caption=None, label=None)

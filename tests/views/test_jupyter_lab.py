@@ -39,10 +39,10 @@ def test_scan_complete_explore_and_save(lab):
     first_row = widget.locator("tbody tr").first
     widget.get_by_label("family").select_option("init")
     expect(widget).to_contain_text("%runs compare init")
-    widget.get_by_label("metric").select_option("val_accuracy")
+    widget.get_by_label("metric", exact=True).select_option("val_accuracy")
     expect(widget).to_contain_text("--metric val_accuracy")
     expect(first_row.locator("td").nth(1)).to_have_text("he")
-    widget.get_by_label("metric").select_option("val_loss")
+    widget.get_by_label("metric", exact=True).select_option("val_loss")
     expect(first_row.locator("td").nth(1)).to_have_text("xavier")
     expect(widget.locator("img")).to_be_visible()
 

@@ -25,6 +25,7 @@ from hermes_nb.compare.report import Caveat
 # By code, the most harmful first. None marks a code that the corpus guard or --overall raises.
 CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "layout_doubt": layout.layout_doubt,
+    "layout_changed": layout.layout_changed,
     "failed_runs": runs.failed_runs,
     "impossible_value": values.impossible_value,
     "goal_differs": values.goal_differs,

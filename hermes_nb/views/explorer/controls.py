@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -66,15 +66,16 @@ class FlagBox(widgets.Text):  # type: ignore[misc]
         except ValueError:
             raise LedgerError("A quote in the flags is not closed.") from None
 
-    def drop(self, flag: str) -> None:
+    def drop(self, flag: str, is_overruled: Callable[[str], bool] = lambda value: True) -> None:
         """Take out a flag and its value, which a control has overruled."""
         with suppress(LedgerError):
             words = self.words
-            kept = [
-                word
-                for before, word in pairwise(["", *words])
-                if flag not in (before, word.partition("=")[0])
-            ]
+            gone: set[int] = set()
+            for place, (word, following) in enumerate(pairwise([*words, ""])):
+                name, equals, value = word.partition("=")
+                if name == flag and is_overruled(value if equals else following):
+                    gone |= {place} if equals else {place, place + 1}
+            kept = [word for place, word in enumerate(words) if place not in gone]
             if kept != words:
                 self.value: str = shlex.join(kept)
 

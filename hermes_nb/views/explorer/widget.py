@@ -16,6 +16,7 @@ from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.quoting import command_line
 from hermes_nb.views.explorer.controls import Choice, FlagBox, Pane, reveal, row
 from hermes_nb.views.explorer.picture import Picture, plot_kinds
+from hermes_nb.views.explorer.roles import RoleBox
 from hermes_nb.views.explorer.still import STYLE, WIDGET_CLASS, Still
 from hermes_nb.views.frames import arm_frame, comparison_of
 from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
@@ -23,6 +24,7 @@ from hermes_nb.views.shown import NOTEBOOK, blocks_of
 
 # In the order in which one choice limits the next.
 _CHOICES = ("project", "family", "metric", "condition", "baseline", "at", "plot", "arm", "run")
+_PINS = ("roles", "by", "per", "pattern")
 _MOST_FAMILIES_TRIED = 20
 FlagReader: TypeAlias = Callable[[list[str]], dict[str, Any]]  # from words to keywords
 
@@ -41,7 +43,11 @@ class Source(Protocol):
 
     def detail(self, project: str | None, name: str) -> pd.DataFrame: ...
 
-    def curves(self, family: str, metric: str | None, *, project: str | None) -> pd.DataFrame: ...
+    @property
+    def curves(self) -> Callable[..., pd.DataFrame]: ...
+
+    @property
+    def layout(self) -> Callable[..., pd.DataFrame]: ...
 
 
 class Explorer(widgets.VBox):  # type: ignore[misc]
@@ -73,13 +79,14 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._baseline, self._at = Choice("baseline", "none"), Choice("value")
         self._plot, self._arm = Choice("plot"), Choice("open arm", "none")
         self._run = Choice("run", width=544)
-        self._flags = FlagBox()
+        self._flags, self._roles = FlagBox(), RoleBox(lambda: self._changed("roles"))
         self._buttons = row(*map(self._direction_button, ("lower", "higher")))
         self._table, self._opened, self._picture = Pane(), Pane(), Picture()
         return [
             row(self._project, self._family, self._metric),
             row(self._condition, self._baseline, self._at),
             self._flags,
+            self._roles,
             self._table,
             self._buttons,
             self._plot,
@@ -113,6 +120,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         with suppress(LedgerError):  # the banner says what is wrong with them
             flags = {k: v for k, v in flags.items() if k == "where" or k not in self._typed()}
             words = self._flags.words
+        words = [
+            *words,
+            *(w for pin in self._roles.pins.items() for w in ("--role", "=".join(pin))),
+        ]
         return command_line("%runs compare", self._family.value, typed=words, **flags)
 
     def take_flags(self, read: FlagReader) -> None:
@@ -154,6 +165,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 raise unknown_name(name, str(wanted), filter(None, control.offered))
             control.value = wanted
 
+    def set_role(self, axis: str, role: str) -> None:
+        """Change an axis's role from code, as its menu does."""
+        self._roles.choose(axis, role)
+
     def _control(self, name: str) -> Choice:
         control: Choice = getattr(self, f"_{name}")
         return control
@@ -164,7 +179,13 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _keywords(self) -> dict[str, Any]:
         chosen, typed = self._chosen(), self._typed()
         where = chosen.get("where", {}) | typed.get("where", {})
-        return chosen | typed | ({"where": where} if where else {})
+        merged = {"where": where, "roles": typed.get("roles", {}) | self._roles.pins}
+        return chosen | typed | {name: value for name, value in merged.items() if value}
+
+    def _pins(self) -> dict[str, Any]:
+        with suppress(LedgerError):  # the banner says what is wrong with the flags
+            return {name: value for name, value in self._keywords().items() if name in _PINS}
+        return {}
 
     def _chosen(self) -> dict[str, Any]:
         condition = self._condition.value
@@ -189,12 +210,16 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 self._start_project()
             if name in ("project", "family"):
                 self._start_family()
-            if name in ("project", "family", "condition", "files"):
+            if name == "roles":
+                self._start_roles()
+            if name in ("project", "family", "condition", "files", "roles", "flags"):
                 self._offer_conditions_and_metrics()
             if name in ("metric", "baseline", "at"):
                 self._flags.drop(f"--{name}")
             if name not in ("plot", "arm", "run"):
                 self._rank()
+            if name in ("project", "family", "files", "roles", "flags"):
+                self._show_roles()
             if name != "plot":
                 self._open_arm()
             if name not in ("arm", "run"):
@@ -215,17 +240,37 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _start_family(self) -> None:
         for control in (self._condition, self._metric, self._baseline, self._arm):
             control.offer([])
-        self._at.value, self._flags.value = "result", ""
+        self._at.value, self._flags.value, self._roles.pins = "result", "", {}
         reveal(self._at, self._family.value is not None)
         reveal(self._flags, self._family.value is not None and self._read_flags is not None)
+
+    def _start_roles(self) -> None:
+        """Other roles make other arms and conditions, and may make other metrics."""
+        for control in (self._condition, self._baseline, self._arm):
+            control.offer([])
+        if self._metric.value not in self._source.names(
+            "metric", self._project.value, self._family.value
+        ) or {"metric", "statistic"} & set(self._roles.pins.values()):
+            self._metric.offer([])
+        self._flags.drop("--role", lambda pin: pin.rpartition("=")[0] in self._roles.pins)
+
+    def _show_roles(self) -> None:
+        axes = None
+        with suppress(LedgerError):  # the banner says why
+            axes = self._source.layout(
+                self._family.value, project=self._project.value, **self._pins()
+            )
+        self._roles.show(axes)
 
     def _offer_conditions_and_metrics(self) -> None:
         project, family, metric = self._project.value, self._family.value, self._metric.value
         if family is None:
             return
-        self._condition.offer(self._source.names("condition", project, family))
+        is_pinned = bool(self._pins())  # then only the comparison knows the conditions
+        if not is_pinned:
+            self._condition.offer(self._source.names("condition", project, family))
         metrics = self._source.names("metric", project, family)
-        if (condition := self._condition.value) is not None:
+        if (condition := self._condition.value) is not None and not is_pinned:
             held = set(self._source.metrics(project, family, {"condition": condition})["metric"])
             metrics = [name for name in metrics if name in held]
         self._metric.offer(metrics)
@@ -262,6 +307,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _follow(self, comparison: Comparison) -> None:
         """Have the controls show what was ranked, which a default or a declaration may decide."""
         self._select_metric(comparison.metric)
+        if self._condition.value is None and self._pins():
+            self._condition.offer(filter(None, (v.condition for v in comparison.verdicts)))
         arms = list(dict.fromkeys(each.arm for each in comparison.rows))
         self._baseline.offer(arms)
         if comparison.request.baseline in arms:
@@ -306,6 +353,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self._family.value,
             self._comparison.metric,
             project=self._project.value,
+            **self._pins(),
         )
         self._picture.draw(self._plot.value, self._comparison, self._condition.value, curves)
 
