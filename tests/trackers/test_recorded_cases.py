@@ -151,6 +151,8 @@ def test_sacred_and_its_events_are_one_run_with_the_longer_curve(cases):
     for answer in answers("sacred-events"):
         ours = points(curves, arm=answer["optimizer"], seed=answer["seed"])
         assert [value for _, value in ours] == pytest.approx(answer["val/loss"])
+    table = cases.compare("optimizers", "val/loss", project="sacred-events")
+    assert list(table["seeds"]) == [2, 2, 2]
 
 
 def trained(family):

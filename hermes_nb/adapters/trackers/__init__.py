@@ -29,6 +29,7 @@ from hermes_nb.adapters.trackers import (
     wandb,
 )
 from hermes_nb.adapters.trackers.drawn_names import without_drawn_names
+from hermes_nb.adapters.trackers.exits import with_silent_exits
 from hermes_nb.adapters.trackers.processes import join_processes
 from hermes_nb.adapters.trackers.twins import join_twins
 from hermes_nb.model import Run
@@ -62,7 +63,7 @@ TRACKERS: tuple[Adapter, ...] = (
 
 def join_records(runs: Sequence[Run]) -> list[Run]:
     """The trackers' runs, with each training once, however many processes and tools logged it."""
-    return join_twins(join_processes(without_drawn_names(runs)))
+    return with_silent_exits(join_twins(join_processes(without_drawn_names(runs))))
 
 
 # Each takes the results that come with other files. The rest are in `recognised.FORMATS`.

@@ -30,14 +30,7 @@ from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.model import CorpusFact, Metric, Reading, Remark, Run, Status, replace
 
 _FILES = ("run.json", "config.json", "metrics.json", "info.json")
-_STATUS: dict[str, Status] = {
-    "COMPLETED": "finished",
-    "FAILED": "failed",
-    "INTERRUPTED": "failed",
-    "TIMEOUT": "failed",
-    "RUNNING": "unfinished",
-    "QUEUED": "planned",
-}
+_STATUS: dict[str, Status] = {"COMPLETED": "finished", "RUNNING": "unfinished", "QUEUED": "planned"}
 _STORED_MD5 = re.compile(r"_([0-9a-f]{32})(?:\.[^/\\]*)?$")
 
 
@@ -88,8 +81,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         metrics=tuple(metrics.values()),
         marks=marks_of(metrics.values()),
         config=flatten({key: value for key, value in config.items() if key != "__doc__"}),
-        status=_STATUS.get(str(about.get("status")), "unknown"),
+        status=_status(about.get("status")),
         started=from_iso(about.get("start_time"), utc=True),
+        ended=from_iso(about.get("heartbeat"), utc=True),
         notes=optional_text(mapping(about.get("meta")).get("comment")),
         family=family,
         home=unit.key or None,
@@ -98,6 +92,11 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         corpus_facts=(*_resources(about), *_sources(experiment)),
     )
     return Reading([run], remarks)
+
+
+def _status(written: object) -> Status:
+    """Any other word is a failure: a script's own `SacredInterrupt` names its status freely."""
+    return _STATUS.get(str(written), "failed") if written else "unknown"
 
 
 def _plain(value: Any) -> Any:
@@ -152,4 +151,4 @@ def _resources(about: dict[str, Any]) -> Iterator[CorpusFact]:
             yield CorpusFact("fingerprint", digest[1], evidence, kind="sacred_md5")
 
 
-ADAPTER = Adapter("sacred", 2, "the last point logged, and the run's result", claim, read)
+ADAPTER = Adapter("sacred", 3, "the last point logged, and the run's result", claim, read)
