@@ -94,6 +94,8 @@ class Metric(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     last_step: float | None = None  # where the curve of a kept value ends
     step_axis: str | None = None  # what its steps count, when that is not the run's `step_axis`
     listed: Listed | None = None  # it may be a curve or repeats, and the layout says which
+    is_overall: bool = False  # a figure over all the repetitions in its file, kept with the first
+    better: Direction | None = None  # where its format defines that, as JMH's mode does
 
 
 class CorpusFact(Struct, frozen=True, omit_defaults=True):

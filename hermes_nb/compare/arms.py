@@ -204,9 +204,12 @@ def _split(name: str, members: Sequence[Entry], keys: Sequence[str]) -> dict[str
 
 def _fill(arm: Arm, members: Sequence[Entry], statuses: Collection[Status]) -> None:
     replicates = []
+    # The other repetitions in its file are inside such a figure, and so do not lack it.
+    whole = {e.run.source_path for e in members if e.metric and e.metric.is_overall}
     for entry in members:
         if reason := entry.left_out(statuses):
-            arm.left_out.append((entry, reason))
+            if reason != "missing" or entry.run.source_path not in whole:
+                arm.left_out.append((entry, reason))
         elif entry.metric:
             replicates.append(Replicate(entry.metric.value, entry.metric, entry))
     arm.replicates = without_repeats(replicates, arm.mixed)

@@ -40,7 +40,9 @@ def basis(contests: Sequence[Contest]) -> str:
     replicates = [replicate for arm in arms for replicate in arm.replicates]
     parts = [_which_value(contests[0], replicates)]
     counts = sorted({len(arm.values) for arm in arms})
-    if counts == [1]:
+    if counts == [1] and all(replicate.metric.is_overall for replicate in replicates):
+        parts.append("one figure over each arm's repetitions")
+    elif counts == [1]:
         stated = any(replicate.metric.sd is not None for replicate in replicates)
         parts.append("one row each, sd as stated" if stated else "one run each")
     elif counts:

@@ -5,13 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from hermes_nb.errors import UndeclaredDirection
+from hermes_nb.errors import LedgerError, UndeclaredDirection
 from hermes_nb.metrics.directions import meaning_of, opposite, other_use, suggested_direction
 from hermes_nb.metrics.ranges import is_kind, is_sentinel, may_be_signed, range_of
 from hermes_nb.model import Direction, Metric, Run
 from hermes_nb.quoting import command_line
 
 _FEWEST_POINTS = 3
+
+
+def defined_direction(name: str, runs: Sequence[Run]) -> Direction | None:
+    """What the files' format defines. A rate and a time under one name have no ranking."""
+    files = {m.better: run.source_path for run in runs for m in _metrics(name, [run]) if m.better}
+    if len(files) > 1:
+        raise LedgerError(
+            f"{name} is better higher in {files['higher']} and lower in {files['lower']}, so they "
+            "measure different things. Compare the files of one kind."
+        )
+    return next(iter(files), None)
 
 
 def goal_against(name: str, direction: Direction, runs: Iterable[Run]) -> str:

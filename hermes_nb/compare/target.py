@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from hermes_nb.compare.direction import (
     contradicted,
+    defined_direction,
     goal_against,
     sign_against,
     undeclared,
@@ -53,6 +54,7 @@ def choose_target(runs: Sequence[Run], request: Request) -> Target:
     alone = only is not None and sum(condition == only for condition, _ in held) == 1
     known_as = only if only and alone else name
     if request.direction:
+        defined_direction(name, runs)  # no flag makes a rate comparable with a time
         target = _target(name, request.direction, runs, request)
     else:
         target = as_declared(name, runs, request, "add --direction {} for this once", known_as)
@@ -64,7 +66,7 @@ def as_declared(
 ) -> Target:
     """The metric in its declared direction, or a refusal that ends with `otherwise`."""
     known_as = known_as if known_as and not direction_of(name, request.directions) else name
-    direction = direction_of(known_as, request.directions)
+    direction = defined_direction(name, runs) or direction_of(known_as, request.directions)
     if direction is None:
         raise undeclared(known_as, runs, otherwise)
     is_own = declared_entry(known_as, request.directions) is not None

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from hermes_nb.errors import LedgerError
+
 RECORDED = Path(__file__).parents[2] / "fixtures/trackers/harnesses"
 
 
@@ -145,3 +147,48 @@ def test_jmh_as_csv(scan):
     )
     table = scan({"sorts.csv": text}).compare("sorts")
     assert values(table) == {("quick", None): 886, ("merge", None): 2.5e6}
+
+
+@pytest.mark.parametrize(("unit", "leader"), [("ops/s", "big"), ("ns/op", "small")])
+def test_jmh_keeps_its_name_and_its_mode_gives_the_direction(scan, unit, leader):
+    ledger = scan({"sorts.json": [jmh("small", FORKS, unit), jmh("big", [[8.0], [9.0]], unit)]})
+    for metric in (None, "primaryMetric"):
+        table = ledger.compare("sorts", metric)
+        assert table.ledger.verdict.leader == leader
+        assert "sorts: primaryMetric," in str(table)
+    assert values(ledger.compare("sorts", "primaryMetric.score")) == values(table)
+
+
+def test_jmh_modes_in_one_file_are_never_pooled(scan):
+    rows = [jmh("quick", [[2.0]]), jmh("merge", [[4.0]])]
+    rows += [jmh("quick", [[5e8]], "ops/s"), jmh("merge", [[2.5e8]], "ops/s")]
+    ledger = scan({"sorts.json": rows})
+    for mode, value in (("avgt", 2), ("thrpt", 5e8)):
+        first = ledger.compare("sorts", f"primaryMetric ({mode})").iloc[0]
+        assert (first["arm"], first["value"]) == ("quick", value)
+
+
+@pytest.mark.parametrize("direction", [None, "higher"])
+def test_jmh_a_rate_is_not_ranked_against_a_time(scan, direction):
+    units = {"main": "ops/s", "patched": "ns/op"}
+    ledger = scan({f"results/{n}.json": [jmh("quick", FORKS, unit)] for n, unit in units.items()})
+    with pytest.raises(LedgerError, match="measure different things"):
+        ledger.compare("results", direction=direction)
+
+
+def test_a_figure_over_all_repetitions_is_missing_from_none(alone):
+    rows = json.loads((RECORDED / "hyperfine/naps.json").read_text())["results"]
+    table = alone("hyperfine", "naps.json", "median_time")
+    assert values(table) == {(row["command"], None): row["median"] for row in rows}
+    assert "missing" not in str(table)
+    assert "one figure over each arm's repetitions" in str(table)
+
+
+def test_a_mean_fit_time_is_missing_from_no_fold(scan):
+    text = (
+        "mean_fit_time,std_fit_time,param_C,split0_test_score,split1_test_score,rank_test_score\n"
+        "0.5,0.01,1,0.8,0.7,2\n0.25,0.01,10,0.9,0.8,1\n"
+    )
+    table = scan({"search.csv": text}).compare("search", "mean_fit_time")
+    assert values(table) == {("C=10", None): 0.25, ("C=1", None): 0.5}
+    assert "missing" not in str(table)

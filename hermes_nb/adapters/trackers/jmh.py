@@ -12,9 +12,9 @@ from hermes_nb.adapters.trackers.fields import has_keys, mapping, records, seque
 from hermes_nb.adapters.trackers.timings import as_runs, sized_case
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table
-from hermes_nb.model import Metric, Run
+from hermes_nb.model import Metric, Run, replace
 
-_MODES = {"thrpt": "throughput", "avgt": "time", "sample": "sample_time", "ss": "single_shot_time"}
+_PRIMARY = "primaryMetric"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "hr": 3600, "day": 86400}
 _SCALES = {f"ops/{unit}": 1 / size for unit, size in _SECONDS.items()}
 _SCALES |= {f"{unit}/op": round(size * 1e9) for unit, size in _SECONDS.items()}
@@ -32,6 +32,7 @@ def runs(content: Table | list[Any], path: str, _name: str) -> Iterator[Run]:
     rows = _from_table(content) if isinstance(content, Table) else records(content)
     package = commonprefix([str(row.get("benchmark")) for row in rows]).rpartition(".")[0]
     threads = {row.get("threads") for row in rows}
+    modes = {str(row.get("mode")) for row in rows}
     cases = []
     for row in rows:
         label = str(row.get("benchmark")).removeprefix(f"{package}.")
@@ -42,7 +43,8 @@ def runs(content: Table | list[Any], path: str, _name: str) -> Iterator[Run]:
             sized_case({"name": label}, parameters),
             mapping(row.get("primaryMetric")),
         )
-        name = _MODES.get(str(row.get("mode")), "score")
+        name = _PRIMARY if len(modes) == 1 else f"{_PRIMARY} ({row.get('mode')})"
+        case.better = "higher" if row.get("mode") == "thrpt" else "lower"  # the rest are times
         scores = {name: primary, **mapping(row.get("secondaryMetrics"))}
         forks = {key: _forks(mapping(score)) for key, score in scores.items()}
         if len(forks[name]) > 1:
@@ -52,8 +54,14 @@ def runs(content: Table | list[Any], path: str, _name: str) -> Iterator[Run]:
             ]
             scores = {key: score for key, score in scores.items() if key not in whole}
         case.overall = [m for key, score in scores.items() for m in _stated(key, mapping(score))]
+        if case.repetitions:
+            score = _stated(f"{name}.score", primary)
+            case.overall += (replace(metric, better=case.better) for metric in score)
+        if (error := as_number(primary.get("scoreError"))) is not None and error >= 0:
+            case.overall.append(Metric(f"{name}.scoreError", error * _scale(primary)))
         cases.append(case)
-    return as_runs(path, cases)
+    mode = {"mode": modes.pop()} if len(modes) == 1 else {}
+    return (replace(run, config=mode | run.config) for run in as_runs(path, cases))
 
 
 def _scale(score: Mapping[str, Any]) -> float:

@@ -101,7 +101,8 @@ def _folds(row: Mapping[str, Any]) -> dict[str, list[Metric]]:
     for name in ("fit_time", "score_time"):
         if (value := as_number(row.get(f"mean_{name}"))) is not None:
             sd = as_number(row.get(f"std_{name}"))
-            folds["0"].append(Metric(f"mean_{name}", value, condition=condition, sd=sd))
+            mean = Metric(f"mean_{name}", value, condition=condition, sd=sd, is_overall=True)
+            folds["0"].append(mean)
     return folds
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from hermes_nb.formats.documents import flatten
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.model import Metric, Run, replace, setting_text
+from hermes_nb.model import Direction, Metric, Run, replace, setting_text
 
 TOOLS = ("google-benchmark", "jmh", "pytest-benchmark", "hyperfine")
 _REPETITION = "repetition"
@@ -29,6 +29,7 @@ class Case:
     repetitions: list[dict[str, float]] = field(default_factory=list)
     overall: list[Metric] = field(default_factory=list)  # kept with the first repetition
     failures: set[int] = field(default_factory=set)  # the places of repetitions that failed
+    better: Direction | None = None  # of the headline, where its name does not say
 
 
 def sized_case(labels: Mapping[str, object], parameters: Mapping[str, object]) -> Case:
@@ -55,14 +56,20 @@ def as_runs(path: str, cases: Sequence[Case], commit: str | None = None) -> Iter
     turns: Counter[Hashable] = Counter()  # a case that is listed twice goes on counting
     for case in cases:
         labels = tuple((k, setting_text(v)) for k, v in case.labels.items() if v is not None)
+        overall = [replace(m, is_overall=len(case.repetitions) > 1) for m in case.overall]
         for place, numbers in enumerate(case.repetitions or [{}]):
-            metrics = [*starmap(Metric, numbers.items()), *(() if place else case.overall)]
+            metrics = [*starmap(Metric, numbers.items()), *(() if place else overall)]
             timed = labels, case.condition, tuple(metric.name for metric in metrics[:1])
             turns[timed] += 1
             is_repeated = case.repetitions or turns[timed] > 1
             own = (*labels, (_REPETITION, str(turns[timed]))) if is_repeated else labels
             found[own, place in case.failures] += (
-                replace(metric, condition=case.condition, is_headline=not rank)
+                replace(
+                    metric,
+                    condition=case.condition,
+                    is_headline=not rank,
+                    better=metric.better if rank else case.better,
+                )
                 for rank, metric in enumerate(metrics)
             )
     for (labels, has_failed), metrics in found.items():
@@ -88,7 +95,8 @@ def _summarised(case: Case) -> Case:
         for metric in stated_mean(name, float(values.mean()), sd, len(values)):
             metrics.setdefault(metric.name, metric)
     overall = [*metrics.values(), *case.overall]
-    return Case(case.labels, case.condition, [], overall, {0} if case.failures else set())
+    failures = {0} if case.failures else set()
+    return Case(case.labels, case.condition, [], overall, failures, case.better)
 
 
 def name_retimed(runs: Sequence[Run]) -> list[Run]:

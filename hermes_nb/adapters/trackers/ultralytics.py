@@ -1,26 +1,34 @@
-"""Ultralytics: `results.csv`, a row an epoch, beside the run's arguments."""
+"""Ultralytics: `results.csv`, a row an epoch, beside the run's arguments.
+
+A training ends by loading `best.pt`, so the result is the epoch with the highest fitness.
+"""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from posixpath import basename, dirname
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import peek, present
 from hermes_nb.adapters.trackers.event_log import is_event_file
 from hermes_nb.adapters.trackers.fields import folder_name, load_optional, mapping
+from hermes_nb.adapters.trackers.kept import as_kept
 from hermes_nb.adapters.trackers.text_logs import read_columns
 from hermes_nb.formats.documents import flatten, load_yaml
-from hermes_nb.model import Reading, Remark, Run, replace
+from hermes_nb.model import Config, Metric, Reading, Remark, Run, replace
 from hermes_nb.text import stream_lines
 
 _TABLE = "results.csv"
 _ARGUMENTS = ("args.yaml", "opt.yaml")  # the second is YOLOv5's
 # What each task is reported by. Masks and poses have boxes too, and the last two are YOLOv5's.
 _HEADLINES = ("metrics/mAP50-95(M)", "metrics/mAP50-95(P)", "metrics/mAP50-95(B)",
-              "metrics/accuracy_top1", "metrics/mAP_0.5:0.95(M)",
-              "metrics/mAP_0.5:0.95")  # fmt: skip
+              "metrics/accuracy_top1", "metrics/mIoU", "metrics/delta1",
+              "metrics/mAP_0.5:0.95(M)", "metrics/mAP_0.5:0.95")  # fmt: skip
+_STRICT_MAP = re.compile(r"metrics/mAP(?:50-95|_0\.5:0\.95)(?:\([BMP]\))?")
+_LOOSE_MAP = re.compile(r"metrics/mAP(?:50|_0\.5)(?:\([BMP]\))?")
+_EVALUATIONS = ("metrics/", "val/", "test/")
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -52,6 +60,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         for metric in series.metrics(may_stray=False)
         if not metric.name.startswith(("lr/", "x/lr"))  # the schedule
     ]
+    metrics = [replace(m, better="higher") if m.is_headline else m for m in metrics]
+    if (kept := _kept_epoch(metrics, _weights(metrics, headline, config), config)) is not None:
+        metrics = [as_kept(m, kept) if m.name.startswith(_EVALUATIONS) else m for m in metrics]
     # Runs that nobody named are train, train2, ...: siblings, told apart by their settings.
     unnamed = re.fullmatch(r"(?:train|exp)-?(\d*)", basename(unit.key))
     run = Run(
@@ -68,4 +79,36 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     return Reading([run], remarks)
 
 
-ADAPTER = Adapter("ultralytics", 2, "the last epoch, not the best.pt checkpoint", claim, read)
+def _weights(metrics: Sequence[Metric], headline: str | None, config: Config) -> dict[str, float]:
+    """Each column's part in the fitness."""
+    names = [metric.name for metric in metrics]
+    is_v5 = "nosave" in config
+    if strict := list(filter(_STRICT_MAP.fullmatch, names)):
+        # mAP50 counted for a tenth until 8.3.198. No file gives the version, but `compile` is an
+        # argument from 8.3.196 on, and the `time` column is not much older.
+        if "compile" in config or (not config and "time" in names):
+            return dict.fromkeys(strict, 1)
+        return dict.fromkeys(strict, 0.9) | dict.fromkeys(filter(_LOOSE_MAP.fullmatch, names), 0.1)
+    if headline == "metrics/accuracy_top1" and not is_v5:
+        return {headline: 0.5, "metrics/accuracy_top5": 0.5}
+    return {headline: 1} if headline else {}
+
+
+def _kept_epoch(
+    metrics: Sequence[Metric], weights: dict[str, float], config: Config
+) -> float | None:
+    """The last of the fittest epochs, since a tie writes `best.pt` again."""
+    fitness: dict[float, float] = {}
+    for metric in metrics:
+        if metric.curve and (weight := weights.get(metric.name)):
+            points = dict(zip(metric.curve.steps, metric.curve.values, strict=True))
+            for epoch, value in points.items():
+                fitness[epoch] = fitness.get(epoch, 0) + (
+                    0 if math.isnan(value) else weight * value
+                )
+    if config.get("save") is False or config.get("nosave") is True:  # only the last is written
+        return max(fitness, default=None)
+    return max(fitness, key=lambda epoch: (round(fitness[epoch], 9), epoch), default=None)
+
+
+ADAPTER = Adapter("ultralytics", 3, "the last epoch, and kept is that of best.pt", claim, read)
