@@ -6,7 +6,7 @@ import copy
 import os
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakSet
 
 import pandas as pd
@@ -25,6 +25,7 @@ from hermes_nb.queries.filters import Where
 from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.names import names_of
 from hermes_nb.queries.remembering import with_layout_change
+from hermes_nb.queries.tables import Looks, family_table
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -34,6 +35,7 @@ from hermes_nb.store import Store
 from hermes_nb.store.records import Project
 from hermes_nb.store.writing import delete_project
 from hermes_nb.views import frames
+from hermes_nb.views.effects import effects_frame
 from hermes_nb.views.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -225,19 +227,55 @@ class Ledger:
         family: Names,
         metric: str | None = None,
         *,
-        roles: Mapping[str, str] | None = None,
-        by: Names = None,
-        per: Names = None,
-        pattern: str | None = None,
         project: str | None = None,
+        smooth: int | None = None,
+        **flags: Any,
     ) -> pd.DataFrame:
         """One row per run and step, read from the source files. With no metric, every curve.
 
-        The arguments are those of `compare`.
+        `smooth` makes each value the mean of the last so many points. `flags` are the keywords of
+        `compare`: `tune` keeps the trials that were picked, `normalize` rescales the values, and
+        `overall` gives one curve for each arm and seed.
         """
-        question = Question(family, metric, by=by, per=per, pattern=pattern, project=project,
-                            roles=roles)  # fmt: skip
-        return curves_frame(self._catalog(), question, self._ranker())
+        question = Question(family, metric, project=project, **flags)
+        return curves_frame(self._catalog(), question, self._ranker(), smooth)
+
+    def table(
+        self,
+        family: Names,
+        metric: Names = None,
+        *,
+        overall: str | None = None,
+        digits: int | None = None,
+        transpose: bool | None = None,
+        labels: Mapping[str, str] | None = None,
+        caption: str | None = None,
+        macros: _Path | bool | None = None,
+        **flags: Any,
+    ) -> pd.DataFrame:
+        """The paper's table: one row per arm, and a column for each condition and metric.
+
+        Each column of means is followed by `NAME sd`, and `overall` adds the column `overall`. The
+        frame is unrounded; `digits` are the decimals on screen and in `.ledger.to_latex()`. The
+        printed table turns by itself to fit, unless `transpose` says which way. `labels` renames
+        arms, conditions and metrics. `macros` is a file to write each number to, as a LaTeX
+        command; False writes none. `flags` are the other keywords of `compare`.
+
+        >>> print(ledger.table("sweep", tune="lr", overall="rank", digits=3).ledger.to_latex())
+        """
+        question = Question(family, metric, overall=overall, **flags)
+        looks = Looks(digits, transpose, labels, caption, macros)
+        return family_table(self._catalog(), question, self._ranker(), looks)
+
+    def effects(self, family: Names, metric: str | None = None, **flags: Any) -> pd.DataFrame:
+        """Which factor matters. One row per level of a factor, and per pair of levels.
+
+        The columns are `term`, `effect`, its 95% interval `low` to `high`, `against` (the reference
+        levels: those of `baseline`, else the control or the smallest), `condition` and `note`. An
+        effect that the design confounds is NaN, and `note` says with what. `flags` are the keywords
+        of `compare`; `by` names the factors, and `overall` takes the conditions together.
+        """
+        return effects_frame(self._comparison(Question(family, metric, **flags)))
 
     def explore(self) -> Explorer:
         """A widget for choosing family, metric and baseline.

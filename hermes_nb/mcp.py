@@ -18,7 +18,10 @@ from hermes_nb.commands.help import for_shell
 from hermes_nb.errors import LedgerError, UndeclaredDirection, unknown_name
 from hermes_nb.ledger import Ledger
 from hermes_nb.model import Aggregate, Direction, Roles, Setting, Status
-from hermes_nb.views.export import as_data
+from hermes_nb.views.export import as_data, render
+from hermes_nb.views.macros import macro_text
+from hermes_nb.views.main_table import MainTable
+from hermes_nb.views.shown import view_of
 
 Data: TypeAlias = dict[str, Any]
 Limit: TypeAlias = Annotated[int, Field(ge=1)]
@@ -95,6 +98,11 @@ def _listed(frame: pd.DataFrame, limit: int, total: int | None = None) -> Data:
     if data["truncated"]:
         data["next"] = f"These are the first {limit} of {total} rows. Raise limit to see more."
     return data
+
+
+def _given(arguments: Data) -> Data:
+    """A tool's arguments, less those that are not its method's."""
+    return {name: value for name, value in arguments.items() if name not in ("self", "limit")}
 
 
 def _existing(root: str) -> str:
@@ -219,6 +227,72 @@ class _Tools:
             keep=keep,
         )
         return _listed(frame, limit)
+
+    def runs_table(
+        self,
+        family: Names,
+        metric: Names | None = None,
+        direction: Direction | None = None,
+        by: Names | None = None,
+        per: Names | None = None,
+        roles: Roles | None = None,
+        where: Where | None = None,
+        exclude: Names | None = None,
+        include: Status | list[Status] | None = None,
+        baseline: str | None = None,
+        at: At | None = None,
+        select: str | None = None,
+        pattern: str | None = None,
+        project: str | None = None,
+        overall: Aggregate | None = None,
+        normalize: str | None = None,
+        tune: Names | None = None,
+        digits: int | None = None,
+        transpose: bool | None = None,
+        labels: dict[str, str] | None = None,
+        caption: str | None = None,
+        macros: bool = False,
+    ) -> Data:
+        """The paper's table of arms by conditions and metrics, as numbers and as `latex`.
+
+        `digits` are decimals, and `labels` renames arms, conditions and metrics. With macros=true
+        it also returns each number as a LaTeX command; no file is written. The other arguments are
+        those of runs_compare. Report the table together with its notes.
+        """
+        frame = self._ledger.table(**_given(locals()) | {"macros": False})
+        data = as_data(frame) | {"latex": render(frame, "latex")}
+        view = view_of(frame)
+        return (
+            data | {"macros": macro_text(view)} if macros and isinstance(view, MainTable) else data
+        )
+
+    def runs_effects(
+        self,
+        family: Names,
+        metric: str | None = None,
+        direction: Direction | None = None,
+        by: Names | None = None,
+        per: Names | None = None,
+        roles: Roles | None = None,
+        where: Where | None = None,
+        exclude: Names | None = None,
+        include: Status | list[Status] | None = None,
+        baseline: str | None = None,
+        at: At | None = None,
+        select: str | None = None,
+        pattern: str | None = None,
+        project: str | None = None,
+        overall: Aggregate | None = None,
+        normalize: str | None = None,
+        tune: Names | None = None,
+        limit: Limit = 100,
+    ) -> Data:
+        """Which factor matters: each level's effect and each pair's, with 95% intervals.
+
+        An effect that the design confounds is null, and its note says with what. The arguments
+        are those of runs_compare.
+        """
+        return _listed(self._ledger.effects(**_given(locals())), limit)
 
     def runs_layout(
         self,

@@ -179,6 +179,13 @@ class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     normalize: str | None = None
     tune: tuple[str, ...] = ()
     cost: str | None = None
+    smooth: int | None = None
+    digits: int | None = None
+    transpose: bool | None = None
+    labels: dict[str, str] = {}
+    caption: str | None = None
+    macros: str | None = None
+    macros_from: str = ""  # file:line
     varies: tuple[str, ...] = ()
     acknowledge: tuple[str, ...] = ()
     fallbacks: tuple[str, ...] = ()  # the metrics after the first, where `metric` is a list
@@ -263,18 +270,36 @@ def declared_families(folders: Sequence[str | Path] = ()) -> dict[str, FamilyDec
     return {name: msgspec.convert(entries, FamilyDeclaration) for name, entries in merged.items()}
 
 
+_TYPED_KEYS: dict[str, tuple[Any, str]] = {
+    "smooth": (int, "a whole number"),
+    "digits": (int, "a whole number"),
+    "transpose": (bool, "true or false"),
+    "labels": (dict[str, str], 'such as { mlp = "MLP" }'),
+}
+
+
 def _family_entries(file: Declarations, name: str, table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise file.error(f"write [family.{name}] and its entries below it.", "family", name)
     defaults = msgspec.structs.asdict(FamilyDeclaration())
-    del defaults["source"], defaults["fallbacks"]
+    del defaults["source"], defaults["fallbacks"], defaults["macros_from"]
     lists = [key for key, default in defaults.items() if default == ()]
     entries: dict[str, Any] = {"source": file.where("family", name)}
     for key, value in table.items():
+        if key == "macros":
+            entries["macros_from"] = file.where("family", name, key)
         if key == "ignore":
             raise file.error("ignore goes at the top of the file, above every [family].", name, key)
         if key == "roles":
             entries[key] = _roles(file, name, value)
+            continue
+        if key in _TYPED_KEYS:
+            kind, wanted = _TYPED_KEYS[key]
+            try:
+                given = dict(dotted(value)) if isinstance(value, dict) else value
+                entries[key] = msgspec.convert(given, kind)
+            except msgspec.ValidationError:
+                raise file.error(f"{key} must be {wanted}, not {value!r}.", name, key) from None
             continue
         if key == "where":
             entries[key] = _where(file, name, value)

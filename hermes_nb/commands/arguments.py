@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from hermes_nb.commands.records import Argument
@@ -46,6 +47,21 @@ def _limit(words: list[str]) -> int:
     if not words[0].isdecimal():
         raise LedgerError(f"--limit takes a whole number, such as --limit 20, not {words[0]!r}.")
     return int(words[0])
+
+
+def _whole(flag: str, words: list[str]) -> int:
+    if not words[0].isdecimal() or len(words[0]) > 9:
+        raise LedgerError(f"{flag} takes a whole number, such as {flag} 3, not {words[0]!r}.")
+    return int(words[0])
+
+
+def _labels(words: list[str]) -> dict[str, str]:
+    """An arm's name may hold an `=` itself, as `lr=0.1` does, so the last one divides."""
+    pairs = [word.rpartition("=") for word in words]
+    for name, _, text in pairs:
+        if not name or not text:
+            raise LedgerError(f"--label takes NAME=TEXT, such as --label mlp=MLP, not {text!r}.")
+    return {name: text for name, _, text in pairs}
 
 
 def _jobs(words: list[str]) -> int:
@@ -153,3 +169,22 @@ COMPARISON = (
     PROJECT,
     ALL,
 )
+SCORES = tuple(argument for argument in COMPARISON if argument is not COST)
+SMOOTH = Argument(
+    "--smooth", "Each point as the mean of the last N.", "N", convert=partial(_whole, "--smooth")
+)
+LOOKS = (
+    Argument("--digits", "So many decimals.", "N", convert=partial(_whole, "--digits")),
+    Argument("--transpose", "Arms across. By default, whichever way fits."),
+    Argument(
+        "--label",
+        "Print an arm, condition or metric under another name.",
+        "NAME=TEXT",
+        keyword="labels",
+        many=True,
+        convert=_labels,
+    ),
+    Argument("--caption", "The table's caption.", "TEXT"),
+    Argument("--macros", "Write each number as a LaTeX command.", "FILE", names="path"),
+)
+PICTURES = ("arms", "ranks", "profile", "cost", "effects")

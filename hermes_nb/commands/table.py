@@ -15,9 +15,12 @@ from hermes_nb.commands.arguments import (
     JOBS,
     KEEP,
     LIMIT,
-    METRIC,
+    LOOKS,
+    PICTURES,
     PINS,
     PROJECT,
+    SCORES,
+    SMOOTH,
     WHERE,
 )
 from hermes_nb.commands.keywords import keywords_of
@@ -35,10 +38,13 @@ def _plot(
     x: str | None = None,
     condition: str | None = None,
     save: str | None = None,
+    kind: str | None = None,
     **keywords: Any,
 ) -> object:
+    if kind == "ranks":  # at once, since unlike scales bear no other
+        keywords.setdefault("overall", "rank")
     accessor: Any = ledger.compare(**keywords).ledger  # the stubs of pandas take it for a column
-    axes = accessor.plot(x, condition=condition)
+    axes = accessor.plot(x, condition=condition, kind=kind)
     if save:
         try:
             axes.figure.savefig(Path(save).expanduser(), bbox_inches="tight")
@@ -150,8 +156,32 @@ _RUNS = (
         "curves",
         "Read a family's curves, one row per run and step.",
         Ledger.curves,
-        (FAMILIES, METRIC, *PINS, PROJECT, ALL),
-        {"lm_ablation --metric val_loss": "The points behind each final value"},
+        (*SCORES, SMOOTH),
+        {
+            "lm_ablation --metric val_loss": "The points behind each final value",
+            "agents --smooth 10 --overall mean": "Each seed's smoothed curve across the tasks",
+        },
+    ),
+    Command(
+        "table",
+        "Make the paper's table: arms by conditions and metrics.",
+        Ledger.table,
+        (*SCORES, *LOOKS),
+        {
+            "sweep --tune lr --overall rank --digits 3": "Tuned arms by tasks, with mean ranks",
+            "sweep --metric accuracy --metric f1 --label mlp=MLP": "Two metrics, and a label",
+            "sweep --macros numbers.tex": "Each number as a command, for the prose",
+        },
+    ),
+    Command(
+        "effects",
+        "Show which factor matters: main effects and pairwise interactions.",
+        Ledger.effects,
+        SCORES,
+        {
+            "sweep": "The effect of each level, with its interval",
+            "sweep --overall mean --baseline plain": "Across the tasks, against one arm's levels",
+        },
     ),
     Command(
         "plot",
@@ -159,12 +189,14 @@ _RUNS = (
         _plot,
         (
             *COMPARISON,
+            Argument("--kind", "The picture.", "|".join(PICTURES), choices=PICTURES),
             Argument("--x", "Draw the score against this setting.", "K", names="setting"),
             Argument("--condition", "Draw only this condition.", "C", names="condition"),
             Argument("--save", "Write it to a .png, .pdf or .svg.", "FILE", names="path"),
         ),
         {
             "lm_ablation": "Draw it",
+            "sweep --kind ranks": "A critical-difference diagram",
             "sweep --x lr": "Score against learning rate",
             "lm_ablation --save arms.pdf": "Keep it for a paper",
         },

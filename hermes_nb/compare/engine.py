@@ -60,8 +60,8 @@ def compare(
     return overall([first, *_under_other_metrics(first, sources, guard)], request)
 
 
-def _under_other_metrics(first: Comparison, sources: Sources, guard: Guard) -> Iterator[Comparison]:
-    """The conditions that lack the metric, each under the next one named, or else its own."""
+def other_metrics(first: Comparison) -> dict[str, set[str | None]]:
+    """The conditions that lack the metric, by the next one named that they have, or their own."""
     request, left = first.request, set(first.unscored) - {None}
     held: dict[str | None, list[Metric]] = {}
     for metric in (m for run in first.runs for m in run.metrics) if left else ():
@@ -77,8 +77,12 @@ def _under_other_metrics(first: Comparison, sources: Sources, guard: Guard) -> I
             name = name if is_result else None
         if name:
             metrics.setdefault(name, set()).add(condition)
-    for name, conditions in metrics.items():
-        other = replace(request, metric=name, direction=None)
+    return metrics
+
+
+def _under_other_metrics(first: Comparison, sources: Sources, guard: Guard) -> Iterator[Comparison]:
+    for name, conditions in other_metrics(first).items():
+        other = replace(first.request, metric=name, direction=None)
         yield _within_conditions(first.runs, other, sources, guard, conditions)
 
 
@@ -103,6 +107,7 @@ def _within_conditions(
     moved = {c: with_flaws(entries, target, sources) for c, entries in moved.items()}
     if not any(entry.metric for entry in _flat(moved)):
         raise unreachable(checkpoint, _flat(moved), target)
+    selector = checkpoint.select
     if request.tune:
         selector = choose_selector(_flat(moved), target, request)
         arms = {c: tuned_arms(entries, selector, request) for c, entries in moved.items()}
@@ -110,7 +115,7 @@ def _within_conditions(
         arms = {c: build_arms(entries, request) for c, entries in moved.items()}
     unscored = {c: e for c, e in everywhere.items() if c not in scored and target.only is None}
     _add_absent(arms, () if request.overall else _flat(unscored))
-    baseline = _baseline_name(request.baseline, arms) if not only else None
+    baseline = _baseline_name(request.baseline, arms) if not only else request.baseline
     scaling = Scaling(request.normalize, arms, target.sign, baseline)
     contests = [
         _contest(condition, members, baseline, request, target, checkpoint, sources)
@@ -141,6 +146,7 @@ def _within_conditions(
         step_axis=checkpoint.axis,
         unscored=tuple(unscored),
         baseline=baseline,
+        picked_by=selector.metric if selector else None,
         score_name=f"normalised {target.metric}" if scaling.ends else "",
         unscaled=scaling.lacking,
         scales={c: (scale(0), 1 / scale.span) for c, scale in scaling.scales.items()},

@@ -205,6 +205,7 @@ class Overall:
     """What a ranking across conditions was made from."""
 
     parts: tuple[Part, ...]
+    basis: str  # of the value in each condition
     used: tuple[str, ...]  # the conditions that every ranked arm has
     interval_over: Literal["seeds", "conditions"]
     test: Literal["signed-rank", "sign"]
@@ -228,6 +229,7 @@ class Comparison:
     unscored: tuple[str | None, ...] = ()  # the conditions that lack the metric, and have no rows
     kept: tuple[str, str] | None = None  # where it was just saved, and the lines to commit
     baseline: str | None = None  # the arm that the request's baseline names
+    picked_by: str | None = None  # the metric that chose each checkpoint or setting
     score_name: str = ""  # what the values are, when they are not the metric as it was recorded
     unscaled: Mapping[str | None, str] = field(default_factory=dict)  # why each has no rows
     scales: Mapping[str | None, tuple[float, float]] = field(default_factory=dict)  # offset, factor

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from hermes_nb import compare as engine
 from hermes_nb import layout
 from hermes_nb.compare.report import Comparison, Request, Verdict
-from hermes_nb.errors import LedgerError, listing
+from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.masking.frames import masked_frame
 from hermes_nb.model import Pins, Run
 from hermes_nb.settings import parse_direction
 from hermes_nb.views import edits, frames, paper
+from hermes_nb.views.effects import Effects, effects_frame
+from hermes_nb.views.main_table import MainTable
+from hermes_nb.views.shown import view_of
 from hermes_nb.views.styler import styled
 from hermes_nb.views.tether import Again, provenance_of
 from hermes_nb.views.verdicts import condition_name
@@ -25,6 +30,7 @@ if TYPE_CHECKING:
     from pandas.io.formats.style import Styler
 
 Names = str | Sequence[str] | None
+_KINDS = ("arms", "ranks", "profile", "cost", "effects")
 
 
 def _names(names: Names) -> tuple[str, ...]:
@@ -63,6 +69,29 @@ class LedgerAccessor:
         `{"try": "seed"}`. Each is inferred when it is not given. The rest are
         as in `Ledger.compare`; a comparison keeps those that it was made with.
         """
+        runs, request, again = self._question(
+            metric, by, seed, per, roles, direction, baseline, at, select, include, overall,
+            normalize, tune, cost,
+        )  # fmt: skip
+        return frames.comparison_frame(again(runs, request), again)
+
+    def _question(
+        self,
+        metric: Names = None,
+        by: Names = None,
+        seed: str | None = None,
+        per: Names = None,
+        roles: Mapping[str, str] | None = None,
+        direction: str | None = None,
+        baseline: str | None = None,
+        at: str | float | None = None,
+        select: str | None = None,
+        include: Names = None,
+        overall: str | None = None,
+        normalize: str | None = None,
+        tune: Names = None,
+        cost: str | None = None,
+    ) -> tuple[Sequence[Run], Request, Again]:
         from hermes_nb.queries.comparing import (
             as_names,
             parse_checkpoint,
@@ -87,7 +116,34 @@ class LedgerAccessor:
             include=request.include if include is None else parse_statuses(_names(include)),
         )
         request = with_fallbacks(with_options(request, overall, normalize, tune, cost), metrics)
-        return frames.comparison_frame(again(runs, request), again)
+        return runs, request, again
+
+    def table(
+        self,
+        metric: Names = None,
+        *,
+        overall: str | None = None,
+        digits: int | None = None,
+        transpose: bool | None = None,
+        labels: Mapping[str, str] | None = None,
+        caption: str | None = None,
+        macros: str | os.PathLike[str] | None = None,
+        **flags: Any,
+    ) -> pd.DataFrame:
+        """The paper's table, as `Ledger.table` gives it. `flags` are the keywords of `compare`."""
+        from hermes_nb.queries.comparing import as_names, with_options
+        from hermes_nb.queries.tables import Looks, table_frame
+
+        metrics = as_names(metric)
+        runs, request, again = self._question(metrics[:1], **flags)
+        request = with_options(request, overall, None, None, None)
+        looks = Looks(digits, transpose, labels, caption, macros)
+        return table_frame(runs, request, metrics, partial(again, runs), looks)
+
+    def effects(self, metric: str | None = None, **flags: Any) -> pd.DataFrame:
+        """Which factor matters, as `Ledger.effects` gives it. `flags` are those of `compare`."""
+        runs, request, again = self._question(metric, **flags)
+        return effects_frame(again(runs, request))
 
     def layout(
         self,
@@ -118,6 +174,10 @@ class LedgerAccessor:
                 roles = request.roles | pins.roles
                 request = replace(request, baseline=None, by=pins.by or request.by, roles=roles)
             return runs, request, origin.again
+        if isinstance(view_of(frame), MainTable | Effects):
+            raise LedgerError(
+                "These rows are no runs. Ask this of the frame or family behind them."
+            )
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
         from hermes_nb.compare.rows import runs_from_frame
@@ -178,16 +238,41 @@ class LedgerAccessor:
         return styled(frame, frames.comparison_of(frame))
 
     def plot(
-        self, x: str | None = None, *, condition: str | None = None, ax: Axes | None = None
+        self,
+        x: str | None = None,
+        *,
+        condition: str | None = None,
+        ax: Axes | None = None,
+        kind: str | None = None,
     ) -> Axes:
-        """Draw the arms, their score against the setting `x`, or the curves in a frame of them."""
+        """Draw the arms, their score against the setting `x`, or a frame of curves or of effects.
+
+        `kind` is "arms", "ranks" (a critical-difference diagram), "profile" (the share of runs
+        above each score), "effects", or "cost", which is the default of a comparison with a cost.
+        """
         from hermes_nb.views import plots
 
-        if frames.holds_curves(self._frame) and x in (None, "step"):
+        if kind not in (None, *_KINDS):
+            raise unknown_name("kind of plot", str(kind), _KINDS)
+        if kind and x:
+            raise LedgerError("x draws the score against a setting, so it goes with no kind.")
+        if frames.holds_curves(self._frame) and x in (None, "step") and not kind:
             return plots.plot_curves(self._frame, condition, ax)
-        if x is None:
-            return plots.plot_arms(self._ranked()[1], condition, ax)
-        return plots.plot_sweep(self._ranked()[1], x, condition, ax)
+        if isinstance(
+            view := view_of(self.effects() if kind == "effects" else self._frame), Effects
+        ):
+            return plots.plot_effects(view, condition, ax)
+        frame, comparison = self._ranked()
+        if x is not None:
+            return plots.plot_sweep(comparison, x, condition, ax)
+        if kind in ("ranks", "profile"):
+            if not comparison.overall:
+                comparison = LedgerAccessor(
+                    LedgerAccessor(frame).compare(overall="rank")
+                )._ranked()[1]
+            return (plots.plot_ranks if kind == "ranks" else plots.plot_profiles)(comparison, ax)
+        is_cost = kind == "cost" or (kind is None and comparison.cost_name)
+        return (plots.plot_cost if is_cost else plots.plot_arms)(comparison, condition, ax)
 
     def to_latex(self, caption: str | None = None, label: str | None = None) -> str:
         """A booktabs table: mean ± sd, a column per condition, and bold only for a clear winner."""

@@ -34,6 +34,8 @@ _LATEX = {
     "≥": r"$\geq$",
     "≈": r"$\approx$",
     "→": r"$\rightarrow$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "∞": r"$\infty$",
     "°": r"$^\circ$",
     "†": r"$\dagger$",

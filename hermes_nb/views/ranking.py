@@ -96,7 +96,8 @@ class _Layout:
         name = found.request.title or "Comparison"
         shown = dict.fromkeys(c for v in self.verdicts for c in v.shown if c in self.shared)
         folded = [c for c in first.caveats if c in self.shared and c not in shown]
-        banners = [*self._overall_corpus(), *map(self._caveat, shown)]
+        notes: list[Block] = [*map(self._caveat, shown)]
+        banners = [*self._overall_corpus(), *(self._first_few(notes) if found.overall else notes)]
         asides: list[str] = []
         if len(self.verdicts) == 1:
             name += "" if first.condition is None else f" on {first.condition}"
@@ -171,6 +172,9 @@ class _Layout:
             self._caveat(replace(caveat, message=f"On {listing(names)}. {caveat.message}"))
             for caveat, names in holders.items()
         ]
+        return self._first_few(banners)
+
+    def _first_few(self, banners: list[Block]) -> list[Block]:
         first, rest = banners[:_MOST_OPEN_CHANGES], banners[_MOST_OPEN_CHANGES:]
         more = f"{counted(len(rest), 'more note')} that changed numbers"
         instead = None if self.room.is_final else f"{more}: see df.ledger.caveats()"

@@ -45,6 +45,7 @@ class Provenance:
     directions: Mapping[str, Direction | None] = field(default_factory=dict)  # of curves
     step_axes: Mapping[str, str] = field(default_factory=dict)  # what each curve runs over
     tables: CurveTables | None = None
+    smooth: int = 1  # the points that each value of a curve is the mean of
 
 
 class _Label(str):

@@ -28,6 +28,7 @@ curves(family, metric=None, *, roles=None, by=None, per=None, pattern=None, proj
 declare(metric, direction)
 detail(project, name)
 directions(metric=None)
+effects(family, metric=None, **flags)
 explore()
 families(project=None)
 forget(project)
@@ -42,6 +43,8 @@ rescan(project=None, *, n_jobs=1, progress=None)
 runs(project=None, family=None, where=None, limit=None)
 scan(root='.', project=None, workspace=False, *, n_jobs=1, progress=None)
 scoped()
+table(family, metric=None, *, overall=None, digits=None, transpose=None, labels=None, \
+caption=None, macros=None, **flags)
 why(path)"""
 
 CORPUS = """\
@@ -60,6 +63,8 @@ diff()
 layout(metric=None, *, by=None, seed=None, per=None, roles=None)
 plot(x=None, *, condition=None, ax=None)
 style()
+table(metric=None, *, overall=None, digits=None, transpose=None, labels=None, caption=None, \
+macros=None, **flags)
 to_latex(caption=None, label=None)
 to_markdown(caption=None)
 verdict

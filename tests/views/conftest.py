@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -93,3 +94,26 @@ def program():
         return path
 
     return find
+
+
+@pytest.fixture
+def compiled(program, tmp_path):
+    """What pdflatex logged, after it has compiled a table with no package but booktabs."""
+    pdflatex = program("pdflatex")
+
+    def log_of(table):
+        start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        (tmp_path / "paper.tex").write_text(f"{start}\n{table}\n\\end{{document}}", "ascii")
+        command = [
+            pdflatex,
+            "-no-shell-escape",
+            "-halt-on-error",
+            "-interaction=batchmode",
+            "paper",
+        ]
+        finished = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+        log = (tmp_path / "paper.log").read_text(errors="replace")
+        assert finished.returncode == 0, log
+        return log
+
+    return log_of

@@ -3,7 +3,6 @@ import io
 import json
 import math
 import re
-import subprocess
 
 import pandas as pd
 import pytest
@@ -31,29 +30,6 @@ def hostile(ranked):
         arm: {task: [n, n + 0.1, n + 0.3] for task in HOSTILE[:3]} for n, arm in enumerate(HOSTILE)
     }
     return ranked(arms, HOSTILE[0], title=HOSTILE[1], direction="lower")
-
-
-@pytest.fixture
-def compiled(program, tmp_path):
-    """What pdflatex logged, after it has compiled a table with no package but booktabs."""
-    pdflatex = program("pdflatex")
-
-    def log_of(table):
-        start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-        (tmp_path / "paper.tex").write_text(f"{start}\n{table}\n\\end{{document}}", "ascii")
-        command = [
-            pdflatex,
-            "-no-shell-escape",
-            "-halt-on-error",
-            "-interaction=batchmode",
-            "paper",
-        ]
-        finished = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-        log = (tmp_path / "paper.log").read_text(errors="replace")
-        assert finished.returncode == 0, log
-        return log
-
-    return log_of
 
 
 def test_latex_compiles_with_hostile_names(hostile, compiled):

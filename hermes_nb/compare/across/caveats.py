@@ -15,11 +15,14 @@ _GRAVEST_FIRST = ("differ", "unverified", "same")
 
 
 def merged(parts: Sequence[Part]) -> list[Caveat]:
-    """The conditions' caveats, one of each kind. Its message is that of the first that has it."""
-    kinds: dict[tuple[str, str, bool], list[tuple[str, Caveat]]] = {}
+    """The conditions' caveats, one of each kind, in the words of the first that has it.
+
+    One that changed a number is never spoken for by another.
+    """
+    kinds: dict[tuple[str, str, str], list[tuple[str, Caveat]]] = {}
     for part in parts:
         for caveat in part.verdict.caveats:
-            kind = caveat.code, caveat.severity, caveat.changes_numbers
+            kind = caveat.code, caveat.severity, caveat.message * caveat.changes_numbers
             kinds.setdefault(kind, []).append((part.name, caveat))
     return [_as_one(found, len(parts)) for found in kinds.values()]
 

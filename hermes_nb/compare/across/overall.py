@@ -67,6 +67,7 @@ def overall(comparisons: Sequence[Comparison], request: Request) -> Comparison:
         unscored=tuple(unscored),
         overall=Overall(
             parts=tuple(parts),
+            basis=first.basis,
             used=tuple(part.name for part in panel.parts),
             interval_over="seeds" if standings.is_over_seeds else "conditions",
             test="signed-rank" if standings.uses_sizes else "sign",
@@ -119,6 +120,7 @@ def _verdict(
     is_judged = bool(rivals) and kind not in ("not_comparable", "unconfirmed")
     in_play = {*standings.contenders, *rivals[:1], baseline}
     near = [c for c in warnings if not c.arms or in_play.intersection(c.arms)][:_MOST_WARNINGS]
+    changes = [c for c in found if c.changes_numbers]
     agains = {duel.again() for duel in standings.rivals.values()}
     return OverallVerdict(
         condition=None,
@@ -131,7 +133,7 @@ def _verdict(
         corpus=across_caveats.gravest_corpus(standings.panel.parts),
         caveats=found,
         shown=tuple(
-            c for c in found if c in blockers or c in near or c.changes_numbers or c.doubt in doubts
+            c for c in found if c in blockers or c in near or c in changes or c.doubt in doubts
         ),
         evidence="seeds" if standings.is_over_seeds else "conditions",
         tied=tuple(standings.tied),

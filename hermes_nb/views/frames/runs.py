@@ -107,6 +107,7 @@ def curves_frame(
     metric: str | None,
     directions: Mapping[str, Direction] | None = None,
     tables: CurveTables | None = None,
+    smooth: int = 1,
 ) -> pd.DataFrame:
     """One row per point of each run's curve of a metric, or of every metric.
 
@@ -140,10 +141,19 @@ def curves_frame(
     step_axes = {name: axis if names[name] == 1 else "step" for name, axis in axes}
     by = " or ".join(sorted(set(step_axes.values()))) or "step"
     title = f"{families or 'Curves'}: {metric or 'every metric'} by {by}"
+    title += f", each the mean of the last {smooth:,}" if smooth > 1 else ""
     known = {each.name: direction_of(each.name, directions or {}) for _, each, _ in found}
     frame = shown({**columns, "source_path": paths}, Curves(title))
     roots = roots_of(runs)
-    return tie(frame, title, roots=roots, directions=known, tables=tables, step_axes=step_axes)
+    return tie(
+        frame,
+        title,
+        roots=roots,
+        directions=known,
+        tables=tables,
+        step_axes=step_axes,
+        smooth=smooth,
+    )
 
 
 def holds_curves(frame: pd.DataFrame) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from hermes_nb.compare.report import Comparison, Row, Verdict
+from hermes_nb.compare.report import REFERENCE, Comparison, Row, Verdict
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, GREY
 from hermes_nb.views.plots.sheet import Sheet, Target
@@ -23,7 +23,9 @@ def plot_arms(comparison: Comparison, condition: str | None, target: Target) -> 
         if ax := sheet.panels.get(verdict.condition):
             key = _draw_arms(ax, rows[verdict.condition], verdict, comparison)
             said[verdict.condition] = [*captions(comparison, [verdict]), " ".join(key)]
-    arms = min(max(len(rows[name]) for name in sheet.panels), _MOST_ARMS)
+    arms = min(
+        max(len(rows[name]) - len(comparison.references) for name in sheet.panels), _MOST_ARMS
+    )
     height = 1.2 + arms * (0.42 if arms < 10 else 0.3)
     return sheet.finish(comparison.request.title or comparison.metric, said, height)
 
@@ -33,6 +35,7 @@ def _draw_arms(
 ) -> list[str]:
     """Draws the arms, the best on top, and returns the sentences that explain the marks."""
     baseline = comparison.request.baseline
+    rows = [row for row in rows if row.status != REFERENCE]
     drawn = [*rows[:_MOST_ARMS], *(row for row in rows[_MOST_ARMS:] if row.arm == baseline)]
     words = standings(rows, verdict)
     key = marks.key_to_scores(drawn, comparison)

@@ -1,4 +1,4 @@
-"""Learning curves: for each arm, the mean of its runs and the band that they span."""
+"""Learning curves: for each arm, the mean of its runs and a 95% interval over them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hermes_nb.compare.report import Comparison, Row
+from hermes_nb.compare.stats import critical_value
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import RANKED_STATUSES, Direction
@@ -44,9 +45,13 @@ def plot_curves(
         comparison = origin.tables.ranking(metric)
     rows = comparison.rows if comparison else origin.tables.rows(metric) if origin.tables else ()
     declared = origin.directions.get(metric) or direction_of(metric, {})
-    direction = comparison.direction if comparison else declared
+    is_as_ranked = comparison is not None and comparison.shown_metric == metric
+    direction = comparison.direction if comparison and is_as_ranked else declared
+    is_overall = comparison is not None and comparison.overall is not None
+    if is_overall and not is_as_ranked:
+        raise LedgerError("These curves are not overall ones. Ask %runs curves with --overall.")
     frame = frame[frame["metric"] == metric]
-    frame = _as_compared(frame, comparison) if comparison else frame
+    frame = _as_compared(frame, comparison) if comparison and not is_overall else frame
     conditions = np.array(plain_values(frame["condition"]), dtype=object)
     sheet, said = Sheet(list(dict.fromkeys(conditions)), condition, target), {}
     for name, ax in sheet.panels.items():
@@ -55,7 +60,11 @@ def plot_curves(
         key = _draw_curves(ax, points, [row.arm for row in table] if comparison else [], left_out)
         ax.set_xlabel(marks.as_text(origin.step_axes.get(metric, "step")))
         key += _fit_axes(ax, points, metric, direction)
-        key += [] if is_edited else _without_curves(table, points)
+        key += [] if is_edited or is_overall else _without_curves(table, points)
+        if origin.smooth > 1:
+            key.append(f"Smoothed: each point is the mean of the last {origin.smooth:,}.")
+        if is_overall:
+            key.append("Each run here is one seed's score over the conditions.")
         if len(metrics) > 1:
             key.append(f"Also in the frame: {listing((m for m in metrics if m != metric), 4)}.")
         said[name] = [" ".join(key)]
@@ -137,6 +146,8 @@ def _fit_axes(
     if len(sound) < len(points) and span["min"] < span["max"]:
         _limit(ax, span["min"], span["max"])
         return ["The axis is not stretched to follow runs that diverged."]
+    if ax.collections and span["min"] < span["max"]:
+        _limit(ax, span["min"], span["max"])  # the interval of two runs would flatten the lines
     return []
 
 
@@ -179,7 +190,7 @@ def _draw_curves(
     marks.add_legend(ax, handles, labels)
     key = ["One run each."]
     if points["name"].nunique() > len(arms):
-        key = ["Lines: the mean of an arm's runs. Bands: lowest to highest run."]
+        key = ["Lines: the mean of an arm's runs. Bands: its 95% interval over them."]
     if left_out:
         runs_told = listing((f"{name} ({reason})" for name, reason in left_out.items()), 4)
         key.append(f"In no mean, as in the table: {runs_told}.")
@@ -193,7 +204,8 @@ def _draw_arm(ax: Axes, steps: _Numbers, runs: _Numbers, number: int) -> Artist:
     colour, mean = COLOURS[number], runs.mean(axis=0)
     line = _line(ax, steps, mean, color=colour, linestyle=DASHES[number], zorder=20 - number)
     if len(runs) > 1:
-        ax.fill_between(steps, runs.min(0), runs.max(0), color=colour, alpha=0.18, linewidth=0)
+        reach = critical_value(len(runs) - 1) * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+        ax.fill_between(steps, mean - reach, mean + reach, color=colour, alpha=0.18, linewidth=0)
         # A mean of whichever runs are left would jump, so those go on as thin lines.
         if np.isnan(mean).any():
             near_a_gap = np.convolve(np.isnan(mean), [1, 1, 1], "full")[1:-1] > 0

@@ -72,7 +72,8 @@ def key_to_scores(rows: Sequence[Row], comparison: Comparison) -> list[str]:
     """The sentences that say what the points, dots and lines of these arms are."""
     key = [f"{comparison.basis[:1].upper()}{comparison.basis[1:]}."]
     if any(len(row.values) > 1 for row in rows):
-        key.append("Small dots: single runs.")
+        key.append(f"Small dots: {'each seed overall' if comparison.overall else 'single runs'}.")
     if any(row.interval for row in rows):
-        key.append("Bars: 95% interval.")
+        over = f" over {comparison.overall.interval_over}" if comparison.overall else ""
+        key.append(f"Bars: 95% interval{over}.")
     return key
