@@ -259,7 +259,8 @@ class _Tools:
         it also returns each number as a LaTeX command; no file is written. The other arguments are
         those of runs_compare. Report the table together with its notes.
         """
-        frame = self._ledger.table(**_given(locals()) | {"macros": False})
+        arguments: Data = {**_given(locals()), "macros": False}
+        frame = self._ledger.table(**arguments)
         data = as_data(frame) | {"latex": render(frame, "latex")}
         view = view_of(frame)
         return (

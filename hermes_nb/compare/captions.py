@@ -108,7 +108,7 @@ def who_leads_where(verdicts: Sequence[Verdict], rows: Sequence[Row]) -> str:
         return names(conditions) if few else f"{len(conditions):,} of {len(verdicts):,} conditions"
 
     parts = list(filter(None, [winning_streak(verdicts, rows)]))
-    if parts and places.pop("unreplicated", None) and not places:
+    if parts and places.pop("unreplicated", {}) and not places:
         parts.append("One run each: if one model was scored on all, retraining could change it.")
     for kind, heading in _LED.items():
         ordered = sorted(places.get(kind, {}).items(), key=lambda pair: -len(pair[1]))

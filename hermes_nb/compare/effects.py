@@ -109,8 +109,8 @@ def _factors(
         for key in dict.fromkeys(key for config in configs for key in config)
         if is_factor(key)
     }
-    for name, levels in axes.items():
-        own = [levels.get(row.runs[0]) or "unset" for row in rows]
+    for name, by_run in axes.items():
+        own = [by_run.get(row.runs[0]) or "unset" for row in rows]
         if _cells(factors | {name: own}) > _cells(factors):
             factors[name] = own
     factors = {name: levels for name, levels in factors.items() if len(set(levels)) > 1}

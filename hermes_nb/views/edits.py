@@ -88,8 +88,8 @@ def remaining(frame: pd.DataFrame, comparison: Comparison) -> tuple[list[Run], R
     if len(set(names.values())) < len(names):
         raise LedgerError("Two arms have been given one name. To merge arms, compare with by=.")
     ranked = {verdict.condition for verdict in comparison.verdicts}
-    for arm in comparison.references:  # the scale needs them, under their own names
-        names[arm], kept[arm] = arm, ranked
+    for ruler in comparison.references:  # the scale needs them, under their own names
+        names[ruler], kept[ruler] = ruler, ranked
     known = {row.arm for row in comparison.rows}
     runs = []
     for run in comparison.runs:

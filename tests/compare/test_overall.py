@@ -123,7 +123,8 @@ def test_ten_wins_of_ten_with_one_run_each():
     summary = compared(runs).summary
     assert "all 10 conditions" in summary and "p = 0.002" in summary and "luck" not in summary
     found = verdict(runs, overall="rank")
-    assert (found.kind, found.wins_again) == ("clear", None)
+    assert (found.kind, found.wins_again) == ("likely", None) and found.wins_elsewhere
+    assert verdict(runs, overall="rank", acknowledge=frozenset({"one_run_each"})).kind == "clear"
     assert "may be luck" in compared(pair(tasks=5, seeds=1)).summary
     assert verdict(pair(tasks=5, seeds=1), overall="rank").kind == "unreplicated"
 

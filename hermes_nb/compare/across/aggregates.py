@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,9 +113,10 @@ def over_conditions(means: Numbers, how: Aggregate) -> tuple[float, float] | Non
     if len(means) < (4 if how == "iqm" else 2):
         return None
     if how == "median":
-        low, high = quantile_test(means).confidence_interval(1 - LEVEL)
+        ends: Any = quantile_test(means).confidence_interval(1 - LEVEL)
+        low, high = ends.low, ends.high
     elif how == "iqm":
-        low, high = mstats.trimmed_mean_ci(means, limits=(0.25, 0.25), alpha=LEVEL)
+        low, high = np.ravel(mstats.trimmed_mean_ci(means, limits=(0.25, 0.25), alpha=LEVEL))
     elif how == "geomean":
         low, high = np.exp(stats.mean_of(np.log(means).tolist()).interval())
     else:

@@ -84,6 +84,17 @@ def failed_runs(standings: Standings) -> Iterator[Caveat]:
         yield Caveat("failed_runs", "blocker", (leader,), message, changes_numbers=True)
 
 
+def one_run_each(standings: Standings) -> Iterator[Caveat]:
+    """A lucky model that is scored on every task wins on every task, and rows do not show it."""
+    if standings.kind == "clear" and any(d.seeds is None for d in standings.rivals.values()):
+        message = (
+            "Nothing here measures the luck of training. If each condition had a training of its "
+            "own, acknowledge one_run_each; otherwise run three seeds."
+        )
+        doubt = "That holds if each condition had a training of its own."
+        yield Caveat("one_run_each", "warning", (), message, doubt)
+
+
 def missing_cells(standings: Standings) -> Iterator[Caveat]:
     panel, leader = standings.panel, standings.order[0]
     if panel.unshared:

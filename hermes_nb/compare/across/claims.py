@@ -125,7 +125,7 @@ class Standings:
         ours, theirs = self.merits[arm], self.merits[other]
         if self.how == "geomean" and (ours / theirs > 0).all():
             return np.asarray(self._signs * np.log(ours / theirs))
-        return ours - theirs
+        return np.asarray(ours - theirs)
 
     def _by_seeds(self, arm: str, other: str) -> Estimate | None:
         ours, theirs = self.over_seeds[arm], self.over_seeds[other]

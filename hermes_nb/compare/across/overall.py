@@ -102,6 +102,7 @@ def _verdict(
     own = [
         *across_caveats.failed_runs(standings),
         *across_caveats.missing_cells(standings),
+        *across_caveats.one_run_each(standings),
         *_tuning_luck(standings, request),
     ]
     own = caveats.acknowledged(own, request)

@@ -65,7 +65,7 @@ def _again(standings: Standings) -> str:
         return f"One model{whom or ' each'} was scored on them all: retraining could change this."
     limit = f"With one run{whom} in a condition, new seeds are untested"
     if standings.kind in _OPENINGS:
-        return f"{limit}; this takes each run for a separate training."
+        return f"{limit}."
     return f"{limit}; three each would say more."
 
 

@@ -40,6 +40,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "unread_files": unread_files,
     "assumed_seeds": layout.assumed_seeds,
     "missing_cells": None,
+    "one_run_each": None,
     "tuned_on_test": tuning.tuned_on_test,
     "tuning_luck": tuning.tuning_luck,
     "steps_differ": budgets.steps_differ,

@@ -48,7 +48,8 @@ def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.D
 
 def _asked_for(comparison: Comparison) -> dict[str, Any]:
     """The columns that `overall`, `tune` and `cost` add."""
-    rows, columns = comparison.rows, {}
+    rows = comparison.rows
+    columns: dict[str, Any] = {}
     if comparison.overall:
         records = field(rows, "record")
         columns |= {name: counts(field(records, name)) for name in ("conditions", "wins")}

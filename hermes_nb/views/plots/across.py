@@ -73,7 +73,7 @@ def plot_ranks(comparison: Comparison, target: Target) -> Axes:
     key = f"Bars join arms that Nemenyi's test cannot part at 5%: critical difference {reach:.2f}."
     key += f" Friedman's test: {p_text(p)}." if p is not None else ""
     key += " The verdict tests the leader against each rival alone, so it can differ."
-    said = {None: [*captions(comparison, comparison.verdicts), key]}
+    said: dict[str | None, list[str]] = {None: [*captions(comparison, comparison.verdicts), key]}
     sheet.finish(comparison.request.title or "Mean ranks", said, 1.3 + 0.27 * (top + half))
     ax.spines[["left", "bottom"]].set_visible(False)
     ax.spines["top"].set_visible(True)
@@ -114,5 +114,5 @@ def plot_profiles(comparison: Comparison, target: Target) -> Axes:
     key = f"All runs in {counted(len(parts), 'condition')}. A higher line is better."
     key += " The axis leaves out extreme scores." * bool(scores[0] > low or scores[-1] < high)
     key += f" Grey: {counted(len(rows) - len(handles), 'more arm')}." * (len(rows) > len(handles))
-    said = {None: [*captions(comparison, comparison.verdicts), key]}
+    said: dict[str | None, list[str]] = {None: [*captions(comparison, comparison.verdicts), key]}
     return sheet.finish(comparison.request.title or "Profiles", said, 3.4)
