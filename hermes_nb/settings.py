@@ -29,7 +29,17 @@ VARIABLES = {
     CORPORA: "LEDGER_CORPUS_FILE",
     FAMILIES: "LEDGER_FAMILY_FILE",
 }
-_NO_FLAGS = ("varies", "acknowledge")  # keys of a family that no flag gives
+# Keys of a family that no flag of `compare` gives.
+_NO_FLAGS = (
+    "varies",
+    "acknowledge",
+    "smooth",
+    "digits",
+    "transpose",
+    "labels",
+    "caption",
+    "macros",
+)
 
 
 def database_path(db: str | os.PathLike[str] | None = None) -> Path:
@@ -204,7 +214,9 @@ class FamilyDeclaration(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
         if self.metric not in (None, other.metric):
             other = msgspec.structs.replace(other, direction=None, fallbacks=())
         own = msgspec.structs.asdict(self).items()
-        return msgspec.structs.replace(other, **{k: v for k, v in own if v not in (None, (), {})})
+        return msgspec.structs.replace(
+            other, **{k: v for k, v in own if v not in (None, (), {}, "")}
+        )
 
 
 def declared_family(folders: Sequence[str | Path], name: str) -> FamilyDeclaration | None:
@@ -242,7 +254,7 @@ def keep_family(folders: Sequence[str], name: str, entry: Mapping[str, Any]) -> 
         for spelled, table in file.table("family", beside="ignore").items():
             is_same = fold_name(spelled) == fold_name(name)
             for key, value in _family_entries(file, spelled, table).items() if is_same else ():
-                if key not in (*_NO_FLAGS, "source") and written.get(key) != value:
+                if key not in (*_NO_FLAGS, "source", "macros_from") and written.get(key) != value:
                     raise file.error(
                         f"[family.{spelled}] sets {key}, and wins over what is kept. "
                         "Edit it there, or keep another name.",

@@ -25,7 +25,7 @@ from hermes_nb.compare.spellings import with_one_spelling
 from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
 from hermes_nb.compare.tuning import choose_selector, tuned_arms, with_trials
-from hermes_nb.errors import unknown_name
+from hermes_nb.errors import LedgerError, unknown_name
 from hermes_nb.metrics.choice import default_metric, find_metric
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.metrics.roles import split_of
@@ -50,6 +50,12 @@ def compare(
     runs whose curves or samples the answer depends on.
     """
     caveats.check_codes(request.acknowledge)
+    if request.fallbacks and not request.overall:
+        given = " and ".join((request.metric or "", *request.fallbacks))
+        raise LedgerError(
+            f"A comparison takes one --metric, and was given {given}. With --overall each "
+            "condition takes the first that it has, and %runs table shows them all."
+        )
     if request.tune:
         runs, tuned = with_trials(runs, request.tune, details)
         request = replace(request, tune=tuned)

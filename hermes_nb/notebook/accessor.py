@@ -131,14 +131,11 @@ class LedgerAccessor:
         **flags: Any,
     ) -> pd.DataFrame:
         """The paper's table, as `Ledger.table` gives it. `flags` are the keywords of `compare`."""
-        from hermes_nb.queries.comparing import as_names, with_options
         from hermes_nb.queries.tables import Looks, table_frame
 
-        metrics = as_names(metric)
-        runs, request, again = self._question(metrics[:1], **flags)
-        request = with_options(request, overall, None, None, None)
+        runs, request, again = self._question(metric, overall=overall, **flags)
         looks = Looks(digits, transpose, labels, caption, macros)
-        return table_frame(runs, request, metrics, partial(again, runs), looks)
+        return table_frame(runs, request, partial(again, runs), looks)
 
     def effects(self, metric: str | None = None, **flags: Any) -> pd.DataFrame:
         """Which factor matters, as `Ledger.effects` gives it. `flags` are those of `compare`."""

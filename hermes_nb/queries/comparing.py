@@ -297,11 +297,6 @@ def with_options(
 
 
 def with_fallbacks(request: Request, metrics: Sequence[str]) -> Request:
-    if len(metrics) > 1 and not request.overall:
-        raise LedgerError(
-            f"A comparison takes one --metric, and was given {' and '.join(metrics)}. With "
-            "--overall each condition takes the first that it has, and %runs table shows them all."
-        )
     return dataclasses.replace(request, fallbacks=tuple(metrics[1:])) if metrics else request
 
 

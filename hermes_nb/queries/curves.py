@@ -28,7 +28,7 @@ def curves_frame(
         question, overall=question.overall or "none", normalize=question.normalize or "none"
     )
     prepared = prepare(catalog, question)
-    smooth = (prepared.declared.smooth or 1) if smooth is None else smooth
+    smooth = (prepared.found.declared.smooth or 1) if smooth is None else smooth
     runs, request = prepared.runs, prepared.request
     detailed = with_details(catalog.store, runs)
     expect_curves(detailed)

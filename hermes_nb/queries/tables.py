@@ -15,7 +15,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Run
 from hermes_nb.queries.catalog import Catalog
-from hermes_nb.queries.comparing import Question, Ranker, as_names, prepare
+from hermes_nb.queries.comparing import Question, Ranker, prepare
 from hermes_nb.settings import FamilyDeclaration
 from hermes_nb.views.macros import write_macros
 from hermes_nb.views.main_table import MainTable
@@ -35,9 +35,8 @@ class Looks:
 
 
 def family_table(catalog: Catalog, question: Question, rank: Ranker, looks: Looks) -> pd.DataFrame:
-    metrics = as_names(question.metric)
-    prepared = prepare(catalog, replace(question, metric=question.first_metric))
-    declared = prepared.declared
+    prepared = prepare(catalog, question)
+    declared = prepared.found.declared
     looks = Looks(
         declared.digits if looks.digits is None else looks.digits,
         declared.transpose if looks.transpose is None else looks.transpose,
@@ -49,7 +48,7 @@ def family_table(catalog: Catalog, question: Question, rank: Ranker, looks: Look
     def compare(request: Request) -> Comparison:
         return replace(prepared, request=request).ranked(rank)
 
-    return table_frame(prepared.runs, prepared.request, metrics, compare, looks, declared.labels)
+    return table_frame(prepared.runs, prepared.request, compare, looks, declared.labels)
 
 
 def _declared_macros(declared: FamilyDeclaration) -> Path | None:
@@ -66,7 +65,6 @@ def _declared_macros(declared: FamilyDeclaration) -> Path | None:
 def table_frame(
     runs: Sequence[Run],
     request: Request,
-    metrics: Sequence[str],
     compare: Callable[[Request], Comparison],
     looks: Looks,
     standing_labels: Mapping[str, str] | None = None,
@@ -78,7 +76,7 @@ def table_frame(
     if looks.labels is not None and not isinstance(looks.labels, Mapping):
         raise LedgerError(f"labels is a dict such as {{'mlp': 'MLP'}}, not {looks.labels!r}.")
     labels = {str(name): str(text) for name, text in (looks.labels or {}).items()}
-    comparisons = _comparisons(runs, request, metrics, compare)
+    comparisons = _comparisons(runs, request, compare)
     transpose = None if looks.transpose is None else bool(looks.transpose)
     table = MainTable(comparisons, digits, transpose, labels, looks.caption)
     known = table.labelled_names()
@@ -93,15 +91,16 @@ def table_frame(
 def _comparisons(
     runs: Sequence[Run],
     request: Request,
-    metrics: Sequence[str],
     compare: Callable[[Request], Comparison],
 ) -> list[Comparison]:
     held = {(metric.condition, metric.name) for run in runs for metric in run.metrics}
     known = {name for _, name in held}
-    names = list(dict.fromkeys(find_metric(name, known) for name in metrics)) if metrics[1:] else []
+    metrics = (request.metric or "", *request.fallbacks) if request.fallbacks else ()
+    names = list(dict.fromkeys(find_metric(name, known) for name in metrics))
     places = [condition for condition, name in held if name in names]
     if request.overall and len(set(places)) == len(places):  # a metric to each condition
-        return [compare(replace(request, fallbacks=tuple(names[1:]) or request.fallbacks))]
+        return [compare(request)]
+    request = replace(request, fallbacks=())
     first = compare(request)
     if not names:
         return [first, *_of_other_conditions(first, compare)]

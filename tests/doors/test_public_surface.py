@@ -24,7 +24,7 @@ compare(family, metric=None, *, direction=None, by=None, per=None, roles=None, w
 exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None, \
 overall=None, normalize=None, tune=None, cost=None, keep=None)
 corpus
-curves(family, metric=None, *, roles=None, by=None, per=None, pattern=None, project=None)
+curves(family, metric=None, *, project=None, smooth=None, **flags)
 declare(metric, direction)
 detail(project, name)
 directions(metric=None)
@@ -60,8 +60,9 @@ caveats()
 compare(metric=None, *, by=None, seed=None, per=None, roles=None, direction=None, baseline=None, \
 at=None, select=None, include=None, overall=None, normalize=None, tune=None, cost=None)
 diff()
+effects(metric=None, **flags)
 layout(metric=None, *, by=None, seed=None, per=None, roles=None)
-plot(x=None, *, condition=None, ax=None)
+plot(x=None, *, condition=None, ax=None, kind=None)
 style()
 table(metric=None, *, overall=None, digits=None, transpose=None, labels=None, caption=None, \
 macros=None, **flags)
