@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import sys
 from contextlib import suppress
 from statistics import median
 
@@ -63,9 +64,13 @@ def _loads(path):
 
 
 def compare_logs(folder):
-    """Each comparison after the scan, which should not read the log again."""
-    Ledger().scan(folder)
-    return median(timed(lambda: Ledger().compare("logs", "acc"))[0] for _ in range(3)), 0
+    """A comparison that needs the curves, after another that did. Counts the logs opened."""
+    ledger, opened = Ledger(), []
+    ledger.scan(folder)
+    ledger.compare("logs", "acc", at=1000)
+    sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+    seconds, _ = timed(lambda: ledger.compare("logs", "acc", at=2000))
+    return seconds, sum(path.endswith(".log") for path in opened)
 
 
 def bare_stat(folder):

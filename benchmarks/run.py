@@ -102,13 +102,6 @@ RATIOS = [
         same_numbers=False,
     ),
     Ratio(
-        "log: compare / scan, a million lines",
-        "ours:compare_logs:logs",
-        "ours:scan_only:logs",
-        at_most=0.1,
-        same_numbers=False,
-    ),
-    Ratio(
         "rescan: one changed file / none, 10,000 runs",
         "ours:rescan_one_changed:folders-10000",
         "ours:rescan:folders-10000",
@@ -219,6 +212,9 @@ class Bench:
         seconds = median(self.job("ours:scan_only:logs")["seconds"] for _ in range(self.rounds))
         is_met = seconds <= LOG_SECONDS
         report("log: scan, a million lines", f"{seconds:.3g} s", f"<= {LOG_SECONDS} s", is_met)
+        cost = self.job("ours:compare_logs:logs")
+        figure = f"{cost['seconds']:.3g} s, {cost['checksum']} logs opened"
+        report("log: compare again, a million lines", figure, "0 opened", not cost["checksum"])
 
     def big_file(self, name):
         cost = self.job(f"ours:capped_scan:{name}")

@@ -11,6 +11,8 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import chardet
@@ -150,7 +152,11 @@ def stream_lines(path: _Path) -> Iterator[str]:
         encoding = encoding_of(file.read(HEAD_BYTES))
         file.seek(0)
         with io.TextIOWrapper(file, encoding, errors="replace") as lines:
-            due = size + _LONGEST_LINE  # only a compressed file gives more than its size
+            if not compression_of(os.fspath(path)):
+                pieces = iter(partial(lines.readline, _LONGEST_LINE), "")
+                yield from map(str.lstrip, pieces, repeat("\ufeff"))
+                return
+            due = size + _LONGEST_LINE
             while line := lines.readline(_LONGEST_LINE):
                 if (seen := seen + len(line)) > due:
                     due += _LONGEST_LINE

@@ -10,25 +10,29 @@ from typing import NamedTuple
 from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
 from hermes_nb.formats.tables import Table, table_from_cells
 
-_LONGEST_LINE = 4000
+LONGEST_LINE = 4000
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_NOISES = (
-    r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
-    r"^[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # as glog and absl open a line
-    r"\[?(?<![\w/.-])[\w/.-]+\.py(?::\d+|\[line:\d+\])\]?:?",
-    r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?\]?"
-    r"(?: -(?= ))?",
-    r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?: -(?= ))?",
+# Each kind of noise, under texts of which a line must have one to be searched for it.
+_NOISES = {
+    ("\x1b", "\x08"): r"\x1b\[[\d;?]*[A-Za-z]|\x08+",  # colours and backspaces
+    ("0]",): r"^[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # as glog and absl open a line
+    (".py",): r"\[?(?<![\w/.-])[\w/.-]+\.py(?::\d+|\[line:\d+\])\]?:?",
+    ("00:00",): r"\[?(?<!\d)(?:\d{2,4}[-/])?\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"(?: [AP]M)?\]?(?: -(?= ))?",
+    ("0:00:00",): r"(?<![\d.])\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?: -(?= ))?",
     # A level and a logger's name, as in `INFO:root:` and `- mt.training -`.
-    r"\[?\b(?:INFO|DEBUG|WARNING)\b(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?(?::| +-(?= ))?",
-    r"(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)",
+    ("INFO", "DEBUG", "WARNING"): r"\[?\b(?:INFO|DEBUG|WARNING)\b"
+    r"(?::[a-z_][\w.]*(?=:(?! *[-\d])))?\]?(?::| +-(?= ))?",
+    (" -",): r"(?<=- )(?:[a-z_]\w*(?:\.[a-z_]\w*)+|__main__|root) -(?=\s)",
     # Paths, which can spell scores: `best-epoch=22-val_acc=0.97.ckpt`.
-    r"(?<!\S)(?:\S+\.(?:ckpt|pth?|h5|hdf5|keras)\b|(?:to|from):? +[^\s/=]*/\S+)",
-    r"^.*\] - ETA: .*",  # Keras redraws this line until the epoch ends
-    r"(?<!\d)\d{1,3}%\|[^|]*\|",  # a tqdm bar
-    r"np\.float\d\d\(|tensor\(",
-)
-_NOISE = re.compile("|".join(_NOISES))
+    (".ckpt", ".pt", ".h", ".keras", "/"): r"(?<!\S)(?:\S+\.(?:ckpt|pth?|h5|hdf5|keras)\b"
+    r"|(?:to|from):? +[^\s/=]*/\S+)",
+    ("ETA: ",): r"^.*\] - ETA: .*",  # Keras redraws this line until the epoch ends
+    ("%|",): r"(?<!\d)\d{1,3}%\|[^|]*\|",  # a tqdm bar
+    ("np.float", "tensor("): r"np\.float\d\d\(|tensor\(",
+}
+_SIGNS = [(sign, noise) for signs, noise in _NOISES.items() for sign in signs]
+_COULD_BE_NUMBER = re.compile(r"\d|(?i:nan|inf)\b")
 _VALUE = (
     rf"(?P<value>(?:\d{{1,3}}(?:,\d{{3}})+(?![\d.])|{NUMBER}|[-+]?(?i:nan|inf)\b)"
     r"(?: ?%|[mµn]?s\b| m?s\b|k\b| ?[KM]\b(?! *[:=])| ?[KMG]i?B\b| ?dB\b)?"
@@ -60,24 +64,33 @@ class Pair(NamedTuple):
 
 def shape_of(line: str) -> bytes:
     """A line with every digit 0. The patterns here match all lines of one shape alike."""
-    return line.encode(errors="surrogatepass").translate(_ZEROS)
+    return line.encode("utf-8", "surrogatepass").translate(_ZEROS)
 
 
 def clean_line(line: str) -> str:
     """A line without colours, time stamps, log levels, logger names and progress bars."""
-    line = line[:_LONGEST_LINE]
-    return " ".join([line[part] for part in _between_noise(shape_of(line))]).rstrip()
+    line = line[:LONGEST_LINE]
+    parts = _between_noise(line.encode("utf-8", "surrogatepass").translate(_ZEROS))
+    return (" ".join([line[part] for part in parts]) if parts else line).rstrip()
 
 
 @lru_cache(maxsize=1 << 12)
 def _between_noise(shape: bytes) -> list[slice]:
+    """Nothing, for a line that has no noise."""
     line = shape.decode(errors="surrogatepass")
-    edges = [0, *(edge for noise in _NOISE.finditer(line) for edge in noise.span()), len(line)]
-    return list(map(slice, edges[::2], edges[1::2]))
+    kinds = tuple([noise for sign, noise in _SIGNS if sign in line])
+    found = _any_of(kinds).finditer(line) if kinds else ()
+    edges = [0, *(edge for noise in found for edge in noise.span()), len(line)]
+    return list(map(slice, edges[::2], edges[1::2])) if edges[2:] else []
+
+
+@lru_cache(maxsize=1 << 8)
+def _any_of(noises: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(dict.fromkeys(noises)))
 
 
 def number_pairs(line: str) -> Iterator[Pair]:
-    for found in _PAIR.finditer(line):
+    for found in _PAIR.finditer(line) if _COULD_BE_NUMBER.search(line) else ():
         if measure := parse_measure(found["share"] or found["value"]):
             sign = found["sign"] if found["sign"] == " = " else found["sign"].strip()
             out_of = int(found["of"][:18]) if found["of"] and not found["share"] else None
@@ -86,7 +99,7 @@ def number_pairs(line: str) -> Iterator[Pair]:
 
 
 def text_pairs(line: str) -> Iterator[tuple[str, str]]:
-    for found in _TEXT_PAIR.finditer(line):
+    for found in _TEXT_PAIR.finditer(line) if ":" in line or "=" in line else ():
         yield found["name"], found["text"].rstrip(".")
 
 

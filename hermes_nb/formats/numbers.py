@@ -54,7 +54,10 @@ def typed(text: str) -> Setting:
 
 def parse_measure(text: str, decimal_comma: bool = False) -> Measure | None:
     """`0.91`, `91.2%`, `1,200`, `722ms` or `0.91 ± 0.02`. A unit is reported, never applied."""
-    text = text.strip().translate(_AS_ASCII)
+    text = text.strip()
+    text = text if text.isascii() else text.translate(_AS_ASCII)
+    if text[:1].isalpha() and not text.lower().startswith(("n", "inf", "tensor(")):
+        return None  # words, which may be many
     if decimal_comma:
         text = re.sub(r"(?<=\d)\.(?=\d{3}(?!\d))", "", text).replace(",", ".")
     if _PLAIN.fullmatch(text):

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from hermes_nb.adapters import registry
 from hermes_nb.adapters.base import Unit
 from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.columns import pinning
+from hermes_nb.adapters.files.reader import LOG_SUFFIXES
 from hermes_nb.errors import LedgerError, Unreadable
+from hermes_nb.formats.file_names import suffix_of, unpacked
 from hermes_nb.masking import MASK, masked_runs, real_path
 from hermes_nb.metrics.siblings import decide_roles
 from hermes_nb.model import Metric, Origin, Reading, Roles, Run, Samples, replace
+from hermes_nb.scan.context import code_digest
 from hermes_nb.scan.packing import printable, storable, unpack_paths
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
+from hermes_nb.scan.stamps import stamp_at
 from hermes_nb.scan.units import Claim, read_in_full
 from hermes_nb.store import Store
+
+_LONG_LOG_BYTES = range(1_000_000, 64_000_000)
+_LOGS_KEPT = 16
 
 
 def with_details(store: Store, runs: Sequence[Run]) -> list[Run]:
@@ -64,11 +71,25 @@ def _read_again(unit_id: str, root: str, paths: bytes, wanted: Container[str]) -
     for adapter in registry.ADAPTERS:
         if adapter.name == unit_id.partition(":")[0]:
             key, *files = unpack_paths(root, paths)
-            return read_in_full(Claim(unit_id, adapter, Unit(root, key, tuple(files))), wanted)
+            unit = Unit(root, key, tuple(files))
+            if adapter is FILES and _is_long_log(unit):
+                return _read_long_log(unit, stamp_at(unit.path(key)), code_digest())
+            return read_in_full(Claim(unit_id, adapter, unit), wanted)
     for plugin in plugins():
         if UNIT_PREFIX + plugin.name == unit_id:
             return read_with(plugin, root)
     return Reading()
+
+
+def _is_long_log(unit: Unit) -> bool:
+    """Worth keeping in memory: slow to read, while its curves take less room than it does."""
+    is_log = suffix_of(unit.key) in LOG_SUFFIXES and unpacked(unit.key) == unit.key
+    return is_log and os.path.getsize(unit.path(unit.key)) in _LONG_LOG_BYTES
+
+
+@lru_cache(maxsize=_LOGS_KEPT)
+def _read_long_log(unit: Unit, _stamp: int, _code: str) -> Reading:
+    return read_in_full(Claim(unit.key, FILES, unit))
 
 
 class _Names(frozenset[str]):

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.long_texts import PROSE
 from hermes_nb.adapters.files.reader import NO_SUFFIX_NO_TEXT, SUFFIXES, passed_over
 from hermes_nb.adapters.reported import NOTHING_SHOWN
 from hermes_nb.errors import Unreadable
@@ -40,8 +41,10 @@ _REASONS = {
     "writeup": "it mentions scores, and only Markdown and LaTeX tables of several rows are read",
     "misnamed": "it shows scores, but is hidden or named like something else; rename it",
     "unknown": "no reader knows its suffix; if it holds results, name it .json, .csv or .log",
+    "prose": "it mentions scores, and long prose is not read; if it is a log, name it .log",
     "binary": f"{NO_SUFFIX_NO_TEXT}; {_RESAVE}",
 }
+_GIVEN_UP = {NO_SUFFIX_NO_TEXT: "binary", PROSE: "prose"}
 _SURELY_DATA = ("archive", "pickle", "array", "numpy", "spreadsheet", "database")
 _MOST_ROWS = 5  # for one kind of file; more are one row
 _MOST_LOOKS = 200  # into files of one suffix; the rest are listed unseen
@@ -65,16 +68,16 @@ def survey_unread(
         is_there = remark.path in claimed or remark.path in listing.unreachable
         if remark.is_problem and is_there and remark.path not in sources:
             neighbours.add(remark.path, "folder" if not suffix_of(remark.path) else "failed")
-    binary = {remark.path for remark in made.remarks if remark.reason == NO_SUFFIX_NO_TEXT}
+    opened = {r.path: _GIVEN_UP[r.reason] for r in made.remarks if r.reason in _GIVEN_UP}
     claimed = set(claimed) - {r.path for r in made.remarks if r.reason == NOTHING_SHOWN}
     # A write-up repeats results that are there. At a workspace's top, it repeats the projects'.
     has_runs = project.root == project.workspace or any(run.metrics for run in made.runs)
     sifter = _Sifter(project.root, neighbours, has_runs)
     found = [
         _File(path, kind, neighbours.add(path, kind))
-        for path in sorted(p for p in listing.stamps if p not in claimed or p in binary)
+        for path in sorted(p for p in listing.stamps if p not in claimed or p in opened)
         if not (unpacked(path) != path and unpacked(path) in claimed)
-        and (kind := "binary" if path in binary else _kind_of(path))
+        and (kind := opened.get(path) or _kind_of(path))
         and sifter.could_hold_results(path, kind)
     ]
     runs = _read_in_part(_beside_ignored(neighbours.marked(), listing), made.remarks)
@@ -127,7 +130,7 @@ class _Sifter:
         if kind == "writeup":
             is_placed = not self.has_runs or naming.looks_like_results(naming.folder_of(path))
             return is_placed and self._shows_scores(path, kind)
-        if kind == "notebook":
+        if kind in ("notebook", "prose"):
             return self._shows_scores(path, kind)
         if naming.looks_like_results(path) or self.neighbours.resembles_run(path, kind):
             return True

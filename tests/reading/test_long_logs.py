@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hermes_nb.adapters.files import step_lines
+from hermes_nb.adapters.files import logs, step_lines
 from hermes_nb.adapters.files.log_lines import read_line
 
 # Each # is a digit.
@@ -44,3 +44,37 @@ def test_the_words_of_a_repeated_line_are_not_read_again(template, monkeypatch):
         reader.read(example(template, noise))
     monkeypatch.delattr(step_lines, "read_line")
     assert reader.read(example(template, noise)).measures
+
+
+BETWEEN = [
+    "Loading the best model, of epoch # (acc=0.##)",
+    "=== resnet ===",
+    "=== vit ===",
+    "Traceback (most recent call last):",
+    "2024-01-0# 1#:00:0# INFO epoch ## loss=#.## acc=##.#%",
+    "Test set: acc=0.###",
+    "early stopping at step ### loss=#.###",
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_steady_training_reads_as_it_would_line_by_line(seed, monkeypatch):
+    noise = random.Random(seed)
+    usual = [LINES[seed % 3], noise.choice(LINES), BETWEEN[4]]
+    lines = [example(noise.choice(usual * 30 + BETWEEN), noise) for _ in range(800)]
+    for template in usual:  # epochs that rise, and then begin again
+        lines += [
+            example(re.sub("#", str(n // 150 % 3), template, count=1), noise) for n in range(500)
+        ]
+    taken, goes_on = [], logs._Log.goes_on
+
+    def counted(log, text):
+        taken.append(goes_on(log, text))
+        return taken[-1]
+
+    monkeypatch.setattr(logs._Log, "goes_on", counted)
+    quick = repr(logs.read_log(lines))
+    monkeypatch.setattr(logs._Log, "goes_on", lambda log, text: False)
+    monkeypatch.setattr(logs._Log, "all_go_on", lambda log, texts: False)
+    assert any(taken)
+    assert quick == repr(logs.read_log(lines))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 
 from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.adapters.files.objects import read_table
-from hermes_nb.adapters.files.step_lines import StepLines
+from hermes_nb.adapters.files.step_lines import Form, StepLines
 from hermes_nb.adapters.files.stretches import (
     HEADINGS,
     Stretch,
@@ -20,7 +20,7 @@ from hermes_nb.adapters.files.stretches import (
     without_restarted,
 )
 from hermes_nb.adapters.trackers import slurm
-from hermes_nb.formats.logs import clean_line, printed_table
+from hermes_nb.formats.logs import clean_line, printed_table, shape_of
 from hermes_nb.limits import ROWS
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
@@ -34,10 +34,13 @@ _CODE = re.compile(
 _RECALLS_BEST = re.compile(r"\D*\bbest\b", re.IGNORECASE)
 _STOPS_EARLY = re.compile(r"early.?stop|stop\w* early", re.IGNORECASE)
 _DIGIT = re.compile(r"\d|nan", re.IGNORECASE)
+_DECIMAL = re.compile(r"(?<![\w@.])\d*\.\d")
+_WIDE_GAP = re.compile(r"\s{2,}|\t")
 _OUTER_LOOPS = ("round", "iteration")
 _RESETS = 3
 _TITLE_WORDS = 5
 _LONGEST_TABLE = 400
+_LINES_TOGETHER = 64
 
 
 class _Log:
@@ -52,8 +55,11 @@ class _Log:
         self.lines = StepLines()
         self.in_code = self.crashed = self.announces = False
         self.is_dying = False  # a cancelled job logs on until it is killed
+        self.is_steady = False  # the last line was a step of the current run, and said no more
+        self.plain: dict[bytes, Form] = {}  # the shapes of such lines
 
     def read(self, text: str) -> None:
+        self.is_steady = False
         if ending := slurm.ending_in(text):
             self.crashed, self.is_dying = True, not slurm.may_be_requeued(ending)
             return
@@ -88,6 +94,29 @@ class _Log:
         self.current.add(line, self.split)
         self.is_dying = self.is_dying and bool(line.measures or line.steps)
         self.crashed = self.is_dying or (self.crashed and not (line.measures and line.steps))
+        if line.steps and line.measures and not self.names and not self.split:
+            self.is_steady = self.current.labels == self.labels
+            form = self.lines.form_of(shape := shape_of(text))
+            if form and form.measures and shape not in self.plain and _says_no_more(text):
+                self.plain[shape] = form
+
+    def goes_on(self, text: str) -> bool:
+        """Take one more line of a steady training, without asking what else it could be."""
+        form = self.plain.get(shape_of(text))
+        if form is None or not self.current.go_on(form, text):
+            return False
+        self.last_words = text
+        return True
+
+    def all_go_on(self, texts: list[str]) -> bool:
+        """The same for all of these lines at once, if they have one shape; else for none."""
+        shape = shape_of(texts[0])
+        if not (form := self.plain.get(shape)) or shape_of("".join(texts)) != shape * len(texts):
+            return False
+        if len(set(map(len, texts))) > 1 or not self.current.go_on_together(form, texts):
+            return False
+        self.last_words = texts[-1]
+        return True
 
     def _place_heading(self, line: Line) -> None:
         """A heading of another style, below one drawn with `=` or `#`, is part of that one."""
@@ -222,6 +251,10 @@ def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:
     for number, text in enumerate(_with_lookahead(source, ahead)):
         if number == patience and not any(s.values for s in log.stretches.values()):
             return []
+        if log.is_steady and log.goes_on(text):
+            while not ahead and (texts := list(islice(source, _LINES_TOGETHER))):
+                ahead.extend(() if log.all_go_on(texts) else dropwhile(log.goes_on, texts))
+            continue
         if not log.in_code and _could_head_table(text):
             ahead.extend(islice(source, _LONGEST_TABLE - len(ahead)))
             if found := printed_table([text, *ahead]):
@@ -240,10 +273,21 @@ def _with_lookahead(source: Iterator[str], ahead: deque[str]) -> Iterator[str]:
         yield text
 
 
+def _says_no_more(text: str) -> bool:
+    """Whether no line of this shape can end a job, open code or a table, or recall the best."""
+    is_marked = any(mark in text for mark in ("***", "error:", "Traceback"))
+    is_special = _STOPS_EARLY.search(text) or _CODE.match(text) or _RECALLS_BEST.match(text)
+    return _states_values(text) and not (is_marked or is_special)
+
+
+def _states_values(text: str) -> bool:
+    return "=" in text or ":" in text or _DECIMAL.search(text) is not None
+
+
 def _could_head_table(text: str) -> bool:
-    if "=" in text or ":" in text or re.search(r"(?<![\w@.])\d*\.\d", text):
+    if _states_values(text):
         return False
-    first, *others = re.split(r"\s{2,}|\t", text.strip())
+    first, *others = _WIDE_GAP.split(text.strip())
     if len(others) > 1 and label_kind(first) == "arms" and joined(first) != "name":
         return True
     return any(built_in_name(word) or word == "metric" for word in words(text)) or "|" in text

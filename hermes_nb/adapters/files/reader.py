@@ -17,6 +17,7 @@ from hermes_nb.adapters.files.columns import Rows
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.adapters.files.evidence import has_measured_score, holds_results, lists_models
 from hermes_nb.adapters.files.logs import read_log
+from hermes_nb.adapters.files.long_texts import PROSE, SHORTEST_PROSE, is_prose, noting_cuts
 from hermes_nb.adapters.files.nested_tables import keyed_items
 from hermes_nb.adapters.files.number_lists import mark_bare_lists
 from hermes_nb.adapters.files.objects import read_document, read_table
@@ -47,6 +48,7 @@ _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
 _LINES = (*_TEXTS, "", ".jsonl", ".ndjson")
 READ_WHOLE = (".json", *_CONFIGS, *_TABLES)
+LOG_SUFFIXES = (".log", ".txt", ".out", ".stdout")
 _MAYBE_PROSE = (".txt", "")
 SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 # A rotated log, a backup or a download in progress: `train.log.1`, `a.json.tmp_7`.
@@ -219,11 +221,24 @@ def _read_lines(location: str, path: str) -> Reading:
             return _read_bare_lines(read_text(location), path)
         return _reading(path, [Entry(unnamed=[""])], [])
     is_log = naming.suffix_of(path) not in _MAYBE_PROSE or naming.looks_like_results(path)
-    entries = read_log(chain(head, lines), None if is_log else _PATIENCE)
+    if is_small and _is_long_prose(location, path):
+        return Reading(remarks=[Remark(path, PROSE, is_problem=False)])
+    faults: list[str] = []
+    entries = read_log(noting_cuts(chain(head, lines), faults), None if is_log else _PATIENCE)
     needs_known_score = not is_log or not naming.suffix_of(path)
     if needs_known_score and not any(built_in_name(name) for e in entries for name, _ in e.metrics):
         entries = []
-    return _reading(path, [entry for entry in entries if entry.metrics], [])
+    return _reading(path, [entry for entry in entries if entry.metrics], faults)
+
+
+def _is_long_prose(location: str, path: str) -> bool:
+    if naming.suffix_of(path) not in _MAYBE_PROSE or os.path.getsize(location) < SHORTEST_PROSE:
+        return False
+    if naming.looks_like_results(naming.stem_of(path)):
+        return False
+    with suppress(Unreadable):  # a log may have any bytes in it
+        return is_prose(read_text(location))
+    return False
 
 
 def _are_bare_numbers(head: list[str]) -> bool:

@@ -16,12 +16,13 @@ _NUMBERED_WORD = re.compile(r"(?<![\w.])[^\W\d][\w.+-]*\d")
 
 
 @dataclass(frozen=True)
-class _Form:
+class Form:
     """Where the numbers stand in the lines of one shape."""
 
     steps: list[tuple[str, slice]]
     measures: list[tuple[str, slice, str]]  # with the unit
     names: list[tuple[str, int]]  # those with digits, since `top1` and `top5` have one shape
+    epoch: slice | None
 
     def fill(self, text: str) -> Line | None:
         for name, start in self.names:
@@ -39,8 +40,11 @@ class StepLines:
     """Gives the steps and measures that `read_line` would. A step's other numbers never count."""
 
     def __init__(self) -> None:
-        self._forms: dict[bytes, _Form | None] = {}
+        self._forms: dict[bytes, Form | None] = {}
         self._count = 0
+
+    def form_of(self, shape: bytes) -> Form | None:
+        return self._forms.get(shape)
 
     def read(self, text: str) -> Line:
         shape = shape_of(text)
@@ -57,7 +61,7 @@ class StepLines:
         return line
 
 
-def _form_of(text: str, line: Line, pairs: list[Pair]) -> _Form | None:
+def _form_of(text: str, line: Line, pairs: list[Pair]) -> Form | None:
     """None when other digits could give the line another meaning."""
     steps = set(line.steps.values())
     before_step = takewhile(lambda pair: pair.measure.value not in steps, pairs)
@@ -69,10 +73,11 @@ def _form_of(text: str, line: Line, pairs: list[Pair]) -> _Form | None:
     if not places.keys() >= steps | {measure.value for measure in line.measures.values()}:
         return None
     names = [(pair.name, pair.start) for pair in pairs if re.search(r"\d", pair.name)]
-    return _Form(
+    return Form(
         [(kind, places[step]) for kind, step in line.steps.items()],
         [(name, places[m.value], m.unit) for name, m in line.measures.items()],
         names + [(word[0], word.start()) for word in _NUMBERED_WORD.finditer(text)],
+        places[line.steps["epoch"]] if "epoch" in line.steps else None,
     )
 
 

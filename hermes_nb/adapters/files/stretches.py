@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from itertools import pairwise, starmap
-from operator import gt
+from itertools import repeat
+from operator import gt, itemgetter
 
 from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
+from hermes_nb.adapters.files.step_lines import Form
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.limits import METRICS
 from hermes_nb.metrics.history import from_history
@@ -72,6 +73,48 @@ class Stretch:
             if not self.now and (line.count or line.is_summary):
                 self.summaries[name] = line.count
 
+    def go_on(self, form: Form, text: str) -> bool:
+        """Take a step's line as `advance` and `add` would, if it only makes known curves longer."""
+        for name, start in form.names:
+            if not text.startswith(name, start):
+                return False
+        now, values = self.now, self.values
+        for name, _, _ in form.measures:
+            if name not in values:
+                return False
+        if form.epoch and float(text[form.epoch]) < now.get("epoch", 0):
+            return False
+        for kind, place in form.steps:
+            now[kind] = float(text[place])
+        for name, place, unit in form.measures:
+            values[name].append(value := float(text[place]))
+            for kind, steps in self.steps[name].items():
+                steps.append(now[kind])
+            self.last[name] = tuple.__new__(Measure, (value, None, unit))
+        return True
+
+    def go_on_together(self, form: Form, texts: list[str]) -> bool:
+        """`go_on` for many lines of one form, a column at a time."""
+
+        def column(place: slice) -> array[float]:
+            return array("d", list(map(float, map(itemgetter(place), texts))))
+
+        for name, start in form.names:
+            if not all(map(str.startswith, texts, repeat(name), repeat(start))):
+                return False
+        moved = {kind: column(place) for kind, place in form.steps}
+        epochs = moved.get("epoch", array("d"))
+        is_known = all(name in self.values for name, _, _ in form.measures)
+        if not is_known or any(map(gt, [self.now.get("epoch", 0), *epochs], epochs)):
+            return False
+        for name, place, unit in form.measures:
+            self.values[name] += column(place)
+            for kind, steps in self.steps[name].items():
+                steps += moved.get(kind) or array("d", [self.now[kind]]) * len(texts)
+            self.last[name] = Measure(self.values[name][-1], None, unit)
+        self.now |= {kind: steps[-1] for kind, steps in moved.items()}
+        return True
+
     def entry(self, labels: Labels) -> Entry:
         entry = Entry(labels, config=dict(self.settings))
         for key, value in self.labels.items():
@@ -101,7 +144,7 @@ class Stretch:
     def _axis(self, name: str) -> str | None:
         """The kind of step that goes back least: the epoch, when batches restart in each."""
         kinds = sorted(self.steps[name], key=lambda kind: WORDS["role"]["steps"].get(kind, 0))
-        returns = {kind: sum(starmap(gt, pairwise(self.steps[name][kind]))) for kind in kinds}
+        returns = {kind: sum(map(gt, at, at[1:])) for kind, at in self.steps[name].items()}
         return min(kinds, key=returns.__getitem__, default=None)
 
 
