@@ -74,6 +74,8 @@ def failures(report: Report) -> Iterator[str]:
         yield f"NO PIN MENDS {answer.seen}"
     if LAYOUTS[report.case.layout].is_stated and (answer.is_doubted or not answer.is_right):
         yield f"{'DOUBTED' if answer.is_right else 'MISSED'} though named: {answer.seen}"
+    elif not answer.is_right and not report.wrong:
+        yield f"missed, with no false confidence: {answer.seen}"
 
 
 def main(argv: list[str] | None = None) -> None:
