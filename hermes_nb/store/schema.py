@@ -130,6 +130,9 @@ CREATE TABLE cached_watches (
 # The step to it also masks what format 1 stored: see `scrubbing`.
 _FORMAT_2 = """
 ALTER TABLE projects ADD COLUMN former_names TEXT NOT NULL DEFAULT '';
+"""
+
+_FORMAT_3 = """
 CREATE TABLE cached_layouts (
     project TEXT NOT NULL,
     question TEXT NOT NULL,
@@ -139,4 +142,4 @@ CREATE TABLE cached_layouts (
 """
 
 # The file's `user_version` is the number of these that it has had.
-MIGRATIONS: tuple[str, ...] = (_FORMAT_1, _FORMAT_2)
+MIGRATIONS: tuple[str, ...] = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -184,7 +184,8 @@ def unmasked(ledger, write, monkeypatch):
         row = "1 of 4 rows were left out, such as 'a,swordfish,1'; quote cells that hold it"
         connection.execute("INSERT INTO remarks VALUES ('project', 'a.csv', ?, 1)", [row])
         connection.executescript(f"""
-            ALTER TABLE projects DROP COLUMN former_names; PRAGMA user_version = 1;
+            ALTER TABLE projects DROP COLUMN former_names; DROP TABLE cached_layouts;
+            PRAGMA user_version = 1;
             PRAGMA secure_delete = OFF;
             CREATE TABLE gone AS SELECT '{plant.secret() * 5000}'; DROP TABLE gone;
         """)
@@ -205,7 +206,7 @@ def test_opening_a_released_ledger_scrubs_it_and_keeps_every_number(ledger, unma
         ledger.names("family")
         assert not unmasked.found_in(ledger_bytes(ledger))
         assert other.execute(NUMBERS).fetchall() == before
-        assert other.execute("PRAGMA user_version").fetchone() == (2,)
+        assert other.execute("PRAGMA user_version").fetchone() == (3,)
         if os.name == "posix":
             assert set(map(mode, ledger.path.parent.iterdir())) == {0o600}
     assert len(ledger.runs()) == runs
