@@ -326,3 +326,37 @@ def test_lightning_a_row_that_is_cut_short_is_left_out_and_named(scan):
     ledger = scan({"version_0/metrics.csv": "epoch,val_loss,step\n0,0.5,0\n1,0."})
     assert list(ledger.metrics()["value"]) == [0.5]
     assert "cut short" in ledger.problems()["reason"].item()
+
+
+def test_hydra_the_last_override_of_a_key_names_the_arm(scan):
+    files = {}
+    for job, (overrides, lr) in enumerate([("[+lr=0.3, lr=0.1]", 0.1), ("[+lr=0.3]", 0.3)]):
+        files[f"multirun/{job}/.hydra/overrides.yaml"] = overrides
+        files[f"multirun/{job}/.hydra/config.yaml"] = f"lr: {lr}"
+        files[f"multirun/{job}/.hydra/hydra.yaml"] = "hydra: {job: {name: fit}}"
+        files[f"multirun/{job}/scores.json"] = {"acc": lr}
+    table = scan(files).compare("fit")
+    assert table[["arm", "value"]].values.tolist() == [["lr=0.3", 0.3], ["lr=0.1", 0.1]]
+
+
+def test_dvclive_a_curve_under_any_name(scan):
+    series = "timestamp\tstep\t#errors\n1700000000000\t0\t9\n1700000000001\t1\t4\n"
+    metrics = scan({"dvclive/plots/metrics/#errors.tsv": series}).metrics()
+    assert metrics[["metric", "value", "points"]].values.tolist() == [["#errors", 4, 2]]
+
+
+def test_sacred_commands_are_arms(scan):
+    files = {}
+    for n, (command, seed) in enumerate([("plain", 1), ("plain", 2), ("ours", 1), ("ours", 2)], 1):
+        about = {"status": "COMPLETED", "experiment": {"name": "study"}, "command": command}
+        files[f"runs/{n}/run.json"] = about | {"result": {"acc": n / 8}}
+        files[f"runs/{n}/config.json"] = {"seed": seed}
+    table = scan(files).compare("study")
+    assert table[["arm", "value"]].values.tolist() == [["ours", 0.4375], ["plain", 0.1875]]
+
+
+def test_a_monitor_that_was_appended_to_ends_with_its_later_episodes(scan):
+    first = "".join(f"1,10,{t}\n" for t in range(1, 301))
+    resumed = "".join(f"5,10,{t}\n" for t in range(1, 101))
+    metrics = scan({"ppo/monitor.csv": f'#{{"t_start": 1}}\nr,l,t\n{first}{resumed}'}).metrics()
+    assert metrics.set_index("metric").loc["rollout/ep_rew_mean", "value"] == 5

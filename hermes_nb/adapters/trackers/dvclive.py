@@ -41,7 +41,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     for file in unit.files:
         if file.startswith(start):
             name = file[len(start) : -len(".tsv")]
-            series.extend(name, *read_columns(unit, file, ["step"], remarks)[basename(name)])
+            columns = list(read_columns(unit, file, ["step"], remarks).values())
+            if columns:  # the value comes last, after any timestamp
+                series.extend(name, *columns[-1])
     run = Run(
         name=folder_name(unit, unit.key),
         source_path=unit.files[0],
@@ -56,4 +58,4 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     return Reading([replace(run, marks=marks_of(run.metrics))], remarks)
 
 
-ADAPTER = Adapter("dvclive", 2, "DVCLive's metrics.json", claim, read)
+ADAPTER = Adapter("dvclive", 3, "DVCLive's metrics.json", claim, read)

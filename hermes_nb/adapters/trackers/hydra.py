@@ -84,9 +84,10 @@ def _is_secret(override: str) -> bool:
 
 
 def _varied(overrides: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The key and value of each override that is no seed, path or the like."""
+    """The key and value of each override that is no seed, path or the like. The last one wins."""
     parts = (override.lstrip("+").partition("=") for override in overrides)
-    return [(key, value.strip("'\"") or key) for key, _, value in parts if not is_incidental(key)]
+    last = {key: value.strip("'\"") or key for key, _, value in parts if not is_incidental(key)}
+    return list(last.items())
 
 
 def _job_and_choices(path: str) -> dict[str, Any]:
@@ -111,4 +112,4 @@ def _settings(composed: dict[str, Any], choices: dict[str, Any]) -> Config:
     return flatten(picked) | config
 
 
-ADAPTER = Adapter("hydra", 2, "what the job saved in its folder", claim, read)
+ADAPTER = Adapter("hydra", 3, "what the job saved in its folder", claim, read)

@@ -80,7 +80,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         files=unit.files[1:],
         metrics=tuple(metrics.values()),
         marks=marks_of(metrics.values()),
-        config=flatten({key: value for key, value in config.items() if key != "__doc__"}),
+        config=flatten(_settings(about, config)),
         status=_status(about.get("status")),
         started=from_iso(about.get("start_time"), utc=True),
         ended=from_iso(about.get("heartbeat"), utc=True),
@@ -92,6 +92,12 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         corpus_facts=(*_resources(about), *_sources(experiment)),
     )
     return Reading([run], remarks)
+
+
+def _settings(about: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    """With the function that ran: one experiment may have a command for each method."""
+    ran = {"function": about["command"]} if about.get("command") else {}
+    return ran | {key: value for key, value in config.items() if key != "__doc__"}
 
 
 def _status(written: object) -> Status:

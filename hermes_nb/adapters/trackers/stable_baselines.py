@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from posixpath import basename
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers.claiming import peek, present
@@ -20,6 +21,7 @@ from hermes_nb.text import stream_lines
 
 _PROGRESS, _MONITOR = "progress.csv", "monitor.csv"
 _STEPS = ("time/total_timesteps", "time/total timesteps")
+_CLOCK_SECONDS = 1  # a smaller step back is the system clock being set
 _WINDOW = 100  # episodes in SB3's own `ep_rew_mean`
 
 
@@ -90,11 +92,11 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
 
 def _episodes(unit: Unit, starts: dict[str, float], remarks: list[Remark]) -> Series:
     """The running means that SB3 would log, over the episodes in the order in which they ended."""
-    episodes = []
+    episodes: list[tuple[float, float, float]] = []
     for file, start in starts.items():
         columns = read_columns(unit, file, ["t"], remarks)
         (times, returns), (_, lengths) = columns["r"], columns["l"]
-        episodes += [(start + t, r, n) for t, r, n in zip(times, returns, lengths, strict=False)]
+        episodes += zip(start + _one_clock(times), returns, lengths, strict=False)
     series = Series()
     if episodes:
         _, returns, lengths = np.array(sorted(episodes)).T
@@ -105,4 +107,11 @@ def _episodes(unit: Unit, starts: dict[str, float], remarks: list[Remark]) -> Se
     return series
 
 
-ADAPTER = Adapter("stable-baselines3", 2, "the last value logged", claim, read)
+def _one_clock(times: Sequence[float]) -> NDArray[np.float64]:
+    """A monitor that appends to its file counts its seconds from 0 again, under the old heading."""
+    clock = np.array(times, dtype=float)
+    clock[1:] += np.cumsum(np.where(clock[1:] < clock[:-1] - _CLOCK_SECONDS, clock[:-1], 0))
+    return clock
+
+
+ADAPTER = Adapter("stable-baselines3", 3, "the last value logged", claim, read)
