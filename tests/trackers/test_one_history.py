@@ -259,3 +259,26 @@ def test_a_wandb_run_from_windows_is_named_by_its_script(scan):
     about = json.dumps({"program": r"C:\work\fit.py"})
     files = {f"{folder}/wandb-summary.json": {"loss": 1}, f"{folder}/wandb-metadata.json": about}
     assert list(scan(files).runs()["family"]) == ["fit"]
+
+
+def with_validation_batches(epochs):
+    """As Lightning logs `on_step=True` in a validation: by a count of its own, with no epoch."""
+    rows = (
+        f",{2 * n},,1\n,{2 * n + 1},,1\n{epoch},{4 * epoch + 3},{1 / (epoch + 1)},\n"
+        for n, epoch in enumerate(epochs)
+    )
+    return "epoch,step,val_loss_epoch,val_loss_step\n" + "".join(rows)
+
+
+def with_own_step(epochs):
+    """As it logs after `self.log("step", epoch)`. Only the closing test has an epoch."""
+    rows = "".join(f",{epoch},{1 / (epoch + 1)},\n" for epoch in epochs)
+    return f"epoch,step,val_loss_epoch,test_loss\n{rows}{epochs.stop},{4 * epochs.stop},,0.5\n"
+
+
+@pytest.mark.parametrize("written", [with_validation_batches, with_own_step])
+@pytest.mark.parametrize(("again", "points"), [(4, [8]), (0, [4, 8])])
+def test_lightning_resumes_whatever_its_steps_count(scan, written, again, points):
+    versions = enumerate([range(4), range(again, 8)])
+    ledger = scan({f"logs/version_{n}/metrics.csv": written(epochs) for n, epochs in versions})
+    assert sorted(ledger.metrics().query("metric == 'val_loss_epoch'")["points"]) == points

@@ -142,13 +142,14 @@ def is_event_file(path: str) -> bool:
     return "tfevents" in path.rpartition("/")[2] and not path.endswith(".profile-empty")
 
 
-def first_step(path: str) -> float | None:
-    """The step of the first `epoch` that Lightning logged in an event file."""
+def first_steps(path: str) -> tuple[float, float | None] | None:
+    """The steps of the first metric and of the first `epoch` in an event file of Lightning."""
     log = EventLog()
     for payloads in event_payloads(path):
         log.add(payloads[:_BATCH])
         break
-    return next(iter(log.series["epoch"][0]), None)
+    firsts = {name: steps[0] for name, (steps, _) in log.series.items() if name != "hp_metric"}
+    return (next(iter(firsts.values())), firsts.get("epoch")) if firsts else None
 
 
 def read_events(unit: Unit, files: Iterable[str], remarks: list[Remark]) -> EventLog:

@@ -9,13 +9,13 @@ import csv
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from posixpath import basename, dirname
 
 from hermes_nb.adapters.base import Adapter, Tree, Unit, join
 from hermes_nb.adapters.trackers import tensorboard
 from hermes_nb.adapters.trackers.claiming import peek, present, upwards
-from hermes_nb.adapters.trackers.event_log import first_step, is_event_file
+from hermes_nb.adapters.trackers.event_log import first_steps, is_event_file
 from hermes_nb.adapters.trackers.fields import folder_name, from_epoch, load_optional, mapping
 from hermes_nb.adapters.trackers.marks import marks_of
 from hermes_nb.adapters.trackers.series import Series
@@ -29,6 +29,7 @@ from hermes_nb.text import stream_lines
 
 _TABLE, _HPARAMS = "metrics.csv", "hparams.yaml"
 _VERSION = re.compile(r"version_(\d+)")
+_ROWS_PEEKED = 2000  # a validation may log each of its batches before the first epoch ends
 # Settings with one of these words may change when a training is resumed.
 _OF_RESUMING = frozenset({"resume", "ckpt", "checkpoint", "epochs", "steps"})
 
@@ -47,21 +48,24 @@ def claim(tree: Tree) -> Iterator[Unit]:
             unit = Unit(tree.root, folder, files)
             siblings.setdefault(dirname(folder) if is_version else f"{folder}/", []).append(unit)
     for parent, units in siblings.items():
-        starts = {peek(tree, _first_step, unit.files[0]) for unit in units} if units[1:] else set()
+        starts = {peek(tree, _first_steps, unit.files[0]) for unit in units} if units[1:] else set()
         if len(starts - {None}) > 1:
             yield Unit(tree.root, f"{parent}/", tuple(f for unit in units for f in unit.files))
         else:
             yield from units
 
 
-def _first_step(path: str) -> float | None:
+def _first_steps(path: str) -> tuple[float | None, ...] | None:
+    """Of anything, and of the first `epoch`, which a script that logs its own `step` lacks."""
     if not path.endswith(_TABLE):
-        return first_step(path)
-    rows = csv.DictReader(islice(stream_lines(path), 50))
+        return first_steps(path)
+    rows = csv.DictReader(islice(stream_lines(path), _ROWS_PEEKED))
     try:
-        return next((as_number(row.get("step")) for row in rows if row.get("epoch")), None)
+        first = next(rows, {})
+        dated = next((row for row in chain([first], rows) if row.get("epoch")), {})
     except csv.Error:
         return None
+    return (as_number(first.get("step")), as_number(dated.get("step"))) if first else None
 
 
 @dataclass
@@ -131,16 +135,27 @@ def _resumed_by(version: _Version, earlier: list[_Version]) -> _Version | None:
     return min(found, key=lambda training: abs(_span(training.series)[1] - first), default=None)
 
 
+def _on_training_steps(series: Series) -> list[str]:
+    """The metrics that Lightning logged `epoch` beside, or all if the script logs its own `step`.
+
+    The rest count a validation's batches, from 0 in every version.
+    """
+    dated = set(series.get("epoch", ((),))[0])
+    names = [n for n, (steps, _) in series.items() if steps and n not in ("epoch", "hp_metric")]
+    found = [name for name in names if series[name][0][0] in dated]
+    return found if any("test" not in words(name) for name in found) else names
+
+
 def _span(series: Series) -> tuple[float, float]:
-    """The steps that training ran over. Lightning logs `epoch` beside each of its metrics."""
-    held = [series["epoch"]] if series.get("epoch", ((),))[0] else series.values()
+    """The steps that training ran over."""
+    held = [series[name] for name in _on_training_steps(series)] or series.values()
     steps = [step for steps, _ in held for step in (*steps[:1], *steps[-1:])]
     return min(steps), max(steps)
 
 
 def _begins_late(series: Series, earlier: Series) -> bool:
     """A fresh curve has its first point one interval in. These begin among the earlier ones."""
-    shared = [n for n in series if series[n][0] and earlier.get(n, ((),))[0] and n != "epoch"]
+    shared = [name for name in _on_training_steps(series) if earlier.get(name, ((),))[0]]
     if not shared or any(series[name][0][0] <= earlier[name][0][0] for name in shared):
         return False
     gaps = {name: _interval(series[name][0]) or _interval(earlier[name][0]) for name in shared}
@@ -186,4 +201,4 @@ def _as_run(unit: Unit, version: _Version) -> Run:
     )
 
 
-ADAPTER = Adapter("lightning", 2, "the last value logged", claim, read)
+ADAPTER = Adapter("lightning", 3, "the last value logged", claim, read)
