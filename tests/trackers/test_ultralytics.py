@@ -46,3 +46,11 @@ def test_final_is_still_the_last_epoch(scan):
     assert (list(kept["arm"]), list(kept["value"])) == (["peaked", "steady"], [0.5, 0.45])
     assert (list(final["arm"]), list(final["value"])) == (["steady", "peaked"], [0.45, 0.4])
     assert "value of the kept checkpoint" in str(kept)
+
+
+def test_a_tracker_that_holds_the_last_epoch_is_the_same_run(scan):
+    table = f"epoch,train/loss,{BOXES}\n1,1.91234,0.6,0.5\n2,1.23456,0.5,0.4\n"
+    summary = {"train/loss": 1.23456, "metrics/mAP50-95(B)": 0.4}
+    files = {"wandb/run-20260101_120000-abcd1234/files/wandb-summary.json": summary}
+    ledger = scan(files | {"runs/ox/results.csv": table})
+    assert list(ledger.runs()["headline_value"]) == [0.5]

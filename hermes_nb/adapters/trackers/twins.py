@@ -181,8 +181,10 @@ def _digits(value: float) -> str:
 
 
 def _agree(one: Run, other: Run) -> bool:
-    values = {metric.name: metric.value for metric in one.metrics}
-    shared = [(values[m.name], m.value) for m in other.metrics if m.name in values]
+    # A kept checkpoint's value says nothing of where another tool's curve ends.
+    values = {(m.name, m.basis == "kept"): m.value for m in one.metrics}
+    ends = (((m.name, m.basis == "kept"), m.value) for m in other.metrics)
+    shared = [(values[key], value) for key, value in ends if key in values]
     # Tools write text in their own ways, but a number that both record is the same number.
     shared += [
         (value, theirs)
