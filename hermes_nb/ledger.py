@@ -15,8 +15,9 @@ from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
-from hermes_nb.queries import directions, ignoring, keeping, listings
+from hermes_nb.queries import directions, families, ignoring, keeping, listings
 from hermes_nb.queries.catalog import Catalog
+from hermes_nb.queries.changes import When, changes_frame
 from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
@@ -119,8 +120,23 @@ class Ledger:
         return why_frame(self._catalog(), path)
 
     def families(self, project: str | None = None) -> pd.DataFrame:
-        """One row per group of runs that can be compared."""
-        return listings.families_frame(self._catalog(), project)
+        """One row per group of runs that can be compared, the most important first.
+
+        `leader` and `verdict` are those of `compare(family)`. Over several conditions the leader
+        is the arm that leads most of them, and the verdict is "mixed" unless it leads them all.
+        A family that cannot be ranked is "needs_direction" or "unranked". `minor` ones are folded.
+        """
+        return families.families_frame(self._catalog(), project)
+
+    def changes(self, since: When = None, *, project: str | None = None) -> pd.DataFrame:
+        """What is new: leaders and verdicts that moved, then runs. One row per change.
+
+        `since` is a span such as "3d", a day such as "friday", a date, or a `datetime` or
+        `timedelta`; by default a week. The columns are `when` (the ledger noticed it), `project`,
+        `family`, `change` (leader, verdict, added, changed or removed), `name` (the run, or the
+        condition), `before` and `after`. Of a run that failed, `after` starts with "failed".
+        """
+        return changes_frame(self._catalog(), since, project)
 
     @without_collection()
     def runs(
@@ -146,7 +162,7 @@ class Ledger:
 
     def compare(
         self,
-        family: Names,
+        family: Names = None,
         metric: Names = None,
         *,
         direction: str | None = None,
@@ -169,6 +185,7 @@ class Ledger:
     ) -> pd.DataFrame:
         """Rank the arms of a family, or of several in one table. One row per condition and arm.
 
+        With no family, it is the first of `families`.
         `family` may also be the start of some runs' names, or a folder, file or glob. `roles` gives
         axes their roles, as in `{"folder2": "condition"}`; `layout` lists the axes. `by` names the
         only axes that make an arm and `per` some that make a condition; `pattern` groups by path.
@@ -194,6 +211,9 @@ class Ledger:
 
         >>> ledger.compare("sweep", tune="lr", overall="rank")
         """
+        if family is None:
+            first = families.first_family(self._catalog(), project)
+            family, project = first.name, first.project.name
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
                             at, select, pattern, project, roles, overall, normalize, tune,
                             cost)  # fmt: skip
@@ -387,4 +407,5 @@ class Ledger:
         self._scanned.update(project.root for project in scanned)
         self._latest[:] = [project.name for project in scanned]
         self._tell_explorers(self._latest)
-        return listings.projects_frame(self._catalog(), scanned)
+        answers = families.scan_answers(self._catalog(), scanned, progress)
+        return listings.projects_frame(self._catalog(), scanned, answers)

@@ -148,8 +148,20 @@ class _Tools:
         return roots
 
     def runs_families(self, project: str | None = None, limit: Limit = 100) -> Data:
-        """List the families: the groups of runs that runs_compare can rank."""
+        """List the groups of runs that runs_compare can rank, the most important first.
+
+        Each has its leader and the kind of its verdict. runs_compare takes the first by default.
+        """
         return _listed(self._ledger.families(project), limit)
+
+    def runs_changes(
+        self, since: str | None = None, project: str | None = None, limit: Limit = 100
+    ) -> Data:
+        """List leaders and verdicts that moved, then runs that were added, changed or removed.
+
+        `since` is such as 12h, 3d, friday or 2025-03-14; by default a week.
+        """
+        return _listed(self._ledger.changes(since, project=project), limit)
 
     def runs_list(
         self,
@@ -166,7 +178,7 @@ class _Tools:
 
     def runs_compare(
         self,
-        family: Names,
+        family: Names | None = None,
         metric: Names | None = None,
         direction: Direction | None = None,
         by: Names | None = None,

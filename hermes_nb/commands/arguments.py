@@ -125,7 +125,7 @@ COST = Argument(
     "--cost", "Mark the arms that none beats on both this and the score.", "M", names="metric"
 )
 COMPARISON = (
-    FAMILIES,
+    replace(FAMILIES, required=False, help=f"{FAMILIES.help} By default, the first family."),
     replace(METRIC, many=True, convert=lambda words: words if len(set(words)) > 1 else words[0]),
     Argument("--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS),
     *PINS,
@@ -169,7 +169,7 @@ COMPARISON = (
     PROJECT,
     ALL,
 )
-SCORES = tuple(argument for argument in COMPARISON if argument is not COST)
+SCORES = (FAMILIES, *(argument for argument in COMPARISON[1:] if argument is not COST))
 SMOOTH = Argument(
     "--smooth", "Each point as the mean of the last N.", "N", convert=partial(_whole, "--smooth")
 )

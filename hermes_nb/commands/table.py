@@ -119,10 +119,21 @@ _RUNS = (
     ),
     Command(
         "families",
-        "List the families: the groups of runs that can be compared.",
+        "List what can be compared, with leaders and verdicts, the most important first.",
         Ledger.families,
         (PROJECT, ALL),
-        {"": "What can be compared?", "--all": "Also what other notebooks have scanned"},
+        {"": "Who leads where?", "--all": "Also what other notebooks have scanned"},
+    ),
+    Command(
+        "changes",
+        "Show what is new: runs that came, changed, failed or went, and verdicts that moved.",
+        Ledger.changes,
+        (
+            Argument("--since", "Such as 12h, 3d, friday or a date; by default a week.", "WHEN"),
+            PROJECT,
+            ALL,
+        ),
+        {"": "What happened in the last week?", "--since friday": "And over the weekend?"},
     ),
     Command(
         "list",

@@ -166,6 +166,11 @@ def looks_unchanged(measurement: Measurement) -> bool:
         return False
 
 
+def is_on_disk(fact: Fact) -> bool:
+    """Whether what is made of it depends on the files that it names."""
+    return bool(fact.place or _path_in(fact))
+
+
 def _path_in(fact: Fact) -> str | None:
     """A data path, a tokenizer's file, or a `data_dir` that is not a parent of many corpora."""
     if fact.field in ("path", "tokenizer"):

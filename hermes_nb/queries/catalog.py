@@ -79,6 +79,10 @@ class Catalog:
             self._read_again(behind)
         return bool(behind)
 
+    def is_behind(self, project: Project) -> bool:
+        """Whether its files have changed, and the ledger could not be written."""
+        return project.name in self._unwritten
+
     def _read_again(self, projects: Sequence[Project]) -> None:
         try:
             with progress_bar() as progress:

@@ -9,28 +9,33 @@ from numbers import Integral
 import pandas as pd
 
 from hermes_nb import layout, settings
-from hermes_nb.errors import LedgerError, listing
+from hermes_nb.errors import LedgerError
 from hermes_nb.metrics.choice import find_metric
-from hermes_nb.model import Metric, Run, fold_name, replace
+from hermes_nb.model import Metric, Run, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.queries.comparing import kept_runs
 from hermes_nb.queries.corpora import catalog_of, row_ranker
 from hermes_nb.queries.filters import Where, why_none_match
-from hermes_nb.queries.kept import find_kept, kept_in
+from hermes_nb.queries.kept import find_kept
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.projects import holder
 from hermes_nb.scan.summaries import by_family, summarise_family
 from hermes_nb.store import Store
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.views import frames
+from hermes_nb.views.answers import Answer, Scan
+from hermes_nb.views.columns import typed
 from hermes_nb.views.frames import table
+from hermes_nb.views.listing import Listing
+from hermes_nb.views.shown import shown
 from hermes_nb.views.tether import ranked_by
 
 _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
-_FAMILY_COLUMNS = ("project", "family", "runs", "arms", "seeds", "conditions", "metric", "grouping")
 
 
-def projects_frame(catalog: Catalog, projects: Sequence[Project]) -> pd.DataFrame:
+def projects_frame(
+    catalog: Catalog, projects: Sequence[Project], answers: tuple[Answer, ...]
+) -> pd.DataFrame:
     store, known = catalog.store, catalog.in_view()
     rows = [
         {"project": p.name, **{name: getattr(p, name) for name in _PROJECT_COLUMNS[1:]}}
@@ -44,12 +49,9 @@ def projects_frame(catalog: Catalog, projects: Sequence[Project]) -> pd.DataFram
             )
         if outer := holder(project.root, [p for p in known if p.root != project.root]):
             notes.append(f"{project.name} is also part of the project {outer.name}.")
-    if any(project.runs for project in projects):
-        notes.append("%runs families shows what can be compared.")
     roots = [project.workspace or project.root for project in projects]
-    return table(
-        rows, _PROJECT_COLUMNS, title="Scan", notes=notes, roots=roots, empty="No projects."
-    )
+    view = Scan(Listing("Scan", tuple(notes), "No projects.", tuple(roots)), answers)
+    return shown({name: typed([row[name] for row in rows]) for name in _PROJECT_COLUMNS}, view)
 
 
 def forgotten_frame(project: Project) -> pd.DataFrame:
@@ -103,49 +105,6 @@ def _shared_problems(store: Store, projects: Sequence[Project]) -> list[tuple[st
             if all(path in shared[other.name] for other in reached):
                 found.setdefault(path, (project.name, path, reason))
     return list(found.values())
-
-
-def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
-    catalog.refresh(catalog.projects(project))
-    projects = catalog.projects(project)
-    found = [(each, *pair) for each in projects for pair in _with_kept(catalog, each)]
-    rows = [
-        {
-            "project": each.name,
-            "family": summary.name,
-            "runs": summary.runs,
-            "arms": len(summary.arms),
-            "seeds": summary.seeds or None,
-            "conditions": len(summary.conditions) or 1,
-            "metric": metric,
-            "grouping": summary.rule,
-        }
-        for each, summary, metric in sorted(found, key=lambda row: row[1].standing)
-    ]
-    return table(
-        rows,
-        _FAMILY_COLUMNS,
-        title="Families",
-        notes=["%runs compare FAMILY ranks one."] if rows else [],
-        empty="No runs were found. See %runs problems." if projects else NOTHING_SCANNED,
-    )
-
-
-def _with_kept(catalog: Catalog, project: Project) -> list[tuple[FamilySummary, str | None]]:
-    """The stored families and the kept ones. One that cannot be made now says why."""
-    found = {
-        fold_name(s.name): (s, metric) for s, metric in _family_metrics(catalog.store, project)
-    }
-    for kept in kept_in(catalog, project):
-        try:
-            runs = kept_runs(catalog, kept)
-            summary = summarise_family(runs, directions_in(project.folders))
-            rule = summary.rule.partition("; ")[2] if summary.rule.startswith("family:") else ""
-            summary = replace(summary, rule=f"kept: {listing(kept.runs)}; {rule or summary.rule}")
-        except LedgerError as error:
-            summary = FamilySummary(kept.name, rule=str(error))
-        found[fold_name(kept.name)] = summary, kept.entry.metric or summary.default_metric
-    return [found[key] for key in sorted(found)]
 
 
 def _family_metrics(store: Store, project: Project) -> list[tuple[FamilySummary, str | None]]:

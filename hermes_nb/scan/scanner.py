@@ -18,7 +18,7 @@ from hermes_nb.scan.pipeline import Pipeline, Update
 from hermes_nb.scan.projects import free_name
 from hermes_nb.scan.watches import is_unchanged
 from hermes_nb.settings import ignored_in
-from hermes_nb.store import Store
+from hermes_nb.store import Store, history, verdicts
 from hermes_nb.store.reading import projects_in
 from hermes_nb.store.records import Project
 from hermes_nb.store.writing import delete_project, mark_stale, save_project, save_summary
@@ -98,21 +98,38 @@ def _write(
     project = with_former_names(update.project, former)
     try:
         try:
-            return _commit(pipeline.store, Update(project, update.contents, update.stale), replaced)
+            whole = Update(project, update.contents, update.stale)
+            return _commit(pipeline.store, whole, replaced, former)
         except UNSTORABLE:  # a value that came from no reading, such as a script's or a manifest's
             cleaned = Update(storable(project), storable(update.contents), update.stale)
-            return _commit(pipeline.store, cleaned, replaced)
+            return _commit(pipeline.store, cleaned, replaced, former)
     except (LedgerError, MemoryError):
         raise
     except Exception as error:  # a fault of ours must not cost a workspace its other projects
         return _commit(pipeline.store, pipeline.failed(asked, error), ())
 
 
-def _commit(store: Store, update: Update, replaced: Sequence[Project]) -> Project:
+def _commit(
+    store: Store, update: Update, replaced: Sequence[Project], former: Sequence[Project] = ()
+) -> Project:
+    """What differs from the project's last rows, also in its former place, joins its history."""
     with store.transaction() as connection:
+        own = [p.name for p in projects_in(connection) if p.root == update.project.root]
+        earlier = own or [old.name for old in former]
+        before = history.states(connection, earlier[0]) if earlier and update.contents else None
+        start = history.lift(connection, earlier[0]) if earlier and not own else None
         for old in replaced:
             delete_project(connection, old.name)
-        return _save(connection, update)
+        project = _save(connection, update)
+        history.settle(connection, project.name, start)
+        history.begin(connection, project.name)
+        if update.contents and before is not None:
+            after = history.states(connection, project.name)
+            changes = history.run_changes(before, after, update.contents.families)
+            history.record(connection, project.name, changes)
+            had, has = ({run.family for run in runs.values()} for runs in (before, after))
+            verdicts.drop(connection, project.name, had - has)
+        return project
 
 
 def _save(connection: sqlite3.Connection, update: Update) -> Project:

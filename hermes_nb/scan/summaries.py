@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import median_high
 
+from hermes_nb.adapters.reported import WRITEUP
 from hermes_nb.errors import listing
 from hermes_nb.metrics.choice import default_metric
+from hermes_nb.metrics.directions import direction_of
+from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Direction, Metric, Remark, Run, fold_name, replace
 from hermes_nb.scan.packing import printable
 from hermes_nb.store.records import FamilySummary, Project
@@ -24,7 +28,9 @@ def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:
     return families
 
 
-def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -> FamilySummary:
+def summarise_family(
+    runs: Sequence[Run], directions: Mapping[str, Direction], root: str = ""
+) -> FamilySummary:
     runs = [run for run in runs if not run.is_summary] or runs
     arms: dict[str, list[Metric]] = {}
     seeds: dict[str | None, set[str | None]] = {}
@@ -32,6 +38,9 @@ def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -
         arms.setdefault(run.arm or "", []).extend(run.metrics)
         seeds.setdefault(run.arm, set()).add(run.seed)
     conditions = {metric.condition for metrics in arms.values() for metric in metrics}
+    headline = default_metric(arms.values(), directions)
+    scores = [(run.arm, m) for run in runs for m in run.metrics if m.name == headline]
+    cells = Counter((arm, metric.condition) for arm, metric in scores)
     return FamilySummary(
         name=runs[0].family or "",
         runs=len(runs),
@@ -40,11 +49,24 @@ def summarise_family(runs: Sequence[Run], directions: Mapping[str, Direction]) -
         conditions=tuple(sorted(filter(None, conditions))),
         metrics=tuple(sorted({metric.name for metrics in arms.values() for metric in metrics})),
         settings=tuple(sorted(set().union(*(run.config for run in runs)))),
-        default_metric=default_metric(arms.values(), directions),
+        default_metric=headline,
         rule=runs[0].rule,
         is_reported=runs[0].is_reported,
         written_in=max(run.written_in for run in runs),
+        rivals=max(Counter(condition for _, condition in cells).values(), default=0),
+        repeats=median_high(cells.values()) if cells else 0,
+        split=split_of(scores[0][1]) if scores else None,
+        has_direction=bool(headline and direction_of(headline, directions)),
+        table_in=runs[0].source_path if runs[0].adapter == WRITEUP else "",
+        modified=max(map(_modified, {f"{run.root or root}/{run.source_path}" for run in runs})),
     )
+
+
+def _modified(path: str) -> int:
+    try:
+        return int(os.path.getmtime(path))
+    except (OSError, ValueError):
+        return 0
 
 
 def summarise_project(

@@ -94,6 +94,14 @@ def _pack(root: str, listing: Listing, files: set[str], folders: set[str]) -> by
     return msgspec.msgpack.encode(watch)
 
 
+def files_stamp(packed: bytes) -> int | None:
+    """It changes with any of a watch's files."""
+    try:
+        return msgspec.msgpack.decode(packed, type=_Watch).stamp
+    except msgspec.DecodeError:
+        return None
+
+
 def is_unchanged(root: str, watches: Sequence[bytes], ledger_path: str) -> bool:
     """Whether everything watched is as the scan saw it. No file is opened."""
     prefix = os.path.join(root, "")

@@ -64,11 +64,13 @@ class FamilySummary(Struct, frozen=True):
     rule: str = ""
     is_reported: bool = False  # its numbers are a write-up's or a notebook's
     written_in: str = ""  # the write-up whose table sums it up, and chose its default metric
-
-    @property
-    def standing(self) -> int:
-        """Its place in a list, before any other order: written up, other runs, only reported."""
-        return 2 if self.is_reported else 0 if self.written_in else 1
+    # What its importance is judged by. The first three are of the default metric.
+    rivals: int | None = None  # the most arms that have it in one condition
+    repeats: int = 0  # how many results the usual arm has in one condition
+    split: str | None = None
+    has_direction: bool = False
+    table_in: str = ""  # the write-up whose table it is
+    modified: int = 0  # when its newest file was written, in seconds since the epoch
 
 
 class CachedReading(Struct, frozen=True, array_like=True, gc=False):

@@ -141,5 +141,27 @@ CREATE TABLE cached_layouts (
 );
 """
 
+_FORMAT_4 = """
+ALTER TABLE projects ADD COLUMN history_from TEXT;
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL,
+    noticed TEXT NOT NULL,
+    family TEXT NOT NULL,
+    change TEXT NOT NULL,
+    name TEXT,
+    before TEXT,
+    after TEXT
+);
+CREATE INDEX changes_by_project ON changes (project);
+CREATE TABLE cached_verdicts (
+    project TEXT NOT NULL,
+    family_key TEXT NOT NULL,
+    standing BLOB NOT NULL,
+    PRIMARY KEY (project, family_key)
+);
+UPDATE cached_scans SET context = 'format 3', signature = '';
+"""
+
 # The file's `user_version` is the number of these that it has had.
-MIGRATIONS: tuple[str, ...] = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+MIGRATIONS: tuple[str, ...] = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)

@@ -49,7 +49,13 @@ def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) ->
 
 def delete_project(connection: sqlite3.Connection, name: str) -> None:
     _clear(connection, name)
-    for table in ("cached_readings", "cached_scans", "cached_layouts"):
+    for table in (
+        "cached_readings",
+        "cached_scans",
+        "cached_layouts",
+        "cached_verdicts",
+        "changes",
+    ):
         connection.execute(f"DELETE FROM {table} WHERE project = ?", [name])
     connection.execute("DELETE FROM projects WHERE name = ?", [name])
 

@@ -69,7 +69,7 @@ def test_every_format_serves_every_kind_of_frame(cli, scanned, command, style, m
     ("line", "told"),
     [
         ("runs compare depht", "depth"),
-        ("runs compare", "hermes-nb runs compare --help"),
+        ("runs layout", "hermes-nb runs layout --help"),
         ("runs compare depth --metric val_regret", "hermes-nb runs direction val_regret"),
         ("runs list --format xml", "text, json, csv"),
         ("compare depth", "Did you mean hermes-nb runs compare?"),

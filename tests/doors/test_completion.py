@@ -69,7 +69,7 @@ def scanned(client, folder):
     ("typed", "endings"),
     [
         ("%runs |com", ["compare"]),
-        ("%runs |c", ["compare", "curves", "check"]),
+        ("%runs |c", ["compare", "curves", "check", "changes"]),
         ("%corpus |v", ["verify"]),
         ("%runs compare |", ["lm-mp2"]),
         ("%runs compare |lm-m", ["lm-mp2"]),

@@ -164,7 +164,7 @@ def test_loading_imports_no_heavy_library():
         ("%runs compar depth", "Did you mean %runs compare?"),
         ("%runs verify", "Did you mean %corpus verify?"),
         ("%runs depth", "It has scan, compare,"),
-        ("%runs compare", "needs FAMILY, as in `%runs compare lm_ablation`"),
+        ("%runs layout", "needs FAMILY, as in `%runs layout sweep`"),
         ("%runs compare depht", "depth"),
         ("%runs compare depth --metric val_los", "val_loss"),
         ("%runs compare depth --met val_loss", "Did you mean --metric?"),

@@ -19,8 +19,9 @@ EXPORTED = """Ledger LedgerError Metric RunRecord UndeclaredDirection __version_
 load_ipython_extension register_adapter unload_ipython_extension"""
 
 LEDGER = """\
+changes(since=None, *, project=None)
 check(path, *, tables=False)
-compare(family, metric=None, *, direction=None, by=None, per=None, roles=None, where=None, \
+compare(family=None, metric=None, *, direction=None, by=None, per=None, roles=None, where=None, \
 exclude=None, include=None, baseline=None, at=None, select=None, pattern=None, project=None, \
 overall=None, normalize=None, tune=None, cost=None, keep=None)
 corpus
@@ -76,7 +77,8 @@ COLUMNS = {
     "scan": "project status runs families skipped note",
     "problems": "project path reason",
     "why": "run key role value reason",
-    "families": "project family runs arms seeds conditions metric grouping",
+    "families": "project family runs arms seeds conditions metric grouping leader verdict minor",
+    "changes": "when project family change name before after",
     "runs": f"{RUN} started headline_metric headline_value corpus adapter source_path "
     "metrics.val_loss config.lr",
     "metrics": f"{RUN} condition metric split value step min max points n stderr source_path",
@@ -169,6 +171,7 @@ def frames(ledger, study, write):
         "problems": ledger.problems(),
         "why": ledger.why(study / "results/depth_deep_seed0.json"),
         "families": ledger.families(),
+        "changes": ledger.changes(),
         "runs": ledger.runs(),
         "metrics": ledger.metrics(),
         "detail": ledger.detail("study", "depth_deep_seed0"),

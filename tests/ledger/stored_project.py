@@ -49,6 +49,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         os.environ["HOME"] = scratch
+        write_files(folder / "project", {**FILES, TORN: FILES[TORN].replace("1.", "9.")})
+        Ledger(folder / "hermes.db").scan(folder / "project")
         write_files(folder / "project", FILES)
         write_files(folder / "sentences", DATA)
         ledger = Ledger(folder / "hermes.db")

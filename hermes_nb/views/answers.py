@@ -1,0 +1,141 @@
+"""Families as answers: who leads each, how sure that is, and the line that opens it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hermes_nb.store.verdicts import Standing
+from hermes_nb.views.listing import Listing, cell_texts
+from hermes_nb.views.page import (
+    Banner,
+    Block,
+    Cell,
+    Column,
+    Fold,
+    Grid,
+    Quiet,
+    Room,
+    Title,
+    Tone,
+)
+from hermes_nb.views.paging import paged
+from hermes_nb.views.verdicts import KINDS
+from hermes_nb.views.wording import short_cells
+
+WORDS: dict[str, tuple[str, Tone]] = {
+    **{str(kind): word for kind, word in KINDS.items()},
+    "mixed": ("mixed", "info"),
+    "needs_direction": ("needs direction", "warn"),
+    "unranked": ("unranked", "quiet"),
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    project: str
+    family: str
+    standing: Standing
+    command: str
+
+    def data(self) -> dict[str, object]:
+        told = {key: getattr(self.standing, key) for key in ("metric", "leader", "verdict", "text")}
+        return {"project": self.project, "family": self.family, **told, "command": self.command}
+
+    def blocks(self, names_project: bool) -> list[Block]:
+        standing = self.standing
+        detail = [standing.metric, f"in {self.project}" if names_project else ""]
+        return [
+            Title(self.family, ", ".join(filter(None, detail)), is_section=True),
+            Banner(*WORDS[standing.verdict], standing.text),
+            Quiet(self.command),
+        ]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The projects that were read, and then the comparisons that matter most."""
+
+    projects: Listing
+    answers: tuple[Answer, ...]
+
+    def data(self) -> dict[str, object]:
+        return {**self.projects.data(), "answers": [answer.data() for answer in self.answers]}
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        blocks = self.projects.blocks(frame, room)
+        for answer in self.answers:
+            blocks += answer.blocks(names_project=len(frame) > 1)
+        total = int(frame["families"].sum())
+        if total > len(self.answers):
+            every = f"all {total:,} families" if total > 1 else "the family"
+            blocks += [Title("", is_section=True)] if self.answers else []
+            blocks.append(Quiet(f"%runs families lists {every}."))
+        return blocks
+
+
+@dataclass(frozen=True)
+class Families:
+    answers: tuple[Answer, ...]  # one for each row
+    empty: str
+
+    def data(self) -> dict[str, object]:
+        return {"title": "Families", "notes": self._notes()}
+
+    def _notes(self) -> list[str]:
+        if not self.answers:
+            return []
+        notes = [f"%runs compare FAMILY opens one, such as: {self.answers[0].command}"]
+        if asking := [a.standing for a in self.answers if a.standing.verdict == "needs_direction"]:
+            notes.append(asking[0].text.partition(", or add --direction")[0])
+        return notes
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        if frame.empty:
+            return [Title("Families"), Quiet(self.empty)]
+        projects = list(dict.fromkeys(frame["project"]))
+        major = int((~frame["minor"]).sum())
+        if not major or room.is_final:
+            major = len(frame)
+
+        def table(rows: slice) -> list[Block]:
+            part = frame.iloc[rows]
+            head = part.head(room.rows + room.folded_rows)
+            grid = families_grid(head, self.answers[rows], names_project=len(projects) > 1)
+            return paged(grid, len(part), room, "row")
+
+        blocks = [Title("Families", "" if projects[1:] else projects[0]), *table(slice(major))]
+        if minor := len(frame) - major:
+            more = "1 minor family" if minor == 1 else f"{minor:,} minor families"
+            blocks.append(Fold(more, table(slice(major, None)), f"… and {more} in the frame."))
+        return [*blocks, *map(Quiet, self._notes())]
+
+
+def families_grid(rows: pd.DataFrame, answers: Sequence[Answer], names_project: bool) -> Grid:
+    standings = [answer.standing for answer in answers[: len(rows)]]
+
+    def words(name: str, most: int) -> Column:
+        return Column(name, short_cells(cell_texts(rows, name), most))
+
+    def numbers(name: str) -> Column:
+        return Column(name, short_cells(cell_texts(rows, name), 12), "number")
+
+    columns = [words("project", 20)] if names_project else []
+    columns += [
+        words("family", 32),
+        Column("leader", short_cells([standing.leader or "" for standing in standings], 28)),
+        Column("verdict", list(map(_verdict, standings))),
+        words("metric", 24),
+        *map(numbers, ("runs", "arms", "seeds")),
+    ]
+    return Grid([*columns, numbers("conditions")] if rows["conditions"].max() > 1 else columns)
+
+
+def _verdict(standing: Standing) -> Cell:
+    word, tone = WORDS[standing.verdict]
+    if standing.verdict == "mixed" and standing.leader:
+        led = sum(outcome.leader == standing.leader for outcome in standing.outcomes)
+        word = f"leads {led:,} of {len(standing.outcomes):,}"
+    return Cell(word, tone, hint=standing.text)
