@@ -11,7 +11,12 @@ from hermes_nb.adapters.files import FILES
 from hermes_nb.adapters.files.configs import join_configs, mark_lost_scores
 from hermes_nb.adapters.files.joining import join_files, join_homes
 from hermes_nb.adapters.files.lone_keys import with_keys_read_alike
-from hermes_nb.adapters.files.rollups import drop_rollups, drop_statistics, drop_strays
+from hermes_nb.adapters.files.rollups import (
+    drop_best_copies,
+    drop_rollups,
+    drop_statistics,
+    drop_strays,
+)
 from hermes_nb.adapters.reported import REPORTED, stack_files
 from hermes_nb.adapters.trackers import HARNESSES, TRACKERS, join_records, slurm
 from hermes_nb.adapters.trackers.timings import name_retimed
@@ -34,7 +39,14 @@ def assemble(runs: Sequence[Run]) -> Reading:
     plugged = [run for run in runs if run.adapter not in _PLAIN and run.adapter not in _TRACKED]
     tracked, plain = join_homes(tracked, join_files(decide_roles(with_keys_read_alike(plain))))
     kept = Reading(name_units(plain), originals.remarks)
-    steps = (mark_lost_scores, join_configs, drop_rollups, drop_statistics, drop_strays)
+    steps = (
+        mark_lost_scores,
+        join_configs,
+        drop_rollups,
+        drop_statistics,
+        drop_best_copies,
+        drop_strays,
+    )
     for step in (*steps, place_evaluations):
         reading = step(kept.runs)
         kept = Reading(reading.runs, [*kept.remarks, *reading.remarks])

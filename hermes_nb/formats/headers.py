@@ -78,6 +78,11 @@ def _stacked(head: Sequence[Row], top: int) -> Header | None:
         return None
     width = max(map(len, head[top : top + 3]))
     upper, lower, below = (_padded(row, width) for row in head[top : top + 3])
+    if upper[0] and lower[0] and below[0] and filled(below) == 1 and filled(lower) == width > 2:
+        # pandas names each level of its columns in the first cell, and its index below them.
+        pairs = zip(upper[1:], lower[1:], strict=True)
+        keyed = [f"{upper[0]}={outer}|{lower[0]}={inner}" for outer, inner in pairs]
+        return Header([below[0], *keyed], head[top : top + 3], top + 3)
     if not _need_each_other(upper, lower):
         return None
     # A merged cell leaves blanks to its right.

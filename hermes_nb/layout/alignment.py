@@ -49,7 +49,7 @@ def _telling(path: Path, start: int) -> list[int]:
 
 
 def _only_studies(folder: str) -> bool:
-    return is_study(folder) and not any(map(str.isdigit, folder))
+    return folder.lower() == "baselines" or (is_study(folder) and not any(map(str.isdigit, folder)))
 
 
 def _spread(path: Path, places: list[int], known: list[set[str]]) -> Spread:

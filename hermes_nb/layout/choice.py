@@ -15,6 +15,7 @@ from hermes_nb.layout import marks, rules
 from hermes_nb.layout.axes import (
     Axis,
     cells,
+    crosses,
     determines,
     mirrors,
     only_where_blank,
@@ -94,7 +95,13 @@ class _Chooser:
         self.layout.conditions = _without_redundant(self._ordered(self.layout.having("condition")))
         if only_pinned_arms:
             for axis in axes:
-                if self.decisions[axis].role == "arm":
+                if self.decisions[axis].role != "arm":
+                    continue
+                # No warning could name a folder that was averaged over, as one does a setting.
+                if not axis.key and crosses(having("arm", pinned), axis):
+                    self._set(axis, "condition", "the named arms recur under each of its levels")
+                    self.layout.conditions.append(axis)
+                else:
                     self._set(axis, "setting", "other axes were named to make the arms")
         self._name_arms([] if only_pinned_arms else ids)
         self._find_doubt(readings)
@@ -216,12 +223,12 @@ class _Chooser:
 
     def _telling_settings(self, axes: Sequence[Axis], ids: Sequence[Axis]) -> list[Axis]:
         """Settings where names say nothing, or leave runs that cannot be told apart."""
-        known = [
-            *self._fixed(),
-            *axes,
-            *(a for a in self._draws() if a in self.pinned),
-            *self.muted,
-        ]
+        given = [axis for axis in (*self._draws(), *self.muted) if axis in self.pinned]
+        # Passing over a hash, or confirming the seed, says nothing about the settings.
+        unnamed = [axis for axis in given if axis.is_path and marks.are_ids(axis.key, axis.levels)]
+        given = [axis for axis in given if axis not in (*unnamed, self.grid.seed, self.grid.fold)]
+        known = [*self._fixed(), *axes, *given]
+        ids = [*ids, *(axis for axis in unnamed if axis in self.muted)]
         free = [s for s in self.grid.settings if s not in self.pinned and not determines(known, s)]
         if len(free) > _FEW_SETTINGS and any(
             a.key and marks.is_counter(a.key, a.levels) for a in ids

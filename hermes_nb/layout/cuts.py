@@ -134,7 +134,7 @@ def _cuts_from_zero(names: set[str]) -> dict[str, tuple[str, str]] | None:
 
 def _counter_cuts(names: set[str], is_part: bool) -> dict[str, tuple[str, str]] | None:
     """Each name as the rest and a closing number, when those count repeats of every rest."""
-    parts = {text: re.fullmatch(r"(.+)[_-](\d+)", text) for text in names}
+    parts = {text: re.fullmatch(r"(.+)(?:[_-]|(?<=[A-Za-z])\.)(\d+)", text) for text in names}
     cuts = {text: (found[1], found[2]) for text, found in parts.items() if found}
     rests, numbers = ({cut[side] for cut in cuts.values()} for side in (0, 1))
     is_full = len(names) == len(cuts) >= 0.75 * len(rests) * len(numbers)

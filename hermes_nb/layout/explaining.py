@@ -44,7 +44,11 @@ def explain(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
             continue
         opened = (details or list)(laid[:_RUNS_OPENED]) if inner.needs_details else laid
         bare = (with_condition(run, None) for run in opened)
-        levels = {level for run in bare for m in run.metrics for level, _ in inner.split(run, m)}
+        pairs = ((run, metric) for run in bare for metric in run.metrics)
+        if inner.role == "metric":
+            levels = {metric.name for _, metric in pairs}
+        else:
+            levels = {level for pair in pairs for level, _ in inner.split(*pair)}
         if len(levels) < 2 and inner.role != "metric":
             continue
         basis: Basis = "declared" if inner.name in pins.roles else "inferred"

@@ -6,7 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, count
 
-from hermes_nb.layout.folders import Family, merged_across_folders, with_lone_arms, with_references
+from hermes_nb.layout.folders import (
+    Family,
+    merged_across_folders,
+    with_baselines,
+    with_lone_arms,
+    with_references,
+)
 from hermes_nb.layout.marks import is_opaque, is_tuned
 from hermes_nb.layout.members import Member
 from hermes_nb.layout.prefixes import split_by_prefix
@@ -48,7 +54,7 @@ def find_families(members: Sequence[Member], project: str) -> list[Family]:
         for (home, is_table), shelf in shelves.items()
         for family in _on_shelf(shelf, home, is_table)
     ]
-    found = with_references(with_lone_arms(merged_across_folders(found)))
+    found = with_baselines(with_references(with_lone_arms(merged_across_folders(found))))
     for family in found:
         _name(family, project)
     named = [

@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 
 from hermes_nb.layout.marks import are_counters, are_usual_seeds, is_opaque, is_tuned
 from hermes_nb.layout.members import Member, are_disjoint, varying_settings
-from hermes_nb.layout.tokens import is_study, without_value
+from hermes_nb.layout.tokens import dataset_in, is_study, without_value
 from hermes_nb.metrics.labels import (
     are_data,
     is_baseline,
@@ -305,6 +305,49 @@ def with_references(families: list[Family]) -> list[Family]:
             hosts[0].add(lone.members)
             kept.remove(lone)
     return kept
+
+
+def with_baselines(families: list[Family]) -> list[Family]:
+    """Runs under the name `baseline` join the one family nearby that has just their scores."""
+    kept = list(families)
+    for lone in families:
+        if lone.name or lone.is_table or not _are_baselines(lone):
+            continue
+        parent = _above_the_baselines(lone)
+        near = [f for f in kept if f is not lone and f.home[: len(parent)] == parent]
+        hosts = [f for f in near if f.scores == lone.scores and not (f.name or f.is_table)]
+        hosts = [f for f in hosts if len(f.home) <= len(parent) + 1 and not f.is_one_arm]
+        if (
+            len(hosts) == 1
+            and not _are_baselines(hosts[0])
+            and _is_on_the_same_data(lone, hosts[0])
+        ):
+            hosts[0].add(lone.members)
+            hosts[0].hint = hosts[0].hint or "".join(hosts[0].home[-1:])
+            hosts[0].home = parent
+            kept.remove(lone)
+    return kept
+
+
+def _are_baselines(family: Family) -> bool:
+    return all(any(map(_says_baseline, member.path)) for member in family.members)
+
+
+def _says_baseline(name: str) -> bool:
+    return not {"baseline", "baselines"}.isdisjoint(words(name))
+
+
+def _above_the_baselines(family: Family) -> tuple[str, ...]:
+    return tuple(takewhile(lambda folder: not _says_baseline(folder), family.home))
+
+
+def _is_on_the_same_data(lone: Family, host: Family) -> bool:
+    def datasets(family: Family) -> set[str]:
+        return {dataset_in(text) for member in family.members for text in member.path} - {""}
+
+    ours, theirs = datasets(lone), datasets(host)
+    shared = {m.path[-1] for m in lone.members} & {m.path[-1] for m in host.members}
+    return ours <= theirs and bool(ours) == bool(theirs) and not shared - ours
 
 
 def with_lone_arms(families: list[Family]) -> list[Family]:

@@ -29,6 +29,7 @@ _AMOUNT = re.compile(r".*\..*|\d{1,7}")  # a longer number is a job, a time or a
 _NAME_KEYS = ("run", "runid", "runname", "name", "trial", "id", "idx")
 _FIRST_SEEDS = (0, 1, 42, 100, 123, 1000, 1234, 1337)
 _USUAL_SEEDS = {0, 1, 2, 3, 7, 13, 21, *range(42, 47), 123, 456, 777, 789, 999, 1234, 1337, 3407}
+_USUAL_SEEDS |= {*range(2020, 2027), 2345, 3456, 4567, 12345, 1111, 2222, 3333}
 
 
 def is_opaque(text: str) -> bool:
@@ -85,7 +86,8 @@ def are_counters(texts: Iterable[str]) -> bool:
 
 
 def are_usual_seeds(numbers: Collection[int]) -> bool:
-    return _USUAL_SEEDS.issuperset(numbers) and max(numbers) > 21
+    are_years = min(numbers) >= 2020 and max(numbers) < 2030
+    return _USUAL_SEEDS.issuperset(numbers) and max(numbers) > 21 and not are_years
 
 
 def key_of(text: str) -> str | None:

@@ -20,7 +20,7 @@ from hermes_nb.metrics.siblings import decide_roles
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import AxisRole, Pins, Roles, Run, replace, setting_text
 
-_PLACE = re.compile(r"(folder|key)\d+[a-z]?|name\d*|data")
+_PLACE = re.compile(r"(folder|key)\d+[a-z]?|name\d*|data|header")
 
 # Gives runs back with their curves and samples.
 Details: TypeAlias = Callable[[Sequence[Run]], Sequence[Run]]

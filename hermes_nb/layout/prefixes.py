@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from hermes_nb.adapters.files.naming import place_of
 from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.layout.cuts import crossing
 from hermes_nb.layout.marks import is_opaque, is_tuned
@@ -61,19 +62,25 @@ def _apart_from_strangers(by_word: dict[str, list[Member]]) -> list[list[Member]
     rest = [member for other, group in by_word.items() if other != word for member in group]
     if not rest or len(_names(by_word[word])) < _FEWEST_UNMARKED:
         return []
-    kinds = {(suffix_of(member.run.source_path), member.scores) for member in by_word[word]}
+    kinds = {(_kind_of_file(member), member.scores) for member in by_word[word]}
 
     def could_be_rival(member: Member) -> bool:
         is_named = is_reference(member.name) or (is_method(word) and is_method(member.name))
         return not member.scores or any(
             2 * len(scores & member.scores) >= len(scores | member.scores)
-            and (is_named or suffix == suffix_of(member.run.source_path))
-            for suffix, scores in kinds
+            and (is_named or kind == _kind_of_file(member))
+            for kind, scores in kinds
         )
 
     if any(map(could_be_rival, rest)) or _share_their_rests(by_word):
         return []
     return [by_word[word], rest]
+
+
+def _kind_of_file(member: Member) -> tuple[str, bool]:
+    """Its format, and whether it is one of several files that each hold a step."""
+    path = member.run.source_path
+    return suffix_of(path), place_of(path).step is not None
 
 
 def _names(members: Sequence[Member]) -> set[str]:

@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from hermes_nb.adapters.files.arms_in_names import arm_and_metric
+from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.adapters.files.naming import metric_in
 from hermes_nb.errors import LedgerError, listing
@@ -100,7 +102,14 @@ def _by_item(run: Run, metric: Metric) -> Iterator[tuple[str, Metric]]:
 
 
 def _by_name(run: Run, metric: Metric) -> Iterator[tuple[str, Metric]]:
-    yield metric.name, replace(metric, name=metric_in(run.source_path) or UNNAMED_SCORE)
+    """`north_acc` is the `acc` of `north`. A score that is all its name keeps it only if alone."""
+    level, score = arm_and_metric(metric.name) or (metric.name, "")
+    names = {each.name for each in run.metrics}
+    if len(names) == 1 and not score and role_of(metric.name) != "unknown":
+        score = metric.name
+    elif score and any((arm_and_metric(name) or ("", ""))[1] != score for name in names):
+        level, score = metric.name, ""
+    yield level, replace(metric, name=score or metric_in(run.source_path) or UNNAMED_SCORE)
 
 
 def _single(metric: Metric, value: float) -> Metric:
@@ -128,6 +137,8 @@ def unfolded(
     for name, role in roles.items():
         names = {metric.name for run in runs for metric in run.metrics}
         inner = next((axis for axis in inner_axes(runs) if joined(axis.name) == joined(name)), None)
+        if name == HEADER and not any(HEADER in run.config for run in runs):
+            inner = next((axis for axis in inner_axes(runs) if axis.role == "metric"), None)
         if (inner and inner.role == role) or (name in names and role == "metric"):
             del left[name]
         elif inner:
@@ -248,7 +259,10 @@ def _summed_up(axis: Axis, role: AxisRole, found: dict[str, Metric]) -> Metric:
 
 def _with_spread(axis: Axis, found: dict[str, Metric]) -> Metric:
     def of(kinds: Sequence[str]) -> Metric | None:
-        return next((m for level, m in found.items() if set(words(level)) & {*kinds}), None)
+        levels = [level for level in found if set(words(level)) & {*kinds}]
+        if len(levels) > 1:
+            raise LedgerError(f"{axis.name} cannot be the statistic: {listing(levels)} are alike.")
+        return found[levels[0]] if levels else None
 
     if (centre := of(_CENTRES) or of(["median"])) is None:
         raise LedgerError(

@@ -63,6 +63,15 @@ class Evidence:
         levels = axis.levels - {""}
         spelled = {marks.key_of(level) or "" for level in tokens.without_shared(levels).values()}
         keys = [other.key for other in self.grid.settings_like(axis) if _spells(axis, other)]
+        openings = {tokens.tokens(level)[0] for level in levels if tokens.tokens(level)}
+        if len(openings) == 1 and joined(min(openings)) in (
+            "dataset",
+            "task",
+            "env",
+            "method",
+            "algo",
+        ):
+            keys += openings  # `dataset_north` beside `dataset_south`
         return keys + ([*spelled] if len(spelled) == 1 and "" not in spelled else [])
 
     def _words(self, axis: Axis) -> list[str]:
@@ -146,9 +155,10 @@ def _method_words(axis: Axis, evidence: Evidence) -> float:
 
 
 def _datasets(axis: Axis) -> int:
-    """How many levels name a known dataset, where not all name the same one."""
+    """How many levels name a known dataset. All of one dataset, or only everyday words, are one."""
     found = [tokens.dataset_in(level) or level for level in axis.levels if labels.is_dataset(level)]
-    return len(found) if len(set(found)) > 1 else min(len(found), 1)
+    is_sure = len(found) == len(axis.levels - {""}) or not all(map(labels.is_everyday_data, found))
+    return len(found) if len(set(found)) > 1 and is_sure else min(len(found), 1)
 
 
 def recorded_as_arm(axis: Axis, evidence: Evidence) -> bool:
@@ -238,7 +248,11 @@ def mostly_datasets(axis: Axis, evidence: Evidence) -> bool:
 
 def some_datasets(axis: Axis, evidence: Evidence) -> bool:
     found = _datasets(axis)
-    is_enough = found > max(1, _method_words(axis, evidence)) and _SOME * found >= len(axis.levels)
+    is_enough = (
+        found > 1
+        and 4 * _method_words(axis, evidence) < found
+        and _SOME * found >= len(axis.levels)
+    )
     return is_enough and not mostly_datasets(axis, evidence)
 
 
@@ -355,8 +369,20 @@ def backbones(axis: Axis, evidence: Evidence) -> bool:
             axis.key and lists_ablations(other, evidence) and not called_a_method(other, evidence)
         )
     ]
-    has_baseline = any(has_a_baseline(other, evidence) for other in variants)
-    return cells(variants) > 2 and has_baseline and crosses(variants, axis)
+    has_baseline = cells(variants) > 2 and any(has_a_baseline(o, evidence) for o in variants)
+    # Beside a `method` or a `solver`, the `model` is what those were tried on.
+    are_named = any(joined(leaf(other.key)) in WORDS["label"]["procedures"] for other in variants)
+    return (has_baseline or (are_named and is_called)) and crosses(variants, axis)
+
+
+def could_set_the_difficulty(axis: Axis, evidence: Evidence) -> bool:
+    """`k` or `alpha` may be tuned, or may say how hard the problem is."""
+    methods = [other for other in evidence.others(axis) if not _is_numeric(other)]
+    methods = [other for other in methods if evidence.leaning(other) == "arm"]
+    is_open = any(
+        joined(leaf(key)) in WORDS["label"]["difficulties"] for key in evidence.keys(axis)
+    )
+    return is_open and crosses(methods, axis)
 
 
 def anything_may_be_an_arm(axis: Axis, evidence: Evidence) -> bool:
@@ -415,6 +441,7 @@ RULES = (
     Rule(counts_from_one, "seed", 5, "context", "it counts the runs of every arm"),
     Rule(numbers_experiments, "arm", 5, "context", "it numbers runs that have repeats inside"),
     Rule(beside_a_method_column, "condition", 6, "context", "each table lists the same methods"),
+    Rule(could_set_the_difficulty, "condition", 3, "context", "it may say how hard the task is"),
     Rule(could_count_repeats, "seed", 2, "context", "it could count repeats"),
     Rule(only_axis_left, "arm", 4, "context", "the data is held, and this is what is left"),
     Rule(rows_of_a_table, "arm", 4, "context", "a write-up's table has a row for each level"),

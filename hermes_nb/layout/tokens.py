@@ -12,10 +12,10 @@ from hermes_nb.layout.marks import key_of
 from hermes_nb.metrics.labels import cut_out, is_dataset, label_kind
 from hermes_nb.metrics.words import WORDS, words
 
-# A date, a time, `1e-4` and `gain=-2` are each one token.
+# A date, a time, `1e-4` and `gain=-2` are each one token. A dot after a letter parts two.
 _TOKEN = re.compile(
     r"\d{4}-\d\d-\d\d(?:[_T-]\d\d[-:]?\d\d(?:[-:]?\d\d)?)?|\d{8}[_-]\d{4,6}|\d\d-\d\d-\d\d"
-    r"|(?:(?<=\de)-(?=\d)|(?<==)-|[^_\- ,/])+"
+    r"|(?:(?<=\de)-(?=\d)|(?<==)-|[^_\- ,/.]|(?<![A-Za-z])\.|\.(?=[^_\- ,/]*=))+"
 )
 _PLAIN_NAME = re.compile(r"[\w.-]+", re.ASCII)
 MODIFIERS = {"no", "non", "with", "without", "wo", "w", "more", "less", "fewer"}

@@ -18,7 +18,7 @@ _EDGE = r"(?<![A-Za-z0-9.])"
 _END = r"(?![A-Za-z0-9]|\.\d)"
 _SEED = re.compile(
     rf"(?:{_EDGE}(?:(?:random[_-]?)?seeds?[_\-=: ]?|rep(?:eat|licate)?[_\-= ]?|(?<=[_\-/ ,])s=?)"
-    rf"|(?<=[a-z0-9])seed[_\-=]?)(\d+){_END}",
+    rf"|(?<=[a-z0-9])\.?seed[_\-=]?|{_EDGE}random[_-]?state[_\-=]?)(\d+){_END}",
     re.IGNORECASE,
 )
 _FOLD = re.compile(rf"{_EDGE}(?:fold|cv|split(?=[_\-=]?\d\b))[_\-=: ]?(\d+){_END}", re.IGNORECASE)
@@ -60,7 +60,11 @@ def is_dataset(text: str) -> bool:
     parts = words(text)
     forms = [*parts, *map("".join, pairwise(parts))]
     known = _KNOWN["datasets"]
-    if re.fullmatch(r"(dataset|task|env)(?!s$)[_ -]?([a-z]|\d+)", text, re.IGNORECASE):
+    if re.fullmatch(
+        r"(dataset|task|env|site|hospital|subject|scene)(?!s$)[_ -]?([a-z]|\d+)",
+        text,
+        re.IGNORECASE,
+    ):
         return True
     return any(form in known or _unnumbered(form) in known for form in forms)
 
@@ -188,6 +192,10 @@ def is_everyday(text: str) -> bool:
     """Whether a known method's name is only so by a word, such as `forest`, with other uses."""
     known = [word for word in words(text) if is_method(word)]
     return len(known) == 1 and known[0] in _KNOWN["everyday"] and len(words(text)) == 1
+
+
+def is_everyday_data(text: str) -> bool:
+    return joined(text) in _KNOWN["everyday_data"]
 
 
 def names_a_rival(text: str) -> bool:

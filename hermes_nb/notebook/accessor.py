@@ -16,6 +16,8 @@ from hermes_nb.compare.report import Comparison, Request, Verdict
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.masking.frames import masked_frame
 from hermes_nb.model import Pins, Run
+from hermes_nb.model import replace as replace_fields
+from hermes_nb.quoting import command_line
 from hermes_nb.settings import parse_direction
 from hermes_nb.views import edits, frames, paper
 from hermes_nb.views.effects import Effects, effects_frame
@@ -186,6 +188,14 @@ class LedgerAccessor:
         request = Request(families, metric, directions=directions, by=pins.by, roles=pins.roles)
         given = [repr(metric)] * bool(metric) + [f"by={list(pins.by)!r}"] * bool(pins.by)
         request = replace(request, arguments="".join(f"{text}, " for text in given))
+        stored = [origin.unsure.get((run.project, run.name)) for run in runs]
+        if not pins and (first := next(filter(None, stored), None)):
+            # The frame's columns state what was only inferred, so its doubts must come along.
+            runs = [
+                replace_fields(run, doubts=was.doubts, assumed=was.assumed) if was else run
+                for run, was in zip(runs, stored, strict=True)
+            ]
+            request = replace(request, command=command_line("%runs compare", first.family or ""))
         return runs, request, origin.again or engine.compare
 
     def _ranked(self) -> tuple[pd.DataFrame, Comparison]:

@@ -217,6 +217,11 @@ def find(catalog: Catalog, question: Question, inside: tuple[str, ...] = ()) -> 
     if _is_only_a_setting(runs, metric := question.first_metric or declared.metric):
         pins = layout.over(Pins({metric or "": "metric"}), pins)
     title = " + ".join(dict.fromkeys(members[0].family or "" for _, members in found))
+    stored = set(map(fold_name, catalog.names("family", question.project))) if names[1:] else None
+    if stored is not None and (pins or not stored.issuperset(map(fold_name, names))):
+        # Whole families keep their own layouts. Anything else is laid out as one.
+        runs = [replace(run, family=title, pins=None) for run in runs]
+        runs = runs if pins else layout.regroup(runs, pins)
     if layout.needs_files(runs, pins.roles):
         runs = read_with_pins(runs, pins.roles)
     return Found(names, title, runs, folders, declared, pins, question)

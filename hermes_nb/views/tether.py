@@ -46,6 +46,7 @@ class Provenance:
     step_axes: Mapping[str, str] = field(default_factory=dict)  # what each curve runs over
     tables: CurveTables | None = None
     smooth: int = 1  # the points that each value of a curve is the mean of
+    unsure: Mapping[tuple[str, str], Run] = field(default_factory=dict)  # by project and name
 
 
 class _Label(str):

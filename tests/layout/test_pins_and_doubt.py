@@ -293,3 +293,69 @@ def test_a_family_may_be_a_folder_or_a_file(scan):
 def test_a_pin_that_cannot_hold_is_refused(scan, flags, message):
     with pytest.raises(LedgerError, match=message):
         scan(results(["r/ox.json", "r/elk.json"])).compare("r", **flags)
+
+
+def in_folders():
+    return {
+        f"r/{task}/{method}_seed{seed}.json": {"accuracy": accuracy(method, task, seed)}
+        for method, task, seed in product(METHODS, TASKS, range(3))
+    }
+
+
+def test_several_folders_are_laid_out_as_one(scan):
+    ledger = scan(in_folders())
+    assert kinds(ledger.compare(["r/forest", "r/valley"])) == {"unconfirmed"}
+    assert_is_the_experiment(ledger.compare(["r/forest", "r/valley"], per="folder2"))
+
+
+@pytest.mark.parametrize("listing", ["runs", "metrics"])
+def test_a_doubt_survives_a_frame_of_runs(scan, listing):
+    doubted = getattr(scan(in_folders()), listing)().ledger.compare()
+    assert kinds(doubted) == {"unconfirmed"}
+    assert "%runs compare r --role" in doubted.ledger.verdicts[0].shown[0].message
+
+
+def test_confirming_a_role_changes_nothing(scan):
+    files = {
+        f"r/9f3a{n}c1e7b.json": {"method": method, "seed": seed, "acc": 0.5 + n / 97}
+        for n, (method, seed) in enumerate(product(METHODS, range(3)))
+    }
+    ledger = scan(files)
+    for row in ledger.layout("r").itertuples():
+        pinned = ledger.compare("r", roles={row.axis: row.role})
+        assert list(pinned["arm"]) == ["plover", "heron", "kestrel"], row.axis
+
+
+def test_a_score_keeps_its_direction_when_its_names_become_conditions(scan):
+    rows = [
+        {"method": method, "seed": n} | {f"{task}_acc": accuracy(method, task, n) for task in TASKS}
+        for method, n in product(METHODS, range(3))
+    ]
+    assert_is_the_experiment(scan({"r.json": rows}).compare("r", roles={"metric": "condition"}))
+
+
+def test_baselines_in_a_folder_of_their_own_join_the_others(scan):
+    paths = [f"{'baselines' if a == 'erm' else 'tried'}/{data}/{a}.json"
+             for data, a in product(["mnist", "svhn"], ["ox", "elk", "erm"])]  # fmt: skip
+    assert set(cells(scan(results(paths)))) == set(product(["mnist", "svhn"], ["ox", "elk", "erm"]))
+
+
+def test_a_best_copy_and_a_mean_over_all_seeds_are_no_runs(scan):
+    files = {
+        f"r/{a}/seed{n}.json": {"acc": len(a) / 10 + n / 997}
+        for a in ("ox", "elk")
+        for n in range(3)
+    }
+    files |= {
+        "r/best.json": files["r/elk/seed2.json"],
+        "r/ox/seed_all.json": files["r/ox/seed1.json"],
+    }
+    assert cells(scan(files)) == {(None, "ox"): 3, (None, "elk"): 3}
+
+
+def test_datasets_over_their_statistics_in_a_header(scan):
+    header = ",mnist,mnist,svhn,svhn\n,mean,std,mean,std\n"
+    text = header + "ox,0.511,0.01,0.67,0.02\nelk,0.647,0.03,0.7,0.04"
+    table = scan({"accuracy.csv": text}).compare("accuracy")
+    assert list(table["condition"]) == ["mnist", "mnist", "svhn", "svhn"]
+    assert list(table["sd"]) == [0.03, 0.01, 0.04, 0.02]

@@ -85,6 +85,7 @@ CASES = {
     "could_count_repeats": (folders("run_0 run_1", OWN), folders("run_0 run_1", "resnet vit")),
     "numbers_experiments": (folders("run_0 run_1", OWN, "0 1"), folders("run_0 run_1", OWN)),
     "beside_a_method_column": (tables("first baseline_2 third"), tables("lr0.1 lr0.5")),
+    "could_set_the_difficulty": (columns(k="1 10", method=OWN), columns(lr="1 10", method=OWN)),
     "only_axis_left": (folders(OWN, "mnist svhn"), folders(OWN, "mnist svhn", "resnet vit")),
     "grid_of_numbers": (folders("0.1 0.5", "16 64"), folders("0.1 0.5", OWN)),
     "words_among_numbers": (folders(OWN, "16 64"), folders(OWN, "p q")),

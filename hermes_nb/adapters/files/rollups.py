@@ -80,8 +80,8 @@ def drop_statistics(runs: Sequence[Run]) -> Reading:
 
 
 def _arm_summed_up(name: str) -> str:
-    found = re.fullmatch(r"(.+)[_\-./ ]([A-Za-z]+)", name)
-    return found[1] if found and names_statistic(found[2]) else ""
+    found = re.fullmatch(r"(.+?)[_\-./ ](?:seeds?_)?([A-Za-z]+)", name)
+    return found[1] if found and (names_statistic(found[2]) or found[2] == "all") else ""
 
 
 def _sums_up(summary: Run, repeats: list[Run]) -> bool:
@@ -90,8 +90,31 @@ def _sums_up(summary: Run, repeats: list[Run]) -> bool:
         for metric in run.metrics:
             values[metric.name, metric.condition].append(metric.value)
     label = words(summary.name)[-1]
+    label = "mean" if label == "all" else label
     matches = [is_statistic(m.value, label, values[m.name, m.condition]) for m in summary.metrics]
     return 2 * sum(matches) > len(matches)
+
+
+def drop_best_copies(runs: Sequence[Run]) -> Reading:
+    """Leave out a `best.json` or `latest/` that has just the numbers of a run beside it."""
+    named = [r for r in runs if r.metrics and r.name.rpartition("/")[2] in ("best", "latest")]
+    folders = {naming.folder_of(run.name) for run in named if not run.labels}
+    others = {
+        (folder, _fingerprint(run)): run.source_path
+        for folder in folders
+        for run in runs
+        if run.name.startswith(folder) and not any(run is copy for copy in named)
+    }
+    copies = {
+        run.source_path: original
+        for run in named
+        if not run.labels
+        and (original := others.get((naming.folder_of(run.name), _fingerprint(run))))
+    }
+    return Reading(
+        [run for run in runs if run.source_path not in copies],
+        [Remark(path, f"it is a copy of {first}", False) for path, first in copies.items()],
+    )
 
 
 def drop_strays(runs: Sequence[Run]) -> Reading:

@@ -94,7 +94,11 @@ def with_iterations_as_repeats(rows: Rows) -> Rows:
         return rows
     groups = list(rows.groups(rows.run_columns()).values())
     is_counted = all(_is_ordered(rows.columns[steps[0]], places) for places in groups)
-    if not scores or not is_counted or any(_may_trend(rows.columns[n], groups) for n in scores):
+    costs = [] if scores else rows.with_role("cost")
+    # Timings are repeated as a rule. Only a total that keeps growing follows its iterations.
+    is_timed = bool(costs) and not any(_is_ordered(rows.columns[n], groups[0]) for n in costs)
+    is_level = bool(scores) and not any(_may_trend(rows.columns[n], groups) for n in scores)
+    if not is_counted or not (is_timed or is_level):
         return rows
     renamed = {steps[0]: f"{steps[0]}.repeat"}
     columns = {renamed.get(name, name): cells for name, cells in rows.columns.items()}

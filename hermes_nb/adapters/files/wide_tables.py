@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from statistics import median
 
 from hermes_nb.adapters.files.arms_in_names import arm_and_metric
 from hermes_nb.adapters.files.columns import HEADER, Rows, is_unnamed, number
-from hermes_nb.adapters.files.entries import UNNAMED_SCORE
-from hermes_nb.adapters.files.keys import could_be_arms
+from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Labels
+from hermes_nb.adapters.files.keys import could_be_arms, labels_of
 from hermes_nb.metrics.labels import is_dataset, is_method, mostly, names_statistic
+from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS, words
 
 _MANY_METHODS = 5
@@ -58,6 +60,8 @@ def _methods_apart(rows: Rows) -> Rows | None:
 
 def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
     """In `val_acc.csv`, the columns beside `method`, `dataset` or `seed` all hold that score."""
+    if levels := _levels_in_header(rows):
+        return _by_levels(rows, levels)
     free = rows.with_role("unknown") if metric else []
     if not metric or len(free) < 2 or rows.scores:
         return rows
@@ -73,6 +77,37 @@ def with_header_as_labels(rows: Rows, metric: str | None) -> Rows:
         if is_counted and could_be_arms(named if is_plain else free, [metric])
         else rows
     )
+
+
+def _levels_in_header(rows: Rows) -> dict[str, tuple[Labels, str]]:
+    """By column of two header rows, its labels and what it holds: `task=a|agent=b`, `mnist.std`."""
+    keyed = [name for name in rows.columns if re.fullmatch(r"[^=|]+=[^|]+\|[^=|]+=.+", name)]
+    if len(keyed) > 1:
+        return {name: (labels_of(name, ""), UNNAMED_SCORE) for name in keyed}
+    cuts = {name: name.rpartition(".") for name in rows.numeric}
+    cuts = {name: cut for name, cut in cuts.items() if cut[0] and names_statistic(cut[2])}
+    groups = {group for group, _, _ in cuts.values()}
+    if len(groups) < 2 or not (all(map(is_dataset, groups)) or all(map(is_method, groups))):
+        return {}
+    if any(role_of(group) != "unknown" for group in groups):
+        return {}
+    return {
+        name: (((HEADER, group),), UNNAMED_SCORE if kind == "mean" else f"{UNNAMED_SCORE}_{kind}")
+        for name, (group, _, kind) in cuts.items()
+    }
+
+
+def _by_levels(rows: Rows, levels: dict[str, tuple[Labels, str]]) -> Rows:
+    records = []
+    for record in rows.records:
+        rest = {name: cell for name, cell in record.items() if name not in levels}
+        cells: dict[Labels, dict[str, object]] = {}
+        for name, (labels, holds) in levels.items():
+            if name in record:
+                cells.setdefault(labels, rest | dict(labels))[holds] = record[name]
+        records += cells.values()
+    keys = {key for labels, _ in levels.values() for key, _ in labels}
+    return Rows(records).pinned({**rows.pins, **dict.fromkeys(keys - {"metric"}, "arm")})
 
 
 def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:

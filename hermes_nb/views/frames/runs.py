@@ -209,7 +209,9 @@ def _of_runs(
 ) -> pd.DataFrame:
     roots = roots_of(runs)
     view = Listing(title, (), empty or _NO_RUNS, roots, tuple(preferred))
-    return tie(shown(columns, view, nones), title, roots=roots, folders=tuple(folders))
+    unsure = {(run.project, run.name): run for run in runs if run.doubts or run.assumed}
+    frame = shown(columns, view, nones)
+    return tie(frame, title, roots=roots, folders=tuple(folders), unsure=unsure)
 
 
 def _scores(run: Run, has_conditions: bool) -> dict[str, float]:
