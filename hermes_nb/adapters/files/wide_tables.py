@@ -98,7 +98,7 @@ def _levels_in_header(rows: Rows) -> dict[str, tuple[Labels, str]]:
 
 
 def _by_levels(rows: Rows, levels: dict[str, tuple[Labels, str]]) -> Rows:
-    records = []
+    records: list[dict[str, object]] = []
     for record in rows.records:
         rest = {name: cell for name, cell in record.items() if name not in levels}
         cells: dict[Labels, dict[str, object]] = {}
