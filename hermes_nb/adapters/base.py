@@ -26,8 +26,7 @@ class Tree:
 
     def files(self) -> Iterator[str]:
         for folder, names in self.folders.items():
-            for name in names:
-                yield join(folder, name)
+            yield from map(join(folder, "").__add__, names)
 
     def under(self, folder: str) -> Iterator[str]:
         """The files in a folder and below it."""
@@ -93,6 +92,7 @@ class Format:
     """A tool's file that is known by its content, under any name.
 
     `fits` is asked about every document and `Table` that the plain reader parses, so it is quick.
+    Of an object that nests nothing, it is shown only the keys.
     `read` gives the runs of one that fits, from the file's path and its name as a run.
     """
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 from hermes_nb.adapters.files import alike, keys, nested_tables
@@ -18,9 +16,6 @@ from hermes_nb.limits import DEPTH, SETTINGS
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.metrics.words import leaf
-from hermes_nb.model import Metric
-
-_WIDEST_SHAPE = 1000  # keys of an object whose reading is remembered
 
 
 def read_document(document: Any) -> list[Entry]:
@@ -62,20 +57,6 @@ def read_object(tree: Mapping[Any, Any]) -> tuple[Entry, list[Entry]]:
     return reader.own, reader.labelled
 
 
-def _all_scores(tree: Mapping[Any, Any], prefix: str) -> tuple[tuple[str, None], ...]:
-    """Where each value goes in `Entry.metrics`, if all are floats that are named as metrics."""
-    if len(tree) > _WIDEST_SHAPE or set(map(type, tree.values())) != {float}:
-        return ()
-    return _metric_slots(tuple(tree), prefix)
-
-
-@lru_cache(maxsize=1 << 8)  # siblings have the same keys
-def _metric_slots(written: tuple[Any, ...], prefix: str) -> tuple[tuple[str, None], ...]:
-    names = {prefix + key.strip(): None for key in written if isinstance(key, str)}
-    are_metrics = len(names) == len(written) and METRIC_ROLES.issuperset(map(role_of, names))
-    return tuple(names.items()) if are_metrics else ()
-
-
 class _ObjectReader:
     def __init__(self) -> None:
         self.own = Entry()
@@ -83,10 +64,6 @@ class _ObjectReader:
 
     def visit(self, tree: Mapping[Any, Any], prefix: str, parent: str, depth: int) -> None:
         """Read one object. `prefix` leads its names, and `parent` is the key that held it."""
-        if not self.own.metrics and (slots := _all_scores(tree, prefix)):
-            names = map(itemgetter(0), slots)
-            self.own.metrics.update(zip(slots, map(Metric, names, tree.values()), strict=True))
-            return
         nested: dict[str, Any] = {}
         among_results = depth > 0 and keys.holds_results(parent)
         for key, value in tree.items():

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -31,7 +32,8 @@ from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table, parse_table, table_from_cells
 from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.model import Reading, Remark
+from hermes_nb.metrics.roles import METRIC_ROLES, role_of
+from hermes_nb.model import Metric, Reading, Remark, Run
 from hermes_nb.text import (
     can_be_read_whole,
     decoded,
@@ -165,7 +167,37 @@ def _read_json(text: str, path: str) -> Reading:
             return _read_json_lines(iter(lines), path)
         if not (document := documents.parse_appended(text)):
             raise
+    if _is_all_floats(document) and _are_just_scores(tuple(document)) and _names_only_a_run(path):
+        return _as_scores(document, path)
     return _read_document(document, path)
+
+
+def _is_all_floats(document: Any) -> bool:
+    return type(document) is dict and set(map(type, document.values())) == {float}
+
+
+@lru_cache(maxsize=1 << 8)
+def _are_just_scores(keys: tuple[str, ...]) -> bool:
+    """Whether floats under these keys are one run's metrics and no more. Siblings ask once.
+
+    The answer is the full reader's, on a path that does nothing to make them look like results.
+    """
+    probe, path = dict.fromkeys(keys, 0.123456789), "data/probe.json"
+    if not all(role_of(key) in METRIC_ROLES for key in keys):
+        return False
+    reading = _read_document(probe, path)
+    return not reading.remarks and reading.runs == _as_scores(probe, path).runs
+
+
+def _names_only_a_run(path: str) -> bool:
+    if naming.is_named_as_config(path) or naming.is_named_as_predictions(path):
+        return False
+    return naming.place_of(path).step is None and not naming.metric_in(path)
+
+
+def _as_scores(document: dict[str, float], path: str) -> Reading:
+    metrics = tuple(map(Metric, document, document.values()))
+    return Reading([Run(name=naming.place_of(path).name, source_path=path, metrics=metrics)])
 
 
 def _is_json_lines(head: list[str]) -> bool:

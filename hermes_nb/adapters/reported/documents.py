@@ -25,9 +25,9 @@ def claim_notebooks(tree: Tree) -> Iterator[Unit]:
 
 
 def _claim(tree: Tree, suffixes: tuple[str, ...]) -> Iterator[Unit]:
-    for path in tree.files():
+    for path in [path for path in tree.files() if path.lower().endswith(suffixes)]:
         name = path.rpartition("/")[2].lower()
-        if name.endswith(suffixes) and not name.startswith((".", "~$")):
+        if not name.startswith((".", "~$")):
             is_other = naming.is_named_as_tool_file(path) and not name.startswith("readme")
             if not is_other and ".ipynb_checkpoints/" not in path:
                 yield Unit(tree.root, path, (path,))

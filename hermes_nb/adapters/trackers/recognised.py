@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from hermes_nb.adapters.base import Format
 from hermes_nb.adapters.trackers import (
     google_benchmark,
@@ -32,7 +34,19 @@ FORMATS: tuple[Format, ...] = (
 
 def read_recognised(content: object, path: str, name: str) -> list[Run]:
     """The runs of a document or a `Table` that a known tool wrote; none for any other."""
-    tool = next((tool for tool in FORMATS if tool.fits(content)), None)
+    if isinstance(content, dict) and {dict, list}.isdisjoint(map(type, content.values())):
+        tool = _tool_of_keys(tuple(content))
+    else:
+        tool = _tool_of(content)
     if tool is None:
         return []
     return [replace(r, adapter=tool.name, final=tool.final) for r in tool.read(content, path, name)]
+
+
+def _tool_of(content: object) -> Format | None:
+    return next((tool for tool in FORMATS if tool.fits(content)), None)
+
+
+@lru_cache(maxsize=1 << 8)
+def _tool_of_keys(keys: tuple[object, ...]) -> Format | None:
+    return _tool_of(dict.fromkeys(keys))
