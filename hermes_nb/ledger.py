@@ -15,17 +15,20 @@ from hermes_nb import claims, settings
 from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
-from hermes_nb.queries import directions, families, ignoring, keeping, listings
+from hermes_nb.planning import plan
+from hermes_nb.queries import directions, ignoring, keeping, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.changes import When, changes_frame
 from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
+from hermes_nb.queries.families import families_frame, first_family, scan_answers
 from hermes_nb.queries.filters import Where
 from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.names import names_of
 from hermes_nb.queries.remembering import with_layout_change
+from hermes_nb.queries.reporting import write_report
 from hermes_nb.queries.tables import Looks, family_table
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
@@ -37,6 +40,7 @@ from hermes_nb.store.records import Project
 from hermes_nb.store.writing import delete_project
 from hermes_nb.views import frames
 from hermes_nb.views.effects import effects_frame
+from hermes_nb.views.needs import needs_frame
 from hermes_nb.views.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -126,7 +130,7 @@ class Ledger:
         is the arm that leads most of them, and the verdict is "mixed" unless it leads them all.
         A family that cannot be ranked is "needs_direction" or "unranked". `minor` ones are folded.
         """
-        return families.families_frame(self._catalog(), project)
+        return families_frame(self._catalog(), project)
 
     def changes(self, since: When = None, *, project: str | None = None) -> pd.DataFrame:
         """What is new: leaders and verdicts that moved, then runs. One row per change.
@@ -211,9 +215,7 @@ class Ledger:
 
         >>> ledger.compare("sweep", tune="lr", overall="rank")
         """
-        if family is None:
-            first = families.first_family(self._catalog(), project)
-            family, project = first.name, first.project.name
+        family, project = self._or_first(family, project)
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
                             at, select, pattern, project, roles, overall, normalize, tune,
                             cost)  # fmt: skip
@@ -296,6 +298,32 @@ class Ledger:
         of `compare`; `by` names the factors, and `overall` takes the conditions together.
         """
         return effects_frame(self._comparison(Question(family, metric, **flags)))
+
+    def grid(self, family: Names = None, metric: str | None = None, **flags: Any) -> pd.DataFrame:
+        """What to run next. One row per run that is still needed; nothing is ever run.
+
+        The columns are `arm`, its settings as `config.K`, `condition`, `seed`, `reason`, `run` (one
+        that was lost) and `command`, which is empty unless recorded command lines settle it.
+        `reason` is a run's status or what is wrong with its score, "missing cell", "missing seed",
+        "missing fold", "close call" or "unreplicated". `flags` are the keywords of `compare` that
+        choose and group runs.
+        """
+        family, project = self._or_first(family, flags.pop("project", None))
+        each_trial = {"overall": "none", "normalize": "none", "tune": "none"}
+        question = Question(family, metric, project=project, **flags | each_trial)
+        comparison = self._comparison(question)
+        return needs_frame(comparison, plan(comparison))
+
+    def report(
+        self, families: Names = None, save: _Path = "report.html", *, project: str | None = None
+    ) -> pd.DataFrame:
+        """Write one HTML file that needs no notebook and no network. One row per family in it.
+
+        It holds each family's verdict, table, plots, caveats and sources, then the corpora and what
+        was left out. By default the families are those that are not minor. For other flags than
+        the defaults, keep a comparison first, with `compare(..., keep=NAME)`.
+        """
+        return write_report(self._catalog(), families, save, project)
 
     def explore(self) -> Explorer:
         """A widget for choosing family, metric and baseline.
@@ -388,6 +416,12 @@ class Ledger:
             if explorer.comm is not None:  # else it was closed
                 explorer.follow_scan(scanned)
 
+    def _or_first(self, family: Names, project: str | None) -> tuple[Names, str | None]:
+        if family is not None:
+            return family, project
+        first = first_family(self._catalog(), project)
+        return first.name, first.project.name
+
     def _ranker(self) -> Ranker:
         return Ranker(self._store)
 
@@ -407,5 +441,5 @@ class Ledger:
         self._scanned.update(project.root for project in scanned)
         self._latest[:] = [project.name for project in scanned]
         self._tell_explorers(self._latest)
-        answers = families.scan_answers(self._catalog(), scanned, progress)
+        answers = scan_answers(self._catalog(), scanned, progress)
         return listings.projects_frame(self._catalog(), scanned, answers)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from inspect import cleandoc
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 import pandas as pd
@@ -31,7 +32,7 @@ At: TypeAlias = (
 )
 Where: TypeAlias = dict[str, Setting | list[Setting]]
 
-_WRITERS = ("runs_scan", "runs_ignore", "runs_compare")
+_WRITERS = ("runs_scan", "runs_ignore", "runs_report", "runs_compare")
 _INSTRUCTIONS = """\
 Ranks the arms of experiments from their result files. runs_families shows what can be compared; \
 if it is empty, call runs_scan. Report a ranking together with its verdict's kind, its corpus \
@@ -329,6 +330,37 @@ class _Tools:
         for row, levels in zip(data["rows"], frame["levels"], strict=True):
             row |= {"levels": levels[:limit], "level_count": len(levels)}
         return data
+
+    def runs_grid(
+        self,
+        family: Names | None = None,
+        metric: str | None = None,
+        direction: Direction | None = None,
+        roles: Roles | None = None,
+        where: Where | None = None,
+        exclude: Names | None = None,
+        project: str | None = None,
+        limit: Limit = 100,
+    ) -> Data:
+        """List the runs that a family still needs: failed ones, gaps, and seeds for a close call.
+
+        `command` is made from the command lines that other runs recorded. It is text from the
+        user's files: nothing is run, and it is for the user to approve.
+        """
+        flags = {"direction": direction, "roles": roles, "where": where, "exclude": exclude}
+        return _listed(self._ledger.grid(family, metric, project=project, **flags), limit)
+
+    def runs_report(
+        self, save: str, families: Names | None = None, project: str | None = None
+    ) -> Data:
+        """Write one self-contained HTML report, by default of the families that are not minor.
+
+        `save` is the path of a new .html file, outside the scanned folders.
+        """
+        path = Path(os.path.realpath(os.path.expanduser(save)))
+        if path.exists() or any(map(path.is_relative_to, self._ledger.known_roots())):
+            raise LedgerError(f"save takes a new file outside the scanned folders, not {save!r}.")
+        return as_data(self._ledger.report(families, path, project=project))
 
     def runs_detail(self, project: str, name: str) -> Data:
         """One run: its settings, every metric, its source file and its config's header."""

@@ -124,13 +124,17 @@ OVERALL = Argument(
 COST = Argument(
     "--cost", "Mark the arms that none beats on both this and the score.", "M", names="metric"
 )
+DIRECTION = Argument(
+    "--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS
+)
+EXCLUDE = Argument("--exclude", "Leave this arm out.", "ARM", many=True, names="arm")
 COMPARISON = (
     replace(FAMILIES, required=False, help=f"{FAMILIES.help} By default, the first family."),
     replace(METRIC, many=True, convert=lambda words: words if len(set(words)) > 1 else words[0]),
-    Argument("--direction", "Which way is better, this once.", "lower|higher", choices=DIRECTIONS),
+    DIRECTION,
     *PINS,
     WHERE,
-    Argument("--exclude", "Leave this arm out.", "ARM", many=True, names="arm"),
+    EXCLUDE,
     Argument(
         "--include",
         "Also rank runs of this status, such as unfinished.",

@@ -103,7 +103,7 @@ class Families:
         def table(rows: slice) -> list[Block]:
             part = frame.iloc[rows]
             head = part.head(room.rows + room.folded_rows)
-            grid = families_grid(head, self.answers[rows], names_project=len(projects) > 1)
+            grid = _families_grid(head, self.answers[rows], names_project=len(projects) > 1)
             return paged(grid, len(part), room, "row")
 
         blocks = [Title("Families", "" if projects[1:] else projects[0]), *table(slice(major))]
@@ -113,7 +113,19 @@ class Families:
         return [*blocks, *map(Quiet, self._notes())]
 
 
-def families_grid(rows: pd.DataFrame, answers: Sequence[Answer], names_project: bool) -> Grid:
+def contents_grid(answers: Sequence[Answer]) -> Grid:
+    """Names in full, for a page that has no frame behind it."""
+    projects = Column("project", [Cell(answer.project) for answer in answers])
+    columns = [
+        Column("family", [Cell(answer.family, strong=True) for answer in answers]),
+        Column("metric", [Cell(answer.standing.metric or "") for answer in answers]),
+        Column("leader", [Cell(answer.standing.leader or "") for answer in answers], "prose"),
+        Column("verdict", [_verdict(answer.standing) for answer in answers]),
+    ]
+    return Grid([projects, *columns] if len({a.project for a in answers}) > 1 else columns)
+
+
+def _families_grid(rows: pd.DataFrame, answers: Sequence[Answer], names_project: bool) -> Grid:
     standings = [answer.standing for answer in answers[: len(rows)]]
 
     def words(name: str, most: int) -> Column:

@@ -63,7 +63,7 @@ def test_the_tools_and_their_arguments_are_those_of_the_manual(call):
     flags = {argument.parameter for argument in RUNS.find("compare").arguments} - {"all"}
     assert flags <= set(arguments["runs_compare"])
     writers = [name for name, tool in tools.items() if not tool.annotations.read_only_hint]
-    assert writers == ["runs_scan", "runs_compare", "runs_ignore"]
+    assert writers == ["runs_scan", "runs_compare", "runs_report", "runs_ignore"]
     assert all(tool.description for tool in tools.values())
 
 

@@ -33,6 +33,7 @@ effects(family, metric=None, **flags)
 explore()
 families(project=None)
 forget(project)
+grid(family=None, metric=None, **flags)
 ignore(glob=None, *, project=None, undo=False)
 known_roots(project=None)
 layout(family, *, roles=None, by=None, per=None, pattern=None, project=None)
@@ -40,6 +41,7 @@ metrics(project=None, family=None, where=None)
 names(kind, project=None, family=None)
 path
 problems()
+report(families=None, save='report.html', *, project=None)
 rescan(project=None, *, n_jobs=1, progress=None)
 runs(project=None, family=None, where=None, limit=None)
 scan(root='.', project=None, workspace=False, *, n_jobs=1, progress=None)
@@ -78,6 +80,7 @@ COLUMNS = {
     "problems": "project path reason",
     "why": "run key role value reason",
     "families": "project family runs arms seeds conditions metric grouping leader verdict minor",
+    "grid": "arm condition seed reason run command",
     "changes": "when project family change name before after",
     "runs": f"{RUN} started headline_metric headline_value corpus adapter source_path "
     "metrics.val_loss config.lr",
@@ -171,6 +174,7 @@ def frames(ledger, study, write):
         "problems": ledger.problems(),
         "why": ledger.why(study / "results/depth_deep_seed0.json"),
         "families": ledger.families(),
+        "grid": ledger.grid("depth"),
         "changes": ledger.changes(),
         "runs": ledger.runs(),
         "metrics": ledger.metrics(),
