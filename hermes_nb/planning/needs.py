@@ -211,10 +211,6 @@ def _why_no_seeds(verdict: Verdict) -> str:
         return ""
     if verdict.evidence == "folds" or not (verdict.more_seeds or verdict.evidence == "seeds"):
         return f"No seeds are listed for this close call. {verdict.text}"
-    return (
-        ""
-        if verdict.more_seeds
-        else (
-            f"The close call would take more than {MOST_SEEDS_ADVISED} seeds each, so none are listed."
-        )
-    )
+    if verdict.more_seeds:
+        return ""
+    return f"The close call would take more than {MOST_SEEDS_ADVISED} seeds each; none are listed."
