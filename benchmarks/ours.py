@@ -10,6 +10,7 @@ from statistics import median
 # These are imported on first use, and no side's imports are timed.
 import google.protobuf.descriptor_pb2
 import google.protobuf.message_factory  # noqa: F401
+import scipy.special  # noqa: F401
 from timing import serve, timed
 from workloads import word
 

@@ -57,6 +57,7 @@ class Request:
     roles: Roles = field(default_factory=dict)
     narrowed: str = ""  # what a kept family leaves out
     layout_change: LayoutChange | None = None  # since it was last compared
+    is_verdict_only: bool = False  # a slow check that can change no verdict is left out
 
 
 @dataclass(frozen=True)

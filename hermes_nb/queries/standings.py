@@ -120,8 +120,9 @@ def _data_stamp(corpora: Corpora, runs: Sequence[Run]) -> str:
 
 def _judged(catalog: Catalog, project: Project, family: str) -> Standing:
     try:
-        question = Question(family, project=project.name)
-        return standing_of(prepare(catalog, question).ranked(Ranker(catalog.store)))
+        prepared = prepare(catalog, Question(family, project=project.name))
+        request = with_fields(prepared.request, is_verdict_only=True)
+        return standing_of(with_fields(prepared, request=request).ranked(Ranker(catalog.store)))
     except UndeclaredDirection as error:
         return Standing("needs_direction", str(error), error.metric)
     except LedgerUnusable:

@@ -30,6 +30,8 @@ def metrics_disagree(contest: Contest) -> Iterator[Caveat]:
     if len(contest.ranked) < 2 or not is_score(contest.target.metric):
         return
     yield from _corpus_rate_disagrees(contest)
+    if contest.request.is_verdict_only:
+        return
     leader, better = contest.leader, {}
     metrics = leader.replicates[0].entry.metrics
     parts = breakdowns(metrics, contest.target.metric)
