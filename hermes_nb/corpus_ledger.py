@@ -10,14 +10,14 @@ from glob import glob
 
 import pandas as pd
 
-from hermes_nb.corpus import measuring, verifying
-from hermes_nb.corpus.detection.survey import project_folder, survey
-from hermes_nb.corpus.inventory import Corpus, corpora_of, with_measurements
-from hermes_nb.corpus.manifest import Entry, load_manifest
-from hermes_nb.corpus.merging import measured_conflicts
-from hermes_nb.corpus.names import fold, is_within
-from hermes_nb.corpus.overlap import find_overlaps
-from hermes_nb.corpus.reach import looks_unchanged
+from hermes_nb.corpus import verifying
+from hermes_nb.corpus.catalog import Corpus, corpora_of, with_measurements
+from hermes_nb.corpus.detection.tracing import project_folder, survey
+from hermes_nb.corpus.identity.manifest import Entry, load_manifest, measured_conflicts
+from hermes_nb.corpus.identity.names import fold, is_within
+from hermes_nb.corpus.measuring.match_runs import looks_unchanged
+from hermes_nb.corpus.measuring.measure import measure
+from hermes_nb.corpus.measuring.overlap import find_overlaps
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Measurement, Progress, Run, replace
 from hermes_nb.queries import catalog as queries
@@ -167,7 +167,7 @@ class CorpusLedger:
         if os.path.isfile(path):
             own = own.partition(".")[0]
         entry = self._entry(path, name or own)
-        measurement = measuring.measure(
+        measurement = measure(
             path,
             name or (entry.name if entry else own or path),
             is_hashed=is_hashed,

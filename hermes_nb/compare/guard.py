@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.report import Caveat, CorpusCheck, Severity
-from hermes_nb.corpus.agreement import Agreement, Finding, assess
-from hermes_nb.corpus.banners import differ, same, unverified
-from hermes_nb.corpus.banners.phrases import corpus_name
 from hermes_nb.corpus.catalog import Catalog
-from hermes_nb.corpus.identity import PLACES, Identity
-from hermes_nb.corpus.overlap import overlap_text
-from hermes_nb.corpus.stanza import suggested_lines
+from hermes_nb.corpus.identity import banners
+from hermes_nb.corpus.identity.agreement import Agreement, Finding, assess
+from hermes_nb.corpus.identity.facts import PLACES, Identity
+from hermes_nb.corpus.identity.suggest_manifest import suggested_lines
+from hermes_nb.corpus.measuring.overlap import overlap_text
 from hermes_nb.metrics.roles import split_in, split_of
 from hermes_nb.metrics.words import joined, words
 from hermes_nb.model import Overlap, Run
@@ -56,20 +55,20 @@ class Guard:
         caveats = list(_leaks(identities, split))
         if agreement.differing:
             severity, meaning = _consequence(agreement, metric, split)
-            told = differ.text(agreement, varies)
+            told = banners.differ_text(agreement, varies)
             check = CorpusCheck("differ", f"differ: {told}. {meaning}")
-            message = differ.caveat(agreement, is_ablation=severity != "blocker")
+            message = banners.differ_caveat(agreement, is_ablation=severity != "blocker")
             doubt = "The arms were prompted differently." if _only_prompts_differ(agreement) else ""
             caveats.insert(0, Caveat("corpus_differs", severity, tuple(arms), message, doubt))
         elif agreement.is_same:
-            check = CorpusCheck("same", f"same: {same.text(agreement, metric, split)}")
+            check = CorpusCheck("same", f"same: {banners.same_text(agreement, metric, split)}")
         else:
-            text = f"unverified: {unverified.text(agreement, metric)}"
+            text = f"unverified: {banners.unverified_text(agreement, metric)}"
             # Where nothing is known of any arm's data, the lines would be a blank form.
             has_clue = any(finding.values for finding in (*agreement.findings, *agreement.hints))
             lines = suggested_lines(agreement, arms)
             check = CorpusCheck("unverified", text, lines, has_clue and len(arms) > 1)
-        names = {arm: corpus_name(held) for arm, held in identities.items()}
+        names = {arm: banners.corpus_name(held) for arm, held in identities.items()}
         return GuardResult(check, tuple(caveats), names)
 
 
@@ -93,9 +92,10 @@ def _consequence(agreement: Agreement, metric: str, split: str | None) -> tuple[
         if (shared := _shared_evaluation(agreement, split)) is not None:
             unsettled = [f for f in agreement.findings if _is_scale(f) and not f.is_settled]
             if not unsettled or not _is_per_token(metric):
-                return "note", differ.ablation(shared)
+                return "note", banners.ablation_text(shared)
             if all(finding.relation != "differ" for finding in unsettled):
-                return "warning", f"{differ.ablation(shared)} {differ.needs(unsettled, metric)}"
+                needs = banners.ablation_needs(unsettled, metric)
+                return "warning", f"{banners.ablation_text(shared)} {needs}"
         elif all(f.slot.role == "train" and not _is_dataset(f) for f in differing):
             return "warning", "That is a valid ablation if all were scored on one evaluation set."
     if _is_per_token(metric):

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from hermes_nb.corpus.files import list_files, size_mtime
-from hermes_nb.corpus.inventory import Corpus
-from hermes_nb.corpus.manifest import Entry
-from hermes_nb.corpus.measuring import fingerprint_of, hash_files
+from hermes_nb.corpus.catalog import Corpus
+from hermes_nb.corpus.identity.manifest import Entry
+from hermes_nb.corpus.measuring.files import list_files, size_mtime
+from hermes_nb.corpus.measuring.measure import fingerprint_of, hash_files
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import DataFile, Measurement, Progress, replace
 

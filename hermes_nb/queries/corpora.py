@@ -8,9 +8,9 @@ from hermes_nb.compare import compare
 from hermes_nb.compare.guard import Guard
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.corpus.catalog import Catalog
-from hermes_nb.corpus.identity import Identity
-from hermes_nb.corpus.keys import meaning_of
-from hermes_nb.corpus.names import is_within
+from hermes_nb.corpus.identity.facts import Identity
+from hermes_nb.corpus.identity.names import is_within
+from hermes_nb.corpus.identity.recorded import meaning_of
 from hermes_nb.model import Measurement, Run, setting_text
 from hermes_nb.store import Store
 from hermes_nb.store import corpora as stored

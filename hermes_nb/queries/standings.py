@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from hermes_nb.compare.report import Comparison, Verdict
 from hermes_nb.corpus.catalog import Catalog as Corpora
-from hermes_nb.corpus.reach import is_on_disk
+from hermes_nb.corpus.measuring.match_runs import is_on_disk
 from hermes_nb.errors import LedgerError, UndeclaredDirection
 from hermes_nb.model import Progress, Run, fold_name, replace
 from hermes_nb.queries.catalog import Catalog

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hermes_nb.corpus.catalog import Catalog
-from hermes_nb.corpus.inventory import Corpus, corpora_of
+from hermes_nb.corpus.catalog import Catalog, Corpus, corpora_of
 from hermes_nb.model import Run, replace
 from hermes_nb.store.records import CorpusRow, Project
 

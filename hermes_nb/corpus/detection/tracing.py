@@ -1,22 +1,28 @@
-"""Follow a driver from its top, through the project's functions that it calls."""
+"""Follow a script from its top, through the project's functions that it calls.
+
+A value is stated only when every call agrees on it. Otherwise the candidates are hints.
+"""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from hermes_nb.corpus.detection.calls import Call, Clue, bound_arguments
-from hermes_nb.corpus.detection.loaders import (
+from hermes_nb.corpus.detection.clues import (
+    Call,
+    Clue,
+    bound_arguments,
     data_clues,
     dataset_class,
     file_clue,
     is_any_loader,
+    named_values,
+    own_loader_clues,
     text_clue,
 )
 from hermes_nb.corpus.detection.modules import Definition, Function, Sources, is_main_guard
-from hermes_nb.corpus.detection.naming import named_values, own_loader_clues
-from hermes_nb.corpus.detection.settling import OF_THE_DATASET, settled
 from hermes_nb.corpus.detection.values import (
     Known,
     Scope,
@@ -25,14 +31,79 @@ from hermes_nb.corpus.detection.values import (
     evaluate,
     resolve,
 )
-from hermes_nb.corpus.identity import PLACES
-from hermes_nb.errors import Unreadable
+from hermes_nb.corpus.identity.facts import PLACES
+from hermes_nb.corpus.identity.names import fold, is_within, located
+from hermes_nb.errors import LedgerError, Unreadable, listing
+from hermes_nb.settings import CORPORA
+
+SEVERAL = "one of several candidates"
+_PICKS_THE_DATASET = ("source", "config", "version", "selection")
+OF_THE_DATASET = (*_PICKS_THE_DATASET, "split", "path")
 
 _DEEPEST_IMPORT = 2
 _MOST_CALLS = 2000
 _BRANCH = "under a branch"
 _MAY_NOT_RUN = (ast.IfExp, ast.BoolOp, ast.Lambda, ast.ExceptHandler, ast.match_case)
 _SET_UP = ("__init__", "setup", "prepare_data")
+
+_SUFFIXES = (".py", ".ipynb")
+_MARKERS = (".git", "pyproject.toml", "setup.py", "requirements.txt", CORPORA)
+_NOT_OWN = ("site-packages", "node_modules", "__pycache__")
+
+
+def settled(clues: Sequence[Clue]) -> list[Clue]:
+    calls: dict[int, list[Clue]] = {}
+    for clue in clues:
+        if clue.call:
+            calls.setdefault(clue.call, []).append(clue)
+    disputed = {
+        field
+        for field in _PICKS_THE_DATASET
+        if len({_values(call, field) for call in calls.values()}) > 1
+        or _is_disputed([clue for clue in clues if clue.field == field and clue.call])
+    }
+    if "source" in disputed or any(clue.value is None for clue in clues if clue.field == "source"):
+        # Nothing that a call says of its own dataset holds for the script.
+        disputed.update(OF_THE_DATASET)
+    if _has_rival_paths(list(calls.values())):
+        disputed.add("path")
+    disputed |= {
+        field
+        for field in ("tokenizer", "seq_len")
+        if _is_disputed([clue for clue in clues if clue.field == field])
+    }
+    found = [
+        replace(clue, is_stated=False, doubt=SEVERAL) if clue.field in disputed else clue
+        for clue in clues
+    ]
+    stated = {(clue.field, clue.value) for clue in found if clue.is_stated}
+    first: dict[tuple[str, str | None, str | None], Clue] = {}
+    for clue in found:
+        if clue.is_stated or (clue.field, clue.value) not in stated:
+            first.setdefault((clue.field, clue.value, clue.role), replace(clue, call=0))
+    return list(first.values())
+
+
+def _values(call: Sequence[Clue], field: str) -> frozenset[str | None]:
+    return frozenset(clue.value and fold(clue.value) for clue in call if clue.field == field)
+
+
+def _is_disputed(clues: Sequence[Clue]) -> bool:
+    """Two values, or a literal beside a default that a flag can change."""
+    values = {clue.value and fold(clue.value) for clue in clues}
+    return len(values) > 1 or len({clue.flag is None for clue in clues}) > 1
+
+
+def _has_rival_paths(calls: Sequence[Sequence[Clue]]) -> bool:
+    """Calls that each load another split are one corpus."""
+    by_role: dict[str | None, set[frozenset[str | None]]] = {}
+    for call in calls:
+        paths = [clue for clue in call if clue.field == "path"]
+        for role in {clue.role for clue in paths}:
+            values = frozenset(clue.value for clue in paths if clue.role == role)
+            by_role.setdefault(role, set()).add(values)
+    is_unresolved = any(None in values for held in by_role.values() for values in held)
+    return any(len(held) > 1 for held in by_role.values()) or (is_unresolved and len(by_role) > 1)
 
 
 @dataclass(frozen=True)
@@ -209,3 +280,59 @@ def _is_choice(child: ast.AST, parent: ast.AST) -> bool:
 
 def _is_set_up(method: Function) -> bool:
     return method.name in _SET_UP or method.name.endswith("_dataloader")
+
+
+def project_folder(path: str, roots: Sequence[str]) -> str:
+    """The scanned project that holds a path, else the nearest folder that looks like one."""
+    if holders := [root for root in roots if is_within(path, root)]:
+        return max(holders, key=len)
+    start = folder = path if os.path.isdir(path) else os.path.dirname(path)
+    while not any(os.path.exists(os.path.join(folder, marker)) for marker in _MARKERS):
+        if folder == (folder := os.path.dirname(folder)):
+            # Without a marker, a script in experiments/ may still import from the folder above.
+            return start if os.path.isdir(path) else os.path.dirname(start)
+    return folder
+
+
+def survey(path: str, root: str, measured: Sequence[str]) -> tuple[list[Clue], list[str]]:
+    """The clues that have values, and notes. Evidence is relative to `root`."""
+    is_folder = os.path.isdir(path)
+    if not is_folder and not path.endswith(_SUFFIXES):
+        raise LedgerError(f"{path} is not a .py or .ipynb file.")
+    sources, clues, notes = Sources(root), list[Clue](), list[str]()
+
+    def is_measured(data: str) -> bool:
+        return any(is_within(os.path.realpath(located(data, root)), m) for m in measured)
+
+    for script in _scripts(path) if is_folder else [path]:
+        try:
+            detection = detect(script, sources, is_measured)
+        except (OSError, Unreadable) as error:
+            reason = f"{script} cannot be read: {getattr(error, 'strerror', None) or error}."
+            if not is_folder:
+                raise LedgerError(reason) from None
+            notes.append(reason)
+            continue
+        clues += detection.clues
+        if cells := listing(map(str, detection.skipped_cells)):
+            notes.append(
+                f"In {script}, these code cells are not Python and were left out: {cells}."
+            )
+    prefix = os.path.join(root, "")
+    clues = [replace(clue, evidence=clue.evidence.removeprefix(prefix)) for clue in clues]
+    unresolved = dict.fromkeys(f"{c.field} at {c.evidence}" for c in clues if c.value is None)
+    if unresolved:
+        notes.append(f"Known only when it runs: {listing(unresolved, 4)}.")
+    # A loader module's own reading of a line gives way to that of a driver that calls it.
+    best = {(c.field, c.value, c.evidence): c for c in sorted(clues, key=lambda c: c.is_stated)}
+    order = dict.fromkeys((c.field, c.value, c.evidence) for c in clues if c.value is not None)
+    return [best[key] for key in order], notes
+
+
+def _scripts(path: str) -> Iterator[str]:
+    for folder, folders, names in os.walk(path):
+        is_own = "pyvenv.cfg" not in names
+        folders[:] = sorted(f for f in folders if is_own and f[0] != "." and f not in _NOT_OWN)
+        yield from (
+            os.path.join(folder, name) for name in sorted(names) if name.endswith(_SUFFIXES)
+        )

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from hermes_nb.corpus.detection import Clue, Detection, Sources, detect, script_text
-from hermes_nb.corpus.detection.settling import OF_THE_DATASET, SEVERAL
-from hermes_nb.corpus.identity import PLACES, Fact, Grade
-from hermes_nb.corpus.names import relate_names
-from hermes_nb.corpus.recorded import arguments, record_of, recorded_facts
+from hermes_nb.corpus.detection.tracing import OF_THE_DATASET, SEVERAL
+from hermes_nb.corpus.identity.facts import PLACES, Fact, Grade
+from hermes_nb.corpus.identity.names import relate_names
+from hermes_nb.corpus.identity.recorded import arguments, record_of, recorded_facts
 from hermes_nb.errors import Unreadable
 from hermes_nb.model import CorpusFact, Run, fold_name, replace
 

@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 
-from hermes_nb.corpus.keys import role_in
+from hermes_nb.corpus.identity.recorded import split_role
 from hermes_nb.errors import LedgerError, Unreadable
 from hermes_nb.formats.documents import load_json
-from hermes_nb.metrics.words import words
 from hermes_nb.model import DataFile, replace
 
 UNSPLIT = "unsplit"
@@ -161,13 +160,6 @@ def _folder_split(folder: str) -> str | None:
         if split_role(part):
             return "/".join(parts[: depth + 1])
     return None
-
-
-@lru_cache(maxsize=1 << 12)
-def split_role(split: str) -> str | None:
-    """train, val, test or eval, when a whole word of the name says exactly one."""
-    parts = (word.rstrip("0123456789") for word in words(split.rpartition("/")[2]))
-    return role_in(tuple(word for word in parts if word != "tr"))  # tr is also Turkish
 
 
 def file_sha256(path: str, watch: Callable[[memoryview], None]) -> str:

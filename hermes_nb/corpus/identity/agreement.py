@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeAlias
 
-from hermes_nb.corpus.identity import FIELDS, PLACES, Fact, Identity, Slot, relate
-from hermes_nb.corpus.names import Relation
+from hermes_nb.corpus.identity.facts import FIELDS, PLACES, Fact, Identity, Slot, relate
+from hermes_nb.corpus.identity.names import Relation
 from hermes_nb.model import replace
 
 Value: TypeAlias = tuple[Fact, ...]  # all that one run says in one slot

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from hermes_nb.corpus.names import Relation, is_path, is_vague, is_vague_path, relate_names
+from hermes_nb.corpus.identity.names import Relation, is_path, is_vague, is_vague_path, relate_names
 from hermes_nb.model import Overlap
 
 Grade: TypeAlias = Literal["declared", "measured", "recorded", "inferred"]

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from hermes_nb.corpus import reading
-from hermes_nb.corpus.files import (
+from hermes_nb.corpus.measuring.files import (
     ABOUT,
     content_sha256,
     file_sha256,
@@ -20,7 +19,14 @@ from hermes_nb.corpus.files import (
     size_mtime,
     split_role,
 )
-from hermes_nb.corpus.reading import Count, format_of
+from hermes_nb.corpus.measuring.records import (
+    STREAMED,
+    Count,
+    LineCounter,
+    count,
+    format_of,
+    is_lfs_pointer,
+)
 from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.limits import COUNTED_MB
 from hermes_nb.model import DataFile, DataSplit, Measurement, Progress, replace
@@ -55,7 +61,7 @@ def measure(
         raise LedgerError(f"{path} holds no data files.")
     counts: dict[str, Count] = {}
     with readable():
-        pointers = [f for f in files if reading.is_lfs_pointer(full_path(path, f), f.size)]
+        pointers = [f for f in files if is_lfs_pointer(full_path(path, f), f.size)]
     if pointers:
         names = listing((file.path or path for file in pointers), 3)
         raise LedgerError(f"Git LFS pointers stand in for the data ({names}). Run git lfs pull.")
@@ -89,7 +95,7 @@ def hash_files(
     def hashed(file: DataFile) -> DataFile:
         full = full_path(path, file)
         is_counted = counts is not None and format_of(full) == "text" and not full.endswith(".gz")
-        counter = reading.LineCounter()
+        counter = LineCounter()
 
         def watch(piece: memoryview) -> None:
             meter.advance(len(piece))
@@ -130,14 +136,14 @@ def _count_all(
     wanted = [
         f for f, kind in formats.items() if kind not in (None, "image") and f.path not in counts
     ]
-    streamed = {file for file in wanted if formats[file] in reading.STREAMED}
+    streamed = {file for file in wanted if formats[file] in STREAMED}
     if not files[0].sha256 and sum(file.size for file in streamed) > COUNTED_MB.value * 10**6:
         wanted = [file for file in wanted if file not in streamed]
         notes.append(f"Over {COUNTED_MB.value:,} MB of text is counted only with --hash.")
     meter, faults = Meter(wanted, "MB counted", progress), dict[str, list[str]]()
     for file in wanted:
         try:
-            counts[file.path] = reading.count(full_path(path, file), dtype)
+            counts[file.path] = count(full_path(path, file), dtype)
         except Unreadable as error:
             counts[file.path] = Count(fault=f"not counted: {error}")
         if fault := counts[file.path].fault:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import tomlkit
 
-from hermes_nb.corpus.agreement import Agreement, Finding
-from hermes_nb.corpus.identity import PLACES
+from hermes_nb.corpus.identity.agreement import Agreement, Finding
+from hermes_nb.corpus.identity.facts import PLACES
 from hermes_nb.model import Run
 
 _BLANKS = {

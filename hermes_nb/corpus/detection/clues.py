@@ -1,18 +1,21 @@
-"""The library calls that name data, a tokenizer or a length."""
+"""Clues to a script's data: the library calls that name it, and the project's own names."""
 
 from __future__ import annotations
 
 import ast
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from hermes_nb.corpus.detection.calls import UNKNOWN, Call, Clue
-from hermes_nb.corpus.detection.values import Known, dotted_name, evaluate
-from hermes_nb.corpus.files import split_role
-from hermes_nb.corpus.identity import place_field
-from hermes_nb.corpus.names import is_placeholder
+from hermes_nb.corpus.detection.modules import Function, Module
+from hermes_nb.corpus.detection.values import Known, Scope, Target, defaults, dotted_name, evaluate
+from hermes_nb.corpus.identity.facts import place_field
+from hermes_nb.corpus.identity.names import is_nothing, is_placeholder, without_secrets
+from hermes_nb.corpus.identity.recorded import meaning_of, split_role
 from hermes_nb.metrics.words import words
+
+UNKNOWN = Known(None, is_sure=False)
 
 _DATA_FILE = re.compile(r"(?:^|/)(?:data|datasets?|corpus|corpora|inputs?)/", re.IGNORECASE)
 _NOT_DATA = {"result", "results", "log", "logs", "metrics", "history", "config", "vocab", "meta"}
@@ -62,6 +65,83 @@ _TOKENIZERS = {
 }
 _TRAINER = re.compile(r"trl\.(?:\w+\.)*\w+(?:Trainer|Config)|.*\.pad_sequences")
 _ENCODERS = ("encode", "encode_plus", "batch_encode_plus")
+
+_HINTED = ("source", "path", "config", "version", "tokenizer", "seq_len")
+_NOT_FOLLOWED = "its loader was not followed to any data"
+_DATA_WORDS = {"data", "dataset", "datasets", "corpus"}
+_DATA_WORDS |= {"loader", "loaders", "dataloader", "dataloaders"}
+_GETTERS = {"load", "get", "prepare", "make", "build", "read"}
+_MODEL_WORDS = {"model", "checkpoint", "pretrained", "weights", "config"}
+
+
+@dataclass(frozen=True)
+class Clue:
+    """One value in one call. A value of None is an argument that could not be resolved."""
+
+    field: str
+    value: str | None
+    is_stated: bool
+    evidence: str
+    role: str | None = None
+    flag: str | None = None  # the flag whose default it is
+    call: int = 0  # tells the clues of one loader call from another's; 0 outside a loader
+    doubt: str = ""  # why it is only a hint
+
+    def doubted(self, why: str) -> Clue:
+        """As a hint, if there is a reason."""
+        return replace(self, is_stated=False, doubt=self.doubt or why) if why else self
+
+
+class Call:
+    """A call's arguments, as far as they are known."""
+
+    def __init__(self, node: ast.Call, scope: Scope) -> None:
+        self.node, self.scope = node, scope
+
+    def argument(self, place: int | None, *names: str) -> Known | None:
+        """None when it is not given."""
+        for keyword in self.node.keywords:
+            if keyword.arg in names:
+                return self._value(keyword.value)
+        if place is not None:
+            if any(isinstance(given, ast.Starred) for given in self.node.args[: place + 1]):
+                return UNKNOWN
+            if place < len(self.node.args):
+                return self._value(self.node.args[place])
+        return None
+
+    def _value(self, node: ast.expr) -> Known | None:
+        known = evaluate(node, self.scope) or UNKNOWN
+        return None if known.value is None and known.is_sure else known
+
+    def clue(self, field: str, known: Known, role: str | None = None) -> Clue:
+        fits = type(known.value) is int or (field != "seq_len" and isinstance(known.value, str))
+        text = without_secrets(str(known.value))
+        value = text if fits and not is_nothing(text) else None
+        doubt = "" if known.is_sure else "a default" if known.flag else "it may be changed"
+        where = self.scope.module.where(self.node.lineno)
+        return Clue(field, value, known.is_sure and fits, where, role, known.flag, doubt=doubt)
+
+
+def bound_arguments(function: Function, owner: Scope, call: Call | None) -> dict[str, Known | None]:
+    """Each parameter's value in this call. A default is never sure."""
+    spec = function.args
+    places = [*spec.posonlyargs, *spec.args]
+    given = dict(zip(reversed(places), reversed(spec.defaults), strict=False))
+    given |= {
+        arg: value for arg, value in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if value
+    }
+    first = 1 if function.name == "__init__" else 0
+    arguments: dict[str, Known | None] = {a.arg: None for a in (spec.vararg, spec.kwarg) if a}
+    for arg in (*places, *spec.kwonlyargs):
+        place = places.index(arg) - first if arg in places[first:] else None
+        known = call.argument(place, arg.arg) if call else None
+        if known is None and arg in given and (default := evaluate(given[arg], owner)):
+            known = Known(default.value, False, arg.arg)
+        if known and function.decorator_list:  # it may pass on other arguments
+            known = known._replace(is_sure=False)
+        arguments[arg.arg] = known if known and known.value is not None else None
+    return arguments
 
 
 def data_clues(library: str, call: Call) -> list[Clue]:
@@ -180,3 +260,56 @@ def _is_tokenizing(node: ast.Call) -> bool:
     # Labels are cut to a length of their own.
     said = [k.arg or "" for k in node.keywords] + [ast.unparse(a) for a in node.args[:1]]
     return not re.search(r"target|label|summar|answer", " ".join(said), re.IGNORECASE)
+
+
+def named_values(module: Module) -> Iterator[Clue]:
+    """Flags, fields and constants whose names say that they describe the data."""
+    named: list[tuple[str, object, int, str | None]] = [
+        (default.name, default.value, default.line, default.name) for default in defaults(module)
+    ]
+    for name, bindings in module.bindings(module.tree).items():
+        named += [
+            (name, b.value.value, b.line, None)
+            for b in bindings
+            if isinstance(b.value, ast.Constant)
+        ]
+    for name, value, line, flag in named:
+        meaning, text = meaning_of(name), without_secrets(str(value))
+        if not meaning or meaning.field not in _HINTED or is_nothing(text) or is_placeholder(text):
+            continue
+        if isinstance(value, int if meaning.field == "seq_len" else str) and "\n" not in text:
+            field = place_field(text) if meaning.field == "source" else meaning.field
+            doubt = "a default" if flag else "only its name says so"
+            yield Clue(field, text, False, module.where(line), meaning.role, flag, doubt=doubt)
+
+
+def own_loader_clues(name: str, target: Target, call: Call, has_data: bool) -> Iterator[Clue]:
+    """What is handed to a loader such as `load_wikitext2(seq_len=256)`.
+
+    `has_data` tells whether the call was followed to a dataset.
+    """
+    said = set(words(name))
+    is_loader = said & _DATA_WORDS or "load" in said or (has_data and said & _GETTERS)
+    if said & _MODEL_WORDS or not is_loader:
+        return
+    function = _function_of(target)
+    if function and target.scope:
+        arguments = bound_arguments(function, target.scope, call)
+    else:
+        arguments = {k.arg: evaluate(k.value, call.scope) for k in call.node.keywords if k.arg}
+    is_followed = has_data or (function and said & _DATA_WORDS)
+    for parameter, known in arguments.items():
+        meaning = meaning_of(parameter)
+        if meaning and meaning.field == "seq_len" and not meaning.role:
+            clue = call.clue("seq_len", known or UNKNOWN)
+            yield clue if is_followed else clue.doubted(_NOT_FOLLOWED)
+        elif meaning and meaning.field == "source" and known and not has_data:
+            yield call.clue(place_field(str(known.value)), known).doubted(_NOT_FOLLOWED)
+
+
+def _function_of(target: Target) -> Function | None:
+    definition = target.binding.definition if target.binding and not target.rest else None
+    if not isinstance(definition, ast.ClassDef):
+        return definition
+    methods = (member for member in definition.body if isinstance(member, Function))
+    return next((method for method in methods if method.name == "__init__"), None)

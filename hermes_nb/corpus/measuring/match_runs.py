@@ -8,7 +8,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from hermes_nb.corpus.files import (
+from hermes_nb.corpus.identity.facts import Fact, Identity
+from hermes_nb.corpus.identity.manifest import Entry, measured_conflicts
+from hermes_nb.corpus.identity.names import fold, is_vague, is_vague_path, is_within
+from hermes_nb.corpus.measuring.files import (
     ABOUT,
     content_sha256,
     last_written,
@@ -17,10 +20,6 @@ from hermes_nb.corpus.files import (
     size_mtime,
     split_role,
 )
-from hermes_nb.corpus.identity import Fact, Identity
-from hermes_nb.corpus.manifest import Entry
-from hermes_nb.corpus.merging import measured_conflicts
-from hermes_nb.corpus.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.errors import LedgerError
 from hermes_nb.masking import real_path
 from hermes_nb.model import DataFile, Measurement, Overlap, Run, replace

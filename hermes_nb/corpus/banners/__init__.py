@@ -1,1 +1,0 @@
-"""The guard's findings in words: one module for each state."""

@@ -1,0 +1,1 @@
+"""Data on disk: its files, counts and fingerprints, and the overlap between its splits."""
