@@ -319,3 +319,9 @@ def fold_name(name: str) -> str:
 def setting_text(value: object) -> str:
     """A setting or label as people write it: `3` for 3.0, and no float noise."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def varying_keys(configs: Sequence[Config], spell: Callable[[object], str] = str) -> list[str]:
+    """The keys whose values are not spelt alike in every config, in order of appearance."""
+    keys = dict.fromkeys(key for config in configs for key in config)
+    return [key for key in keys if len({spell(config.get(key)) for config in configs}) > 1]

@@ -25,6 +25,7 @@ _Path: TypeAlias = str | os.PathLike[str]
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 COMPRESSIONS = tuple(_UNPACKERS)
 HEAD_BYTES = 1 << 16
+LFS_POINTER = "version https://git-lfs"
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LONGEST_LINE = 1 << 20
 _HARMLESS_BYTES = 16_000_000  # so much may come out of a packed file, however small it is
@@ -34,6 +35,12 @@ def compression_of(path: str) -> str:
     """The `.gz`, `.bz2` or `.xz` that ends a name, in lower case; else empty."""
     ending = path[path.rfind(".") :].lower()
     return ending if ending in _UNPACKERS else ""
+
+
+def is_lfs_pointer(path: _Path) -> bool:
+    """Whether a file is what Git LFS leaves in place of one that was not fetched."""
+    with open(path, "rb") as file:
+        return file.read(len(LFS_POINTER)) == LFS_POINTER.encode()
 
 
 def check_expansion(packed: int, unpacked: int) -> None:

@@ -18,6 +18,7 @@ from hermes_nb.claims.reading import Comment, Statement, find_comments, parse_co
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.formats.rounding import last_place
 from hermes_nb.masking import real_path
 from hermes_nb.model import RANKED_STATUSES, Run
 
@@ -113,7 +114,7 @@ def _agrees(recorded: float, said: Statement) -> bool:
     assert said.value is not None
     tolerance = said.tolerance
     if tolerance is None:
-        tolerance = Decimal(5).scaleb(int(said.value.as_tuple().exponent) - 1)
+        tolerance = Decimal(5).scaleb(last_place(said.value) - 1)
     # The last bits of a mean are noise, and must not decide a tie.
     noise = Decimal(4 * math.ulp(recorded))
     return math.isfinite(recorded) and abs(Decimal(recorded) - said.value) <= tolerance + noise

@@ -16,6 +16,7 @@ from hermes_nb.claims.judging import Claim, Records
 from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, Unreadable, listing
+from hermes_nb.formats.rounding import last_place
 from hermes_nb.formats.written.documents import read_document
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import RANKED_STATUSES, Run
@@ -85,7 +86,7 @@ def _claim(location: str, number: Number, match: Match, doubts: dict[Number, str
     claim = Claim(location, f"{runs[0].project}/{whose}", derived.metric, number.value, value)
     source = f"{_how(derived)}, in {_files(derived)}"
     if not match.is_supported:
-        right = f"{value:.{max(0, -int(number.figure.value.as_tuple().exponent))}f}"
+        right = f"{value:.{max(0, -last_place(number.figure.value))}f}"
         if match.state == "differs":
             return replace(claim, result="contradicted", note=f"{cell}: It is {right}, {source}.")
         note = f"{cell}: If it means {source}, it should be {right}. That match is not sure."
@@ -140,7 +141,7 @@ def _warnings(number: Number, match: Match, derived: Derived) -> Iterator[str]:
         yield f"Warning: it counts a run that is {listing(sorted(statuses))}."
     spreads = [spread * match.link.scale for spread in _spreads(derived)]
     if (written := number.figure.spread) is not None and spreads:
-        unit = 10.0 ** int(written.as_tuple().exponent)
+        unit = 10.0 ** last_place(written)
         if all(abs(spread - float(written)) >= unit for spread in spreads):
             yield f"Warning: the spread is {spreads[0]:.2g}, not {written}."
 

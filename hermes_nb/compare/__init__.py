@@ -1,6 +1,5 @@
 """Rankings, verdicts and caveats: pure, with no files or SQL."""
 
-from hermes_nb.compare.differences import differing_settings
 from hermes_nb.compare.engine import compare
 
-__all__ = ["compare", "differing_settings"]
+__all__ = ["compare"]

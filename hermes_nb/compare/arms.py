@@ -19,6 +19,7 @@ from hermes_nb.compare.entries import FLAWS, Entry, Replicate
 from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
+from hermes_nb.formats.rounding import without_noise
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import natural_order
@@ -144,7 +145,7 @@ def build_arms(entries: Sequence[Entry], request: Request) -> list[Arm]:
 def best_first(arms: Sequence[Arm], sign: int) -> list[Arm]:
     """The arms that have a value. Names settle the order within a tie."""
     ranked = sorted((arm for arm in arms if arm.replicates), key=lambda a: natural_order(a.name))
-    return sorted(ranked, key=lambda arm: -sign * float(f"{arm.value:.13e}"))
+    return sorted(ranked, key=lambda arm: -sign * without_noise(arm.value))
 
 
 def _mixed_settings(

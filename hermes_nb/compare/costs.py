@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from hermes_nb.compare import stats
 from hermes_nb.compare.report import Request, Row
 from hermes_nb.errors import LedgerError
+from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.selection import setting_named
 from hermes_nb.metrics.choice import find_metric
 from hermes_nb.metrics.directions import direction_of
@@ -51,7 +52,7 @@ def with_front(rows: Sequence[Row], sign: int, cost_sign: int) -> list[Row]:
     """One condition's rows. An arm is on the front unless another is as good on both, and better
     on one. With no score or no cost, it is unknown."""
     points = {
-        row.arm: (sign * float(f"{row.value:.13e}"), cost_sign * float(f"{row.cost:.13e}"))
+        row.arm: (sign * without_noise(row.value), cost_sign * without_noise(row.cost))
         for row in rows
         if row.rank is not None and row.cost is not None
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from hermes_nb.compare.kinds import WORDS
@@ -84,14 +84,6 @@ def only_differing(settings: Mapping[str, Config]) -> dict[str, Config]:
         arm: {key: value for key, value in config.items() if key in differing}
         for arm, config in settings.items()
     }
-
-
-def differing_settings(runs: Sequence[Run]) -> dict[str, Config]:
-    """For each arm, the settings that are not the same in every arm."""
-    arms: dict[str, list[Run]] = {}
-    for run in runs:
-        arms.setdefault(run.arm or run.name, []).append(run)
-    return only_differing({arm: arm_settings(members) for arm, members in arms.items()})
 
 
 def changed_between(first: Config, second: Config) -> list[str]:

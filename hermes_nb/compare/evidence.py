@@ -17,6 +17,7 @@ from hermes_nb.compare.report import EvidenceKind
 from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
+from hermes_nb.formats.rounding import finest_place
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import joined, leaf, words
 
@@ -74,7 +75,7 @@ class Evidence:
     def step(self) -> float:
         """The smallest change that the metric could have recorded."""
         values = [r.metric.value for arm in self._arms for r in arm.replicates]
-        place = stats.finest_place(values)
+        place = finest_place(values)
         if not is_share(self._target.metric):
             return place
         items = max(arm.items or 0 for arm in self._arms)

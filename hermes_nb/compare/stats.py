@@ -9,12 +9,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from hermes_nb.formats.rounding import finest_place, significant_digits
+
 ONE_SIDED_LEVEL = 0.025
 ENOUGH_SEEDS = 3
 _COLLAPSE_FACTOR = 10
 _MOST_ITEMS_INFERRED = 5000
 _FLOAT32_ERROR = 6e-8
-_LARGEST_FLOAT32 = 3e38
 
 
 @lru_cache(maxsize=1 << 12)
@@ -129,20 +130,6 @@ def seeds_to_show(gap: float, spread: float) -> float:
 
 def same_value(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=1e-13)
-
-
-def significant_digits(value: float) -> tuple[int, int]:
-    """How many digits a number was written with, and the power of ten of its last one."""
-    if abs(value) < _LARGEST_FLOAT32 and float(narrow := np.float32(value)) == value:
-        value = float(str(narrow))  # 0.9100000262260437 was 0.91
-    mantissa, exponent = f"{abs(value):.13e}".split("e")
-    digits = len(mantissa.replace(".", "").rstrip("0")) or 1
-    return digits, int(exponent) - digits + 1
-
-
-def finest_place(values: Iterable[float]) -> float:
-    """The last decimal place in use. A whole number says nothing coarser than 1."""
-    return 10.0 ** max(min([0, *(significant_digits(value)[1] for value in set(values))]), -300)
 
 
 def common_denominator(values: Iterable[float], place: float) -> int | None:

@@ -19,6 +19,7 @@ from hermes_nb.compare.sources import Details
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.formats.numbers import typed
+from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.pinning import lay_out
 from hermes_nb.layout.selection import setting_named
 from hermes_nb.metrics.choice import find_metric
@@ -154,7 +155,7 @@ def _pick(merits: dict[_Trial, list[tuple[_Seed, float]]]) -> _Trial | None:
 
     def standing(trial: _Trial) -> tuple[float, float]:
         real = [merit for _, merit in merits[trial] if not math.isnan(merit)]
-        return len(real) / len(merits[trial]), float(f"{stats.mean(real):.13e}")
+        return len(real) / len(merits[trial]), without_noise(stats.mean(real))
 
     scored = [t for t, found in merits.items() if any(not math.isnan(m) for _, m in found)]
     return max(scored, key=standing, default=None)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 from typing import NamedTuple
 
-from hermes_nb.formats.numbers import parse_measure
+from hermes_nb.formats.numbers import as_number, parse_measure
 
 Row = Sequence[str]
 
@@ -118,3 +118,29 @@ def _padded(row: Row, width: int) -> list[str]:
 
 def _has_repeats(row: Row) -> bool:
     return len(set(row) - {""}) < filled(row)
+
+
+def split_corpus_header(head: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """The names and the data among a corpus's first rows.
+
+    Its cells are text, so numbers cannot show where the data starts, as they do for `find_header`.
+    The first row below any title is the header, unless it is all numbers.
+    """
+    head = _below_titles(head)
+    return (_distinct_names(head[0]), head[1:]) if head and _is_header(head[0]) else ([], head)
+
+
+def _below_titles(head: list[list[str]]) -> list[list[str]]:
+    """A title or a comment fills only its first cell, above rows that all have one width."""
+    table = list(dropwhile(lambda row: not any(map(str.strip, row[1:])), head))
+    return table if len(table) > 1 and len(set(map(len, table))) == 1 else head
+
+
+def _is_header(row: list[str]) -> bool:
+    is_range = row == [str(place) for place in range(len(row))]  # as pandas heads a plain array
+    return is_range or any(as_number(cell) is None for cell in row)
+
+
+def _distinct_names(header: list[str]) -> list[str]:
+    names = [name.strip() for name in header]
+    return [n if names.count(n) == 1 else f"{n} ({place})" for place, n in enumerate(names, 1)]

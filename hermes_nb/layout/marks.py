@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterable
 
 from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.labels import cut_out, is_method, label_kind, mostly
-from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, leaf
 
 _OPAQUE = re.compile(

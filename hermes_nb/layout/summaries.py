@@ -6,8 +6,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from hermes_nb.formats.rounding import agree, is_round
 from hermes_nb.metrics.labels import names_statistic
-from hermes_nb.metrics.values import agree, is_round
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, replace
 

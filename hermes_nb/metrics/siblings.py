@@ -10,9 +10,10 @@ from itertools import pairwise
 
 from hermes_nb.formats.file_names import stem_of
 from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.labels import is_amount, is_generic, label_kind, take_seed
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import is_round, whole
+from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, Setting, replace, setting_text
 

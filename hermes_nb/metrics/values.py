@@ -1,4 +1,4 @@
-"""What the look of a number says about it."""
+"""Whole numbers, and numbers that are a statistic of others."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from statistics import fmean, median, pstdev, pvariance, stdev, variance
 
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.words import words
 
 _STATISTICS: dict[str, tuple[Callable[[list[float]], float], ...]] = {
@@ -23,24 +24,6 @@ _STATISTICS: dict[str, tuple[Callable[[list[float]], float], ...]] = {
 
 def whole(number: float) -> float:
     return int(number) if math.isfinite(number) and number == int(number) else number
-
-
-def agree(a: float, b: float) -> bool:
-    """Whether two numbers are one, the shorter being the longer rounded."""
-    if a == b or (a != a and b != b) or math.isclose(a, b, rel_tol=1e-6):
-        return True
-    if not (math.isfinite(a) and math.isfinite(b)):
-        return False
-    return any(round(a, places) == b or round(b, places) == a for places in range(2, 9))
-
-
-def is_round(number: float) -> bool:
-    """Whether a number looks chosen, like 0.001, 2.5 or 128, and not measured."""
-    if not math.isfinite(number):
-        return False
-    if number == int(number) and (whole_part := abs(int(number))) & (whole_part - 1) == 0:
-        return True
-    return float(f"{number:.2g}") == number or number in (0.999, 0.125, 384, 768)
 
 
 def statistics_of(label: str, numbers: Iterable[float | None]) -> list[float]:

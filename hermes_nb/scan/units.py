@@ -13,9 +13,8 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
 from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
 from hermes_nb.scan.packing import all_shown, pack
-from hermes_nb.text import read_if_small
+from hermes_nb.text import is_lfs_pointer, read_if_small
 
-_LFS_POINTER = b"version https://git-lfs"
 _BATCHES_PER_WORKER = 8
 _READ_TOGETHER = 64
 
@@ -145,9 +144,8 @@ def _lfs_pointers(unit: Unit) -> list[Remark]:
     found = []
     for path in unit.files:
         try:
-            with open(unit.path(path), "rb") as file:
-                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                    found.append(Remark(path, "a Git LFS pointer; `git lfs pull` fetches the file"))
+            if is_lfs_pointer(unit.path(path)):
+                found.append(Remark(path, "a Git LFS pointer; `git lfs pull` fetches the file"))
         except OSError:
             continue  # the reader's own error says so
     return found

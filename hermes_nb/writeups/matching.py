@@ -15,6 +15,7 @@ from functools import cache
 from itertools import islice, product
 from typing import Literal
 
+from hermes_nb.formats.rounding import last_place
 from hermes_nb.metrics.roles import role_of
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import Derived, Pool
@@ -68,7 +69,7 @@ def _fits(number: Number, link: Link) -> bool:
 def _recorded_step(link: Link) -> float:
     """A unit of the last digit that the files have."""
     values = link.derived.values or (link.derived.value,)
-    return link.scale * 10.0 ** min(int(Decimal(repr(v)).as_tuple().exponent) for v in values)
+    return link.scale * 10.0 ** min(last_place(Decimal(repr(v))) for v in values)
 
 
 def _could_be(number: Number, link: Link) -> bool:

@@ -19,7 +19,6 @@ from verdict_builders import (
 )
 
 from hermes_nb import LedgerError, UndeclaredDirection
-from hermes_nb.compare import differing_settings
 from hermes_nb.model import Metric, replace
 
 
@@ -96,7 +95,7 @@ def test_rows_hold_only_the_settings_that_differ():
         *seeds("A", HIGH, config={"lr": 0.1, "depth": 2, "output_dir": "a"}),
         *seeds("B", LOW, config={"lr": 0.2, "depth": 2, "output_dir": "b"}),
     ]
-    assert differing_settings(runs) == {"A": {"lr": 0.1}, "B": {"lr": 0.2}}
+    assert rows(runs)["A"].config == {"lr": 0.1}
     assert rows(runs)["B"].config == {"lr": 0.2}
 
 

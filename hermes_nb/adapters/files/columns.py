@@ -13,11 +13,11 @@ from typing import Any
 from hermes_nb.adapters.files import keys
 from hermes_nb.adapters.files.entries import Entry, Labels, as_measure, setting_of
 from hermes_nb.formats.numbers import Measure
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.limits import DEPTH, ROWS
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, Role, role_of
-from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 from hermes_nb.model import AxisRole, setting_text
 

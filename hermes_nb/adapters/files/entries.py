@@ -12,8 +12,9 @@ from typing import Any
 from hermes_nb.adapters.files.attachments import Counts, owners, with_error_bars
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, is_version, parse_measure
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
-from hermes_nb.metrics.values import agree, whole
+from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import joined
 from hermes_nb.model import Config, Metric, replace
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.adapters.files.entries import Entry
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_method, label_kind, mostly
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, leaf, words
 
 

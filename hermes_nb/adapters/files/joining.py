@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import absorb, are_other_draws
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.labels import is_generic, take_fold, take_seed
 from hermes_nb.metrics.roles import role_of, split_in
 from hermes_nb.metrics.summary import from_curve
-from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, words
 from hermes_nb.model import Curve, Metric, Run, replace
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from hermes_nb.adapters.files.entries import Labels, as_measure
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
     is_dataset,
@@ -18,7 +19,6 @@ from hermes_nb.metrics.labels import (
     take_step,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.values import is_round
 from hermes_nb.metrics.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]

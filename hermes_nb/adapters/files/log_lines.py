@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from hermes_nb.adapters.files.phrases import announced, coco_task, read_phrase
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
 from hermes_nb.formats.numbers import Measure, typed
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import is_dataset, is_generic, is_method, label_kind
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.values import is_round, whole
+from hermes_nb.metrics.values import whole
 from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Config
 

@@ -13,12 +13,12 @@ from hermes_nb.adapters.files.attachments import subject
 from hermes_nb.adapters.files.entries import Entry
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, as_number
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.directions import built_in_name, direction_of
 from hermes_nb.metrics.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.metrics.trends import listed, names_history
-from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import Curve, Samples, replace
 

@@ -35,6 +35,7 @@ from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of
 from hermes_nb.model import Metric, Reading, Remark, Run
 from hermes_nb.text import (
+    LFS_POINTER,
     can_be_read_whole,
     decoded,
     have_same_bytes,
@@ -57,7 +58,6 @@ SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 _LEFTOVER = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})[.\-_~ ]|~$", re.IGNORECASE)
 NO_SUFFIX_NO_TEXT = "it has no suffix, and is not text"
 _PATIENCE = 3000  # lines of a text with no number, after which it is taken for prose or data
-_LFS_POINTER = "version https://git-lfs"
 
 
 def passed_over(path: str) -> str:
@@ -151,7 +151,7 @@ def _read_unsuffixed(location: str, path: str) -> Reading:
 
 
 def _checked(text: str) -> str:
-    if text.startswith(_LFS_POINTER):
+    if text.startswith(LFS_POINTER):
         raise Unreadable("it is a Git LFS pointer, not the file; run git lfs pull")
     if not text or text.isspace():
         raise Unreadable("it is empty")

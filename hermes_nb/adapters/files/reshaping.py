@@ -8,6 +8,7 @@ from typing import Any
 
 from hermes_nb.adapters.files.columns import HEADER, Rows, number
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.labels import (
     is_method,
@@ -17,7 +18,6 @@ from hermes_nb.metrics.labels import (
     take_seed,
 )
 from hermes_nb.metrics.roles import METRIC_ROLES, role_of, split_in
-from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import setting_text
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.merging import are_other_draws
+from hermes_nb.formats.rounding import is_round
 from hermes_nb.metrics.labels import (
     is_dataset,
     is_generic,
@@ -17,7 +18,7 @@ from hermes_nb.metrics.labels import (
     take_seed,
 )
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import is_round, is_statistic
+from hermes_nb.metrics.values import is_statistic
 from hermes_nb.metrics.words import leaf, words
 from hermes_nb.model import Metric, Reading, Remark, Run, setting_text
 

@@ -11,11 +11,11 @@ from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.log_lines import Line
 from hermes_nb.adapters.files.step_lines import Form
 from hermes_nb.formats.numbers import Measure
+from hermes_nb.formats.rounding import agree
 from hermes_nb.limits import METRICS
 from hermes_nb.metrics.history import from_history
 from hermes_nb.metrics.labels import is_dataset, is_method
 from hermes_nb.metrics.roles import is_incidental, role_of, split_in
-from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS
 from hermes_nb.model import Config, Curve, replace
 

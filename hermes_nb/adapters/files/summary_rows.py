@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from hermes_nb.adapters.files.columns import Rows, number
+from hermes_nb.formats.rounding import agree
 from hermes_nb.metrics.labels import (
     is_dataset,
     is_model,
@@ -17,7 +18,7 @@ from hermes_nb.metrics.labels import (
     take_seed,
 )
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import agree, statistics_of
+from hermes_nb.metrics.values import statistics_of
 from hermes_nb.metrics.words import WORDS, words
 
 

@@ -13,11 +13,11 @@ from hermes_nb.adapters.files.number_lists import mark_bare_lists
 from hermes_nb.adapters.reported.blocks import Block, title
 from hermes_nb.adapters.reported.tables import read_tables
 from hermes_nb.formats.numbers import NUMBER
+from hermes_nb.formats.rounding import agree
 from hermes_nb.formats.written.cells import Cell, WrittenTable
 from hermes_nb.formats.written.notebooks import Document, Printed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.values import agree
 from hermes_nb.metrics.words import WORDS
 
 _PRINTED_PAIR = re.compile(rf"\s*([^\W\d][\w -]{{0,50}}[^\W_]) ({NUMBER} ?%?)\s*")

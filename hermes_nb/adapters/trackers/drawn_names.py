@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hermes_nb.adapters.trackers.fields import given_name
 from hermes_nb.metrics.labels import is_method
 from hermes_nb.metrics.roles import is_incidental
-from hermes_nb.model import Run, replace, setting_text
+from hermes_nb.model import Run, replace, setting_text, varying_keys
 
 _SHAPE = re.compile(r"([a-z]{2,})-([a-z]{2,})-(\d+)")
 _TOOLS = ("mlflow", "mlflow-files", "wandb", "trackio")
@@ -47,5 +47,5 @@ def _drawn(family: list[Run]) -> list[Run]:
 
 
 def _varied(runs: list[Run]) -> list[str]:
-    keys = dict.fromkeys(key for run in runs for key in run.config if not is_incidental(key))
-    return [key for key in keys if len({repr(run.config.get(key)) for run in runs}) > 1]
+    keys = varying_keys([run.config for run in runs], repr)
+    return [key for key in keys if not is_incidental(key)]

@@ -12,7 +12,7 @@ from hermes_nb.formats.documents import flatten
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table
-from hermes_nb.model import Config, Metric, Run, setting_text
+from hermes_nb.model import Config, Metric, Run, setting_text, varying_keys
 
 _OWN = re.compile(r"params$|(?:param|split\d+|mean|std|rank)_")
 _FOLD = re.compile(r"split(\d+)_((?:test|train)_.+)")
@@ -61,7 +61,7 @@ def _rows(content: _Content) -> list[dict[str, Any]]:
 def _candidates(settings: list[Config]) -> list[str]:
     """Each is named by all the parameters that vary, in no more digits than tell them apart."""
     keys = dict.fromkeys(key for config in settings for key in config)
-    varying = [key for key in keys if len({str(config.get(key)) for config in settings}) > 1]
+    varying = varying_keys(settings)
 
     def name(config: Config, digits: int) -> str:
         values = ((key, config[key]) for key in varying or keys if key in config)

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.stats import Estimate
+from hermes_nb.formats import rounding
 from hermes_nb.model import Aggregate
 
 Numbers: TypeAlias = NDArray[np.float64]
 LEVEL = 2 * stats.ONE_SIDED_LEVEL
 _MOST_DELETIONS = 100
-_DIGITS = 13  # beyond these, two means differ only by the order in which they were summed
 
 
 def without_noise(values: Numbers) -> Numbers:
-    rounded = [float(f"{value:.{_DIGITS}e}") for value in values.ravel()]
+    rounded = [rounding.without_noise(value) for value in values.ravel()]
     return np.reshape(rounded, values.shape)
 
 

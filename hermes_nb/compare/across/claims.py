@@ -18,6 +18,7 @@ from hermes_nb.compare.across.aggregates import Numbers, Scores
 from hermes_nb.compare.across.panel import Panel, unlike_scales
 from hermes_nb.compare.report import Request, Row, VerdictKind
 from hermes_nb.compare.stats import ONE_SIDED_LEVEL, Estimate
+from hermes_nb.formats.rounding import without_noise
 from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Aggregate
 
@@ -78,7 +79,7 @@ class Standings:
             for arm, scores in self.scores.items()
         }
         by_name = sorted(panel.arms, key=natural_order)
-        self.order = sorted(by_name, key=lambda a: -self.sign * float(f"{self.values[a]:.13e}"))
+        self.order = sorted(by_name, key=lambda a: -self.sign * without_noise(self.values[a]))
         self._duels: dict[tuple[str, str], Duel] = {}
 
     @cached_property

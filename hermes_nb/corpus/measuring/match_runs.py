@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hermes_nb.corpus.identity.facts import Fact, Identity
 from hermes_nb.corpus.identity.manifest import Entry, measured_conflicts
 from hermes_nb.corpus.identity.names import fold, is_vague, is_vague_path, is_within
+from hermes_nb.corpus.identity.recorded import split_role
 from hermes_nb.corpus.measuring.files import (
     ABOUT,
     content_sha256,
@@ -18,7 +19,6 @@ from hermes_nb.corpus.measuring.files import (
     linked_at,
     list_files,
     size_mtime,
-    split_role,
 )
 from hermes_nb.errors import LedgerError
 from hermes_nb.masking import real_path

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from hermes_nb.corpus.identity.recorded import split_role
 from hermes_nb.corpus.measuring.files import (
     ABOUT,
     content_sha256,
@@ -17,7 +18,6 @@ from hermes_nb.corpus.measuring.files import (
     list_files,
     readable,
     size_mtime,
-    split_role,
 )
 from hermes_nb.corpus.measuring.records import (
     STREAMED,
@@ -25,12 +25,13 @@ from hermes_nb.corpus.measuring.records import (
     LineCounter,
     count,
     format_of,
-    is_lfs_pointer,
 )
 from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.limits import COUNTED_MB
 from hermes_nb.model import DataFile, DataSplit, Measurement, Progress, replace
+from hermes_nb.text import is_lfs_pointer
 
+_POINTER_BYTES = range(120, 200)  # only files of this size need opening
 _ROLE_ORDER = ("train", "val", "eval", "test", None)
 
 
@@ -61,7 +62,9 @@ def measure(
         raise LedgerError(f"{path} holds no data files.")
     counts: dict[str, Count] = {}
     with readable():
-        pointers = [f for f in files if is_lfs_pointer(full_path(path, f), f.size)]
+        pointers = [
+            f for f in files if f.size in _POINTER_BYTES and is_lfs_pointer(full_path(path, f))
+        ]
     if pointers:
         names = listing((file.path or path for file in pointers), 3)
         raise LedgerError(f"Git LFS pointers stand in for the data ({names}). Run git lfs pull.")

@@ -9,15 +9,14 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats.documents import load_json, parse_json_lines
-from hermes_nb.formats.headers import SNIFFED_ROWS
-from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.headers import SNIFFED_ROWS, split_corpus_header
 from hermes_nb.formats.tables import sniff_delimiter
 from hermes_nb.text import HEAD_BYTES, encoding_of
 
@@ -34,8 +33,6 @@ _SUFFIXES = {
 }
 _FORMATS = {f".{suffix}": kind for kind, names in _SUFFIXES.items() for suffix in names.split()}
 STREAMED = ("text", "jsonl", "json", "csv")  # these have to be read whole to be counted
-_LFS = b"version https://git-lfs"
-_LFS_BYTES = range(120, 200)
 
 _LONGEST_CELL = (1 << 31) - 1
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
@@ -52,13 +49,6 @@ def format_of(path: str) -> str | None:
     path = path.lower()
     kind = _FORMATS.get(os.path.splitext(path.removesuffix(".gz"))[1])
     return None if path.endswith(".gz") and kind not in STREAMED else kind
-
-
-def is_lfs_pointer(path: str, size: int) -> bool:
-    if size not in _LFS_BYTES:
-        return False
-    with open(path, "rb") as file:
-        return file.read(len(_LFS)) == _LFS
 
 
 @contextmanager
@@ -216,12 +206,11 @@ def _batches(path: str) -> Iterator[Any]:
 
 
 def delimited_rows(lines: Iterator[str], is_tsv: bool) -> Iterator[dict[str, str]]:
-    """The first row below any title is the header, unless it is all numbers."""
+    """The rows of a CSV or TSV file. Its cells are mostly text, and may be very long."""
     before = csv.field_size_limit(_LONGEST_CELL)
     try:
         rows = _cells(lines, is_tsv)
-        head = _below_titles(list(islice(rows, SNIFFED_ROWS)))
-        names = _names(head.pop(0)) if head and _is_header(head[0]) else []
+        names, head = split_corpus_header(list(islice(rows, SNIFFED_ROWS)))
         for row in chain(head, rows):
             names += (f"column {place + 1}" for place in range(len(names), len(row)))
             yield dict(zip(names, row, strict=False))
@@ -251,19 +240,3 @@ def _has_stray_quote(line: str) -> bool:
     """A writer that quotes would have wrapped such a cell, and doubled its quotes."""
     cells = line.rstrip("\r\n").split("\t")
     return any('"' in cell[1:-1].replace('""', "") for cell in cells)
-
-
-def _below_titles(head: list[list[str]]) -> list[list[str]]:
-    """A title or a comment fills only its first cell, above rows that all have one width."""
-    table = list(dropwhile(lambda row: not any(map(str.strip, row[1:])), head))
-    return table if len(table) > 1 and len(set(map(len, table))) == 1 else head
-
-
-def _is_header(row: list[str]) -> bool:
-    is_range = row == [str(place) for place in range(len(row))]  # as pandas heads a plain array
-    return is_range or any(as_number(cell) is None for cell in row)
-
-
-def _names(header: list[str]) -> list[str]:
-    names = [name.strip() for name in header]
-    return [n if names.count(n) == 1 else f"{n} ({place})" for place, n in enumerate(names, 1)]

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
+from hermes_nb.formats.rounding import last_place
 
 _WIDEST_SPAN = 200
 _LONGEST_FIGURE = 80
@@ -66,7 +67,7 @@ class Figure(NamedTuple):
     @property
     def step(self) -> float:
         """One unit of its last digit."""
-        return float(Decimal(1).scaleb(int(self.value.as_tuple().exponent)))
+        return float(Decimal(1).scaleb(last_place(self.value)))
 
     def measure(self) -> Measure | float | int:
         """As a cell of a CSV file would give it."""
