@@ -355,6 +355,41 @@ def test_sacred_commands_are_arms(scan):
     assert table[["arm", "value"]].values.tolist() == [["ours", 0.4375], ["plain", 0.1875]]
 
 
+def monitor(header, rows):
+    return f'#{{"t_start": 1}}\n{header}\n' + "".join(f"{row}\n" for row in rows)
+
+
+def test_a_monitors_extra_columns_are_means_of_the_last_episodes(scan):
+    rows = [f"1,10,{t},{t > 125},{'' if t % 2 else t},maze" for t in range(1, 151)]
+    ledger = scan({"ppo/monitor.csv": monitor("r,l,t,is_success,cost,level", rows)})
+    assert ledger.metrics().set_index("metric")["value"].to_dict() == {
+        "rollout/ep_rew_mean": 1,
+        "rollout/ep_len_mean": 10,
+        "rollout/success_rate": 0.25,
+        "rollout/cost": 76,  # of the 75 episodes that have one
+    }
+
+
+def test_extra_columns_follow_their_episodes_across_environments(scan):
+    late = [f"1,10,{t},True" for t in range(101, 181)]
+    early = [f"1,10,{t},False" for t in range(1, 101)]
+    header = "r,l,t,is_success"
+    files = {
+        "ppo/0.monitor.csv": monitor(header, late),
+        "ppo/1.monitor.csv": monitor(header, early),
+    }
+    assert scan(files).metrics().set_index("metric").loc["rollout/success_rate", "value"] == 0.8
+
+
+def test_a_monitor_adds_only_what_the_progress_file_lacks(scan):
+    files = {
+        "ppo/progress.csv": "time/total_timesteps,rollout/ep_rew_mean\n10,3\n20,7\n",
+        "ppo/monitor.csv": monitor("r,l,t,is_success", ["1,10,1,True", "1,10,2,False"]),
+    }
+    values = scan(files).metrics().set_index("metric")["value"]
+    assert (values["rollout/ep_rew_mean"], values["rollout/success_rate"]) == (7, 0.5)
+
+
 def test_a_monitor_that_was_appended_to_ends_with_its_later_episodes(scan):
     first = "".join(f"1,10,{t}\n" for t in range(1, 301))
     resumed = "".join(f"5,10,{t}\n" for t in range(1, 101))

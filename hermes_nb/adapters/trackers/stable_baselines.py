@@ -23,6 +23,12 @@ _PROGRESS, _MONITOR = "progress.csv", "monitor.csv"
 _STEPS = ("time/total_timesteps", "time/total timesteps")
 _CLOCK_SECONDS = 1  # a smaller step back is the system clock being set
 _WINDOW = 100  # episodes in SB3's own `ep_rew_mean`
+_INSTANT = 1e-6  # keeps an episode that has no time after the one before it
+_LOGGED_AS = {
+    "r": "rollout/ep_rew_mean",
+    "l": "rollout/ep_len_mean",
+    "is_success": "rollout/success_rate",
+}
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -68,14 +74,23 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
         step_axis="timestep",
         home=unit.key or None,
     )
-    if unit.files[0].endswith(_PROGRESS):
-        metrics = read_columns(unit, unit.files[0], _STEPS, remarks).metrics()
-        return Reading([replace(common, metrics=metrics)], remarks)
     # `0.monitor.csv`, `1.monitor.csv`, ... are one run's environments. Other names are other runs.
     named: dict[str, dict[str, float]] = {}
     for file, start in starts.items():
         prefix = basename(file).removesuffix(_MONITOR).strip("._")
         named.setdefault("" if prefix.isdecimal() else prefix, {})[file] = start
+    if unit.files[0].endswith(_PROGRESS):
+        logged = read_columns(unit, unit.files[0], _STEPS, remarks)
+        for prefix, files in named.items():
+            if not any(_has_extras(unit.path(file)) for file in files):
+                continue
+            if prefix:
+                reason = f"its extra columns are left out: it may not be of the run in {_PROGRESS}"
+                remarks += (Remark(file, reason) for file in files)
+            else:
+                extras = _episodes(unit, files, remarks)
+                logged.update({name: extras[name] for name in extras if name not in logged})
+        return Reading([replace(common, metrics=logged.metrics())], remarks)
     runs = []
     for prefix, files in named.items():
         source, *others = files
@@ -90,21 +105,47 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     return Reading(runs, remarks)
 
 
+def _has_extras(path: str) -> bool:
+    header = next((line for line in stream_lines(path) if line.strip() and line[0] != "#"), "")
+    return header.count(",") > 2
+
+
 def _episodes(unit: Unit, starts: dict[str, float], remarks: list[Remark]) -> Series:
     """The running means that SB3 would log, over the episodes in the order in which they ended."""
-    episodes: list[tuple[float, float, float]] = []
-    for file, start in starts.items():
-        columns = read_columns(unit, file, ["t"], remarks)
-        (times, returns), (_, lengths) = columns["r"], columns["l"]
-        episodes += zip(start + _one_clock(times), returns, lengths, strict=False)
+    episodes = [
+        (start + seconds, episode)
+        for file, start in starts.items()
+        for seconds, episode in _monitored(unit, file, remarks)
+    ]
+    episodes.sort(key=lambda each: (each[0], each[1]["r"], each[1]["l"]))
+    columns, timestep = Series(), 0.0
+    for _, episode in episodes:
+        timestep += episode["l"]
+        for column, value in episode.items():
+            columns.add(column, timestep, value)
     series = Series()
-    if episodes:
-        _, returns, lengths = np.array(sorted(episodes)).T
-        counts = np.minimum(np.arange(len(episodes)) + 1, _WINDOW)
-        for name, values in (("rollout/ep_rew_mean", returns), ("rollout/ep_len_mean", lengths)):
-            sums = np.convolve(values, np.ones(_WINDOW))[: len(episodes)]
-            series.extend(name, np.cumsum(lengths), sums / counts)
+    for column, (steps, values) in columns.items():
+        sums = np.convolve(values, np.ones(_WINDOW))[: len(values)]
+        counts = np.minimum(np.arange(len(values)) + 1, _WINDOW)
+        series.extend(_LOGGED_AS.get(column, f"rollout/{column}"), steps, sums / counts)
     return series
+
+
+def _monitored(
+    unit: Unit, file: str, remarks: list[Remark]
+) -> Iterator[tuple[float, dict[str, float]]]:
+    """The second at which each episode of a file ended, and its numbers by column."""
+    rows: dict[float, dict[str, float]] = {}
+    for column, (places, values) in read_columns(unit, file, [], remarks, with_flags=True).items():
+        if not values:
+            remarks.append(Remark(file, f"its column {column} holds no numbers", is_problem=False))
+        for place, value in zip(places, values, strict=True):
+            rows.setdefault(place, {})[column] = value
+    episodes = [row for _, row in sorted(rows.items()) if "r" in row and "l" in row]
+    times: list[float] = []
+    for episode in episodes:
+        times.append(episode.pop("t", times[-1] + _INSTANT if times else 0))
+    return zip(_one_clock(times), episodes, strict=True)
 
 
 def _one_clock(times: Sequence[float]) -> NDArray[np.float64]:
@@ -114,4 +155,4 @@ def _one_clock(times: Sequence[float]) -> NDArray[np.float64]:
     return clock
 
 
-ADAPTER = Adapter("stable-baselines3", 3, "the last value logged", claim, read)
+ADAPTER = Adapter("stable-baselines3", 4, "the last value logged", claim, read)

@@ -18,11 +18,20 @@ _ROWS_AT_ONCE = 50_000
 _NUMBERS = (int, float)
 
 
-def read_columns(unit: Unit, file: str, step_names: Sequence[str], remarks: list[Remark]) -> Series:
+def read_columns(
+    unit: Unit,
+    file: str,
+    step_names: Sequence[str],
+    remarks: list[Remark],
+    *,
+    with_flags: bool = False,
+) -> Series:
     """The filled cells of a table that a tool writes a row at a time, streamed in slices.
 
     Its step is the first of `step_names` that it has, else the row's number.
+    `with_flags` reads True and False as 1 and 0.
     """
+    kinds = (*_NUMBERS, bool) if with_flags else _NUMBERS
     series, rows, step = Series(), 0, 0.0
     lines = (line for line in stream_lines(unit.path(file)) if line.strip() and line[0] != "#")
     header = next(lines, "")
@@ -39,7 +48,7 @@ def read_columns(unit: Unit, file: str, step_names: Sequence[str], remarks: list
                 step = cell
             steps.append(step)
         for name, column in table.columns.items():
-            filled = [type(cell) in _NUMBERS for cell in column]
+            filled = [type(cell) in kinds for cell in column]
             series.extend(name, compress(steps, filled), compress(column, filled))
         rows += len(steps)
     return series
