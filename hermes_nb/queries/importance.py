@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.metrics.roles import role_of
+from hermes_nb.metrics.words import words
 from hermes_nb.model import fold_name, replace
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import kept_runs
@@ -28,7 +29,10 @@ _WEIGHTS = {
     "recent": 2,
     "written up": 4,
     "second hand": -3,
+    "set aside": -3,
 }
+_ASIDE_WORDS = {"old", "debug", "smoke", "tmp", "temp", "scratch", "backup", "bak", "archive",
+                "archived", "deprecated", "obsolete", "sanity"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,7 @@ def importances(summaries: Sequence[FamilySummary]) -> list[float]:
             "recent": 0.5 ** (days / _HALF_LIFE_DAYS),
             "written up": bool(summary.written_in),
             "second hand": summary.is_reported and not is_only_record,
+            "set aside": not _ASIDE_WORDS.isdisjoint(words(summary.name)),
         }
         return sum(_WEIGHTS[name] * sign for name, sign in signs.items())
 

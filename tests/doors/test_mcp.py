@@ -74,6 +74,17 @@ def test_an_agent_keeps_a_comparison(call, study):
     assert call("runs_compare", family="main")["rows"] == kept["rows"]
 
 
+def test_an_agent_asks_for_news_needs_and_a_report(call, study, tmp_path):
+    call("runs_scan", root=str(study), confirm=True)
+    (study / "results/depth_deep_seed2.json").unlink()
+    assert "removed" in [row["change"] for row in call("runs_changes", since="1h")["rows"]]
+    (need,) = call("runs_grid", family="depth")["rows"]
+    assert (need["arm"], need["seed"]) == ("deep", 2)
+    assert "outside" in call.refusal("runs_report", save=str(study / "report.html"))
+    call("runs_report", families="depth", save=str(tmp_path / "report.html"))
+    assert "a new file" in call.refusal("runs_report", save=str(tmp_path / "report.html"))
+
+
 def test_an_agent_ignores_files_and_takes_it_back(call, study):
     call("runs_scan", root=str(study), confirm=True)
     answer = call("runs_ignore", glob="width_*")

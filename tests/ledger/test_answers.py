@@ -54,6 +54,11 @@ def test_of_two_alike_the_recent_one_comes_first(write, ledger, sweep):
     assert ledger.families()["leader"].tolist() == ["base", "wide"]
 
 
+def test_one_that_is_named_as_set_aside_comes_later(scan, sweep):
+    ledger = scan(sweep(family="debug", a=1.0, b=2.0, c=3.0) | sweep(family="width"))
+    assert ledger.families()["family"].tolist() == ["width", "debug"]
+
+
 def test_a_scan_ends_with_the_answers_and_the_lines_that_open_them(write, ledger, sweep):
     files = {"lone/smoke.json": {"val_loss": 9.0}}
     for number, name in enumerate(["depth", "width", "norm", "drop"]):
