@@ -21,15 +21,17 @@ from hermes_nb.scan.context import package_version
 from hermes_nb.store import history
 from hermes_nb.store.records import Project
 from hermes_nb.views import document
-from hermes_nb.views.answers import WORDS, Answer, contents_grid
+from hermes_nb.views.answers import WORDS, Answer, Contents, contents_grid
+from hermes_nb.views.columns import typed
 from hermes_nb.views.frames import table
 from hermes_nb.views.news import moment_text
 from hermes_nb.views.page import Banner, Block, Quiet, Title
 from hermes_nb.views.progress import progress_bar
-from hermes_nb.views.shown import blocks_of
+from hermes_nb.views.shown import blocks_of, shown
 from hermes_nb.views.wording import without_roots
 
-_MOST_UNREAD, _MOST_NAMED = 30, 40
+_COLUMNS = ("project", "family", "metric", "leader", "verdict")
+_MOST_UNREAD, _MOST_NAMED = 8, 40
 _MEANINGS = {
     "clear": "ahead of every other arm, by more than its seeds or folds vary",
     "likely": "ahead, on few repeats or with a doubt that its section states",
@@ -72,11 +74,10 @@ def write_report(
         path.write_text(page, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise LedgerError(f"The report cannot be saved as {save}: {error.strerror}.") from None
-    columns = ("project", "family", "metric", "leader", "verdict")
-    notes = [f"Left out: {answer.family}. {answer.standing.text}" for answer in refused]
-    return table(
-        [a.data() for a in answers], columns, title=f"Report: saved as {save}", notes=notes
-    )
+    rows = [answer.data() for answer in answers]
+    notes = tuple(f"Left out: {answer.family}. {answer.standing.text}" for answer in refused)
+    columns = {name: typed([row[name] for row in rows]) for name in _COLUMNS}
+    return shown(columns, Contents(os.fspath(save), tuple(answers), notes))
 
 
 def _destination(save: str | os.PathLike[str]) -> Path:
@@ -181,4 +182,4 @@ def _unread(catalog: Catalog, owners: Sequence[Project]) -> Iterator[Block]:
         yield Title("Not read", "files that looked like results", is_section=True)
         yield from map(Quiet, lines[:_MOST_UNREAD])
     if rest := lines[_MOST_UNREAD:]:
-        yield Quiet(f"… and {len(rest):,} more.")
+        yield Quiet(f"Also {listing((line.partition(': ')[0] for line in rest), _MOST_NAMED)}.")

@@ -136,17 +136,22 @@ def _judged(catalog: Catalog, project: Project, family: str) -> Standing:
 def standing_of(comparison: Comparison) -> Standing:
     """Over several conditions: who leads in most, and the least sure verdict if that is in all."""
     outcomes = tuple(Outcome(v.condition, _leader(v), v.kind) for v in comparison.verdicts)
-    text = comparison.summary if outcomes[1:] else comparison.verdicts[0].text
-    contested = [outcome for outcome in outcomes if outcome.kind != "single_arm"] or outcomes
-    kinds = {outcome.kind for outcome in contested}
-    (leader, most), *others = Counter(outcome.leader for outcome in contested).most_common()
-    verdict = max(kinds, key=_SUREST_FIRST.index)
-    if others and verdict != "unconfirmed" and kinds != {"single_arm"}:
-        verdict = "mixed"
-    if others and others[0][1] == most:
-        leader = None
+    every = comparison.verdicts
+    contested = [verdict for verdict in every if verdict.kind != "single_arm"] or every
+    leaders = {_leader(verdict) for verdict in contested}
+    kind: str = max((verdict.kind for verdict in contested), key=_SUREST_FIRST.index)
+    text = comparison.summary if every[1:] else every[0].text
+    if every[1:] and leaders == {None}:
+        text = " ".join([text, *(c.message for c in contested[0].shown[:1])])
+    if len(leaders) == 1:
+        leader, led = leaders.pop(), len(contested)
+    else:
+        kind = kind if kind in ("unconfirmed", "single_arm") else "mixed"
+        best = Counter(arm for v in contested if _leader(v) for arm in v.tied or [v.leader])
+        (leader, led), *others = best.most_common()
+        leader = None if others and others[0][1] == led else leader
     text = without_roots(text, roots_of(comparison.runs))
-    return Standing(verdict, text, comparison.metric, leader, outcomes)
+    return Standing(kind, text, comparison.metric, leader, outcomes, led)
 
 
 def _leader(verdict: Verdict) -> str | None:

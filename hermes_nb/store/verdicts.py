@@ -29,6 +29,7 @@ class Standing(Struct, frozen=True):
     metric: str | None = None
     leader: str | None = None
     outcomes: tuple[Outcome, ...] = ()
+    led: int = 0  # the conditions in which the leader is best, alone or tied
     stamp: str = ""
     data_stamp: str = ""  # of the runs' data on disk; empty when they name none
 

@@ -20,11 +20,13 @@ from hermes_nb.views.page import (
     Room,
     Title,
     Tone,
+    Verbatim,
 )
 from hermes_nb.views.paging import paged
 from hermes_nb.views.verdicts import KINDS
 from hermes_nb.views.wording import short_cells
 
+_FIRST_FEW = 5
 WORDS: dict[str, tuple[str, Tone]] = {
     **{str(kind): word for kind, word in KINDS.items()},
     "mixed": ("mixed", "info"),
@@ -50,7 +52,7 @@ class Answer:
         return [
             Title(self.family, ", ".join(filter(None, detail)), is_section=True),
             Banner(*WORDS[standing.verdict], standing.text),
-            Quiet(self.command),
+            Verbatim(self.command),
         ]
 
 
@@ -71,9 +73,24 @@ class Scan:
         total = int(frame["families"].sum())
         if total > len(self.answers):
             every = f"all {total:,} families" if total > 1 else "the family"
-            blocks += [Title("", is_section=True)] if self.answers else []
-            blocks.append(Quiet(f"%runs families lists {every}."))
+            blocks.append(Quiet(f"%runs lists {every}, and %runs changes what is new."))
         return blocks
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The families that went into a report."""
+
+    path: str
+    answers: tuple[Answer, ...]
+    notes: tuple[str, ...]
+
+    def data(self) -> dict[str, object]:
+        return {"title": "Report", "saved": self.path, "notes": list(self.notes)}
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+        title = Title("Report", f"saved as {self.path}")
+        return [title, contents_grid(self.answers), *map(Quiet, self.notes)]
 
 
 @dataclass(frozen=True)
@@ -87,8 +104,9 @@ class Families:
     def _notes(self) -> list[str]:
         if not self.answers:
             return []
-        notes = [f"%runs compare FAMILY opens one, such as: {self.answers[0].command}"]
-        if asking := [a.standing for a in self.answers if a.standing.verdict == "needs_direction"]:
+        notes = [f"To open one: {self.answers[0].command}"]
+        leading = (answer.standing for answer in self.answers[:_FIRST_FEW])
+        if asking := [each for each in leading if each.verdict == "needs_direction"]:
             notes.append(asking[0].text.partition(", or add --direction")[0])
         return notes
 
@@ -140,14 +158,14 @@ def _families_grid(rows: pd.DataFrame, answers: Sequence[Answer], names_project:
         Column("leader", short_cells([standing.leader or "" for standing in standings], 28)),
         Column("verdict", list(map(_verdict, standings))),
         words("metric", 24),
-        *map(numbers, ("runs", "arms", "seeds")),
+        *map(numbers, ("runs", "arms")),
     ]
+    columns += [numbers("seeds")] if rows["seeds"].notna().any() else []
     return Grid([*columns, numbers("conditions")] if rows["conditions"].max() > 1 else columns)
 
 
 def _verdict(standing: Standing) -> Cell:
     word, tone = WORDS[standing.verdict]
     if standing.verdict == "mixed" and standing.leader:
-        led = sum(outcome.leader == standing.leader for outcome in standing.outcomes)
-        word = f"leads {led:,} of {len(standing.outcomes):,}"
+        word = f"best in {standing.led:,} of {len(standing.outcomes):,}"
     return Cell(word, tone, hint=standing.text)

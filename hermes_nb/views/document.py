@@ -9,19 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from hermes_nb.compare.report import Comparison, Verdict
+from hermes_nb.compare.report import Caveat, Comparison, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.views.escaping import for_html
 from hermes_nb.views.frames import comparison_frame
 from hermes_nb.views.html import to_html
-from hermes_nb.views.page import Block, Fold, Quiet, Room
+from hermes_nb.views.page import Banner, Block, Fold, Quiet, Room, Title
 from hermes_nb.views.shown import blocks_of
 from hermes_nb.views.verdicts import condition_name, rows_by_condition
 from hermes_nb.views.wording import roots_of, without_roots
 
 PAPER = Room(width=120, rows=sys.maxsize // 4, is_final=True)
-_MOST_PLOTS, _MOST_FILES_PRINTED, _PLOT_DPI = 6, 24, 130
+_MOST_PLOTS, _MOST_FILES_PRINTED, _PLOT_DPI = 3, 24, 130
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 13px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;
@@ -32,15 +32,15 @@ section { margin-top: 28px; padding-top: 14px; border-top: 1px solid #ccc }
 td, th { padding: 3px 7px }
 img { display: block; width: 620px; max-width: 100%; margin: 10px 0 }
 summary { cursor: pointer }
-details, .files { font-size: 12px; color: #555; overflow-wrap: anywhere; margin: 4px 0 }
+.files { font-size: 12px; color: #555; overflow-wrap: anywhere; margin: 4px 0 }
 @page { margin: 14mm }
 @media print {
-  body { margin: 0; padding: 0; max-width: none }
-  tr, img { break-inside: avoid }
+  body { margin: 0; padding: 0; max-width: none; zoom: 0.68 }
+  tr, img, div[style*="border-left"] { break-inside: avoid }
+  div:has(> span[style*="font-weight:600"]) { break-after: avoid }
   div { overflow: visible !important }
-  table { flex-shrink: 1 !important; font-size: 9.5px !important }
-  td, th { padding: 2px 4px; white-space: normal !important; min-width: 0 !important }
-  td[style*="text-align:left"]:not(:has(span)) { overflow-wrap: anywhere }
+  table { flex-shrink: 1 !important }
+  td, th { white-space: normal !important }
 }"""
 
 
@@ -62,17 +62,42 @@ def section(blocks: Iterable[Block]) -> str:
 
 
 def _opened(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Paper has no clicks."""
+    """Paper has no clicks, so only the tables of many conditions stay folded. It has no flags."""
     for block in blocks:
-        if isinstance(block, Fold):
+        if isinstance(block, Fold) and _has_sections(block):
+            yield Fold(f"{block.summary} (click to open)", list(_opened(block.blocks)))
+        elif isinstance(block, Fold):
             yield from _opened(block.blocks)
-        else:
+        elif not (isinstance(block, Quiet) and ", add --" in block.text):
             yield block
+
+
+def _has_sections(block: Block) -> bool:
+    inside = block.blocks if isinstance(block, Fold) else ()
+    return any(isinstance(each, Title) and each.is_section for each in inside)
 
 
 def comparison_section(comparison: Comparison) -> str:
     blocks = blocks_of(comparison_frame(comparison), PAPER)
+    if folded := [place for place, block in enumerate(blocks) if _has_sections(block)]:
+        blocks[folded[0] : folded[0]] = _folded_warnings(comparison)
     return "\n".join([section(blocks), *_plots(comparison), _sources(comparison)])
+
+
+def _folded_warnings(comparison: Comparison) -> Iterator[Block]:
+    """One of each kind that the conditions' own sections hold, so that it reaches the paper."""
+    verdicts = comparison.verdicts
+    shared = set(verdicts[0].caveats).intersection(*(each.caveats for each in verdicts))
+    kinds: dict[str, dict[str, Caveat]] = {}
+    for verdict in verdicts:
+        for caveat in verdict.shown:
+            if caveat not in shared and not caveat.changes_numbers:  # those have their banners
+                kinds.setdefault(caveat.code, {}).setdefault(condition_name(verdict), caveat)
+    for holders in kinds.values():
+        (name, caveat), *others = holders.items()
+        also = f" Likewise on {listing((other for other, _ in others), 4)}." if others else ""
+        text = without_roots(f"On {name}. {caveat.message}{also}", roots_of(comparison.runs))
+        yield Banner(caveat.severity, "bad" if caveat.severity == "blocker" else "warn", text)
 
 
 def _plots(comparison: Comparison) -> Iterator[str]:
@@ -114,4 +139,5 @@ def _sources(comparison: Comparison) -> str:
     names = for_html(", ".join(files))
     if len(files) <= _MOST_FILES_PRINTED:
         return f'<div class="files">Read from {names}</div>'
-    return f"<details><summary>Read from {counted(len(files), 'file')}</summary>{names}</details>"
+    summary = f"<summary>Read from {counted(len(files), 'file')}</summary>"
+    return f'<details class="files">{summary}{names}</details>'

@@ -82,18 +82,24 @@ class Needs:
 
 
 def _cells(frame: pd.DataFrame, room: Room) -> list[Block]:
-    """One line for each arm, condition and reason, with its seeds."""
-    keys = ["arm", *(["condition"] if frame["condition"].notna().any() else []), "reason"]
+    """One line for each arm and reason, with the conditions that need the same seeds."""
     draws = [name for name in ("seed", "fold") if name in frame and frame[name].notna().any()]
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for row in zip(*(cell_texts(frame, name) for name in (*keys, *draws)), strict=True):
-        groups.setdefault(row[: len(keys)], []).append("/".join(row[len(keys) :]))
+    cells: dict[tuple[str, str, str], list[str]] = {}
+    texts_by_column = (cell_texts(frame, name) for name in ("arm", "reason", "condition", *draws))
+    for arm, reason, condition, *draw in zip(*texts_by_column, strict=True):
+        cells.setdefault((arm, reason, condition), []).append("/".join(draw))
+    lines: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    for (arm, reason, condition), wanted in cells.items():
+        lines.setdefault((arm, reason, tuple(wanted)), []).append(condition)
+    runs = [Cell(f"{len(wanted) * len(places):,}") for (_, _, wanted), places in lines.items()]
     columns = [
-        Column(name, short_cells([key[place] for key in groups], 44))
-        for place, name in enumerate(keys)
+        Column("arm", short_cells([arm for arm, _, _ in lines], 44)),
+        Column("reason", [Cell(reason) for _, reason, _ in lines]),
+        Column("runs", runs, "number"),
     ]
-    columns.append(Column("runs", [Cell(f"{len(each):,}") for each in groups.values()], "number"))
     if draws:
-        named = [Cell(listing(each, _MOST_SEEDS_NAMED)) for each in groups.values()]
+        named = [Cell(listing(wanted, _MOST_SEEDS_NAMED)) for _, _, wanted in lines]
         columns.append(Column("/".join(f"{name}s" for name in draws), named))
-    return paged(Grid(columns), len(groups), room, "line")
+    if frame["condition"].notna().any():
+        columns.append(Column("conditions", [Cell(listing(c, 4)) for c in lines.values()], "prose"))
+    return paged(Grid(columns), len(lines), room, "line")

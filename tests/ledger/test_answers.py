@@ -102,6 +102,7 @@ def scores(*cells):
     [
         ([("mnist", 0.9, 0.5), ("svhn", 0.8, 0.4)], ("ours", "clear")),
         ([("mnist", 0.9, 0.5), ("svhn", 0.8001, 0.8)], ("ours", "too_close")),
+        ([("mnist", 0.9, 0.5), ("svhn", 0.4, 0.4), ("cifar10", 0.3, 0.3)], ("ours", "mixed")),
         ([("mnist", 0.9, 0.5), ("svhn", 0.4, 0.8)], (None, "mixed")),
         ([("mnist", 0.9, 0.5), ("svhn", 0.4, 0.8), ("cifar10", 0.7, 0.3)], ("ours", "mixed")),
     ],

@@ -54,3 +54,21 @@ def test_an_empty_ledger_writes_nothing(ledger, tmp_path):
     with pytest.raises(LedgerError, match="Nothing has been scanned"):
         ledger.report(save=tmp_path / "r.html")
     assert not (tmp_path / "r.html").exists()
+
+
+def test_a_warning_of_one_of_many_conditions_is_not_behind_a_click(scan, tmp_path):
+    tasks = ("mnist", "svhn", "cifar10", "stl10", "imagenet")
+    rows = [
+        f"{task},{model},{seed},{0.5 + place / 8 + seed / 999 + n / 77},{steps}"
+        for n, task in enumerate(tasks)
+        for place, model in enumerate(("cnn", "mlp"))
+        for seed in range(3)
+        for steps in [9000 if (task, model) == ("svhn", "mlp") else 1000]
+    ]
+    ledger = scan({"scores.csv": "\n".join(["dataset,model,seed,accuracy,step", *rows])})
+    (caveat, *_) = {v.condition: v for v in ledger.compare().ledger.verdicts}["svhn"].shown
+    ledger.report(save=tmp_path / "r.html")
+    printed, _, folded = (tmp_path / "r.html").read_text(encoding="utf-8").partition("<details")
+    assert f"On svhn. {caveat.message}"[:40] in printed
+    assert all(task in folded for task in tasks)
+    assert "Not plotted: " in folded

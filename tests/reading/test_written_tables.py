@@ -184,7 +184,8 @@ def test_other_tables_are_no_family(scan, text):
 
 def test_reported_numbers_leave_the_runs_as_they_are(scan):
     ledger = scan({**RUNS, "results/README.md": TABLE, "A.md": TABLE.replace("11M", "12M")})
-    assert ledger.families()["family"].tolist() == ["results", "A.md", "results/README.md"]
+    first, *reported = ledger.families()["family"]
+    assert (first, sorted(reported)) == ("results", ["A.md", "results/README.md"])
     for family in ("results", "results/*", "."):
         table = ledger.compare(family)
         assert list(zip(table["arm"], table["seeds"], strict=True)) == [("yak", 3), ("ox", 3)]
