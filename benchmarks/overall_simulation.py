@@ -109,7 +109,7 @@ def seconds(rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=2000, help="experiments per scenario")
+    parser.add_argument("--trials", type=int, default=1000, help="experiments per scenario")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="scenarios with this in their name, or 'time'")
     options = parser.parse_args()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -137,7 +136,7 @@ class LedgerAccessor:
 
         runs, request, again = self._question(metric, overall=overall, **flags)
         looks = Looks(digits, transpose, labels, caption, macros)
-        return table_frame(runs, request, partial(again, runs), looks)
+        return table_frame(runs, request, again, looks)
 
     def effects(self, metric: str | None = None, **flags: Any) -> pd.DataFrame:
         """Which factor matters, as `Ledger.effects` gives it. `flags` are those of `compare`."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from hermes_nb import model
 from hermes_nb.compare.engine import other_metrics
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError
@@ -19,6 +21,7 @@ from hermes_nb.queries.comparing import Question, Ranker, prepare
 from hermes_nb.settings import FamilyDeclaration
 from hermes_nb.views.macros import write_macros
 from hermes_nb.views.main_table import MainTable
+from hermes_nb.views.tether import Again
 
 _MOST_DIGITS = 15
 
@@ -45,8 +48,8 @@ def family_table(catalog: Catalog, question: Question, rank: Ranker, looks: Look
         _declared_macros(declared) if looks.macros is None else looks.macros,
     )
 
-    def compare(request: Request) -> Comparison:
-        return replace(prepared, request=request).ranked(rank)
+    def compare(runs: Sequence[Run], request: Request) -> Comparison:
+        return replace(prepared, runs=list(runs), request=request).ranked(rank)
 
     return table_frame(prepared.runs, prepared.request, compare, looks, declared.labels)
 
@@ -65,7 +68,7 @@ def _declared_macros(declared: FamilyDeclaration) -> Path | None:
 def table_frame(
     runs: Sequence[Run],
     request: Request,
-    compare: Callable[[Request], Comparison],
+    compare: Again,
     looks: Looks,
     standing_labels: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
@@ -76,16 +79,30 @@ def table_frame(
     if looks.labels is not None and not isinstance(looks.labels, Mapping):
         raise LedgerError(f"labels is a dict such as {{'mlp': 'MLP'}}, not {looks.labels!r}.")
     labels = {str(name): str(text) for name, text in (looks.labels or {}).items()}
-    comparisons = _comparisons(runs, request, compare)
+    comparisons = _comparisons(runs, request, partial(compare, runs))
     transpose = None if looks.transpose is None else bool(looks.transpose)
     table = MainTable(comparisons, digits, transpose, labels, looks.caption)
     known = table.labelled_names()
     labels = {k: text for k, text in (standing_labels or {}).items() if k in known} | labels
     table = replace(table, labels=labels)
     table.check_labels()
+    if arms := {arm: labels[arm] for arm in table.arms if arm in labels}:
+        table = replace(table, worded=_under_labels(comparisons[0], request, arms, compare))
     if not isinstance(looks.macros, bool | None):
         write_macros(table, Path(looks.macros))
     return table.frame()
+
+
+def _under_labels(
+    first: Comparison, request: Request, arms: Mapping[str, str], compare: Again
+) -> list[Comparison]:
+    """The same comparisons, whose sentences call the arms what the table does."""
+    known = {run.arm for run in first.runs} - set(first.references)
+    arms = {arm: label for arm, label in arms.items() if arm in known}
+    runs = [model.replace(run, arm=arms.get(run.arm or "", run.arm)) for run in first.runs]
+    baseline = first.baseline and arms.get(first.baseline, first.baseline)
+    request = replace(request, baseline=baseline, tune=first.request.tune)
+    return _comparisons(runs, request, partial(compare, runs))
 
 
 def _comparisons(

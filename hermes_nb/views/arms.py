@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hermes_nb.compare.entries import FLAWS
-from hermes_nb.compare.report import Comparison, Record, Row, Verdict
+from hermes_nb.compare.report import REFERENCE, Comparison, Record, Row, Verdict
 from hermes_nb.model import setting_text
 from hermes_nb.views.arm_context import context
 from hermes_nb.views.page import UNKNOWN, Bar, Block, Cell, Column, Grid, Quiet, Room, Tone
@@ -66,7 +66,10 @@ def _score_columns(
     figures = [
         _numbers("sd", (digits(row.sd) for row in rows if not comparison.overall), "quiet"),
         *(_overall_columns(rows, digits) if comparison.overall else ()),
-        _numbers("seeds", (str(row.seeds) for row in rows if shows_seeds)),
+        _numbers(
+            "seeds",
+            ("" if row.status == REFERENCE else str(row.seeds) for row in rows if shows_seeds),
+        ),
         *_gap_columns(rows, verdict, comparison, digits)[: 2 if comparison.overall else 3],
         *_tuning_columns(rows, request.tune),
         *_cost_columns(rows, comparison.cost_name),

@@ -19,8 +19,9 @@ from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Quiet, Room, Title
 from hermes_nb.views.paging import paged
 from hermes_nb.views.shown import shown
+from hermes_nb.views.typesetting import Entry, Table
 from hermes_nb.views.verdicts import measure, unscored_line
-from hermes_nb.views.wording import Digits, roots_of, short_cells, without_roots
+from hermes_nb.views.wording import roots_of, short_cells, without_roots
 
 # These are about a winner, which is not the question here.
 _BESIDE_THE_POINT = (
@@ -43,13 +44,13 @@ def is_shown(effect: Effect) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Effects(Listing):
-    """As a `Listing`, it is exported with its title and notes."""
+    """As a `Listing`, it gives its title and notes as data."""
 
     found: Sequence[Effect]
     warnings: Sequence[str]
     comparison: Comparison
 
-    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
+    def _columns(self) -> list[Column]:
         sizes: dict[str | None, float] = {}
         for each in (each for each in self.found if math.isfinite(each.effect)):
             sizes[each.condition] = max(sizes.get(each.condition, 0), abs(each.effect))
@@ -58,7 +59,7 @@ class Effects(Listing):
             if number is None or math.isnan(number):
                 return UNKNOWN
             size = math.floor(math.log10(sizes[each.condition] or 1))
-            return Digits(max(0, 2 - size))(number, signed=True)
+            return f"{number:+z.{max(0, 2 - size)}f}"
 
         def span(each: Effect) -> str:
             ends = (written(each, end) for end in (each.low, each.high))
@@ -75,12 +76,28 @@ class Effects(Listing):
             Column("95% interval", [Cell(span(each), "quiet") for each in rows], "number"),
             Column("note", [Cell(each.note, "quiet") for each in rows], "prose"),
         ]
-        grid = Grid([column for column in columns if any(cell.text for cell in column.cells)])
+        return [column for column in columns if any(cell.text for cell in column.cells)]
+
+    def printed(self, caption: str | None) -> Table:
+        """For print, where the reference levels are a note."""
+        columns = [column for column in self._columns() if column.header != "against"]
+        cells = [
+            [Entry(c.hint or c.text, col.kind == "number") for c in col.cells] for col in columns
+        ]
+        against = dict.fromkeys(each.against for each in self.found if not each.is_pair)
+        headers = [column.header for column in columns]
+        notes = [f"Against {', '.join(against)}.", *self.notes]
+        stubs = headers.index("term") + 1
+        return Table(
+            caption or self.title, headers, list(zip(*cells, strict=True)), notes, (), stubs
+        )
+
+    def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         name, _, detail = self.title.partition(": ")
         return [
             Title(name, detail),
             *(Banner("warning", "warn", warning) for warning in self.warnings),
-            *paged(grid, len(rows), room, "term"),
+            *paged(Grid(self._columns()), len(self.found), room, "term"),
             *(Quiet(note) for note in self.notes if note not in self.warnings),
         ]
 

@@ -26,6 +26,13 @@ from hermes_nb.views.wording import roots_of, without_roots
 
 _ARROWS = {"higher": "↑", "lower": "↓"}
 _OF_TOTALS = ("missing_cells", "failed_runs", "tuning_luck")
+_TOTALS = {
+    "mean": "mean",
+    "median": "median",
+    "iqm": "IQM",
+    "geomean": "geomean",
+    "rank": "mean rank",
+}
 _LEGEND = {
     "winner": "Bold: a clear winner.",
     "open": "Marked †: could be best; the evidence names no clear winner.",
@@ -69,6 +76,7 @@ class MainTable:
     transpose: bool | None = None  # by default, whichever way fits
     labels: Mapping[str, str] = field(default_factory=dict)
     caption: str | None = None
+    worded: Sequence[Comparison] = ()  # the same, with the arms under their labels
 
     @cached_property
     def cells(self) -> list[Part]:
@@ -88,7 +96,11 @@ class MainTable:
     @cached_property
     def arms(self) -> list[str]:
         everyone = best_arms_first([*self.cells, *self.totals])
-        return list(dict.fromkeys([*(self.totals[0].rows if self.totals else ()), *everyone]))
+        arms = dict.fromkeys([*(self.totals[0].rows if self.totals else ()), *everyone])
+        rulers = {
+            a for part in self.cells for a, row in part.rows.items() if row.status == REFERENCE
+        }
+        return [arm for arm in arms if arm not in rulers]  # the caption names those
 
     def _label(self, name: str) -> str:
         return self.labels.get(name, name)
@@ -103,9 +115,9 @@ class MainTable:
             metric = f"{self._label(part.metric)} {_ARROWS[part.direction]}"
             headers.append((condition, "" if is_single and condition else metric))
         for total in (each for each in self.comparisons if each.overall):
-            name = self._label(total.score_name)
-            if len(self.totals) > 1 and total.request.overall == "rank":
-                name += f" by {self._label(total.metric)}"
+            name = self._label(_TOTALS[total.request.overall or "mean"])
+            if len(self.totals) > 1:
+                name += f" of {self._label(total.metric)}"
             name += f" {_ARROWS[total.direction]}"
             headers.append((name, "") if is_single else (self._label("overall"), name))
         return headers
@@ -115,7 +127,7 @@ class MainTable:
             set(self.arms),
             {part.name for part in self.cells},
             {part.metric for part in self.cells},
-            {"arm", "condition", "metric", "overall", *(c.score_name for c in self.comparisons)},
+            {"arm", "condition", "metric", "overall", *_TOTALS.values()},
         ]
 
     def labelled_names(self) -> set[str]:
@@ -190,6 +202,8 @@ class MainTable:
     @property
     def _notes(self) -> tuple[list[str], list[str]]:
         """What a reader must know, and what only the author can act on."""
+        if self.worded:
+            return MainTable(self.worded)._notes
         judged = self.totals or (self.cells if len(self.cells) == 1 else ())
         verdicts = [f"{KINDS[p.verdict.kind][0].capitalize()}: {p.verdict.text}" for p in judged]
         notes = [*verdicts, *self._left_out()]
@@ -264,7 +278,7 @@ class MainTable:
         roots = roots_of(self.comparisons[0].runs)
         banners = [
             Banner(*KINDS[total.verdict.kind], without_roots(total.verdict.text, roots), True)
-            for total in self.totals
+            for total in MainTable(self.worded or self.comparisons).totals
         ]
         told = [note for note in table.notes if not any(note.endswith(b.text) for b in banners)]
         told += [f"{counted(count - kept, 'more column')} in the frame."] * (kept < count)

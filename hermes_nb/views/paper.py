@@ -11,6 +11,7 @@ from hermes_nb.compare.across.panel import parts_of
 from hermes_nb.compare.report import Comparison
 from hermes_nb.errors import LedgerError
 from hermes_nb.views import typesetting
+from hermes_nb.views.effects import Effects
 from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.listing import Listing, cell_texts, is_numeric
 from hermes_nb.views.main_table import MainTable, entries, legend
@@ -40,6 +41,8 @@ def to_markdown(frame: pd.DataFrame, caption: str | None = None) -> str:
 def _forms(frame: pd.DataFrame, caption: str | None) -> list[Table]:
     if isinstance(view := view_of(frame), MainTable):
         return replace(view, caption=caption or view.caption).forms()
+    if isinstance(view, Effects):
+        return [view.printed(caption)]
     comparison = comparison_of(frame)
     if comparison is None:
         return [_plain_table(frame, caption)]

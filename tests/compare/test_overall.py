@@ -1,5 +1,8 @@
 """One ranking across conditions: its scores, its two claims, and what it refuses."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +57,22 @@ def test_each_aggregate(how, expected):
     found = rows(grid(A=ours, B=noisy(0, tasks=7)), overall=how)["A"]
     assert found.value == pytest.approx(expected(ours), abs=1e-12)
     assert found.interval[0] < found.value < found.interval[1]
+
+
+@pytest.mark.parametrize("how", ["mean", "median", "iqm", "rank"])
+def test_it_agrees_with_rliable_and_autorank(how, fixtures):
+    """On a sweep that was really run. record_references.py wrote their answers."""
+    answers = json.loads(Path(__file__).with_name("references.json").read_text())
+    runs = pd.read_csv(fixtures / "sweep/results.csv").query("lr == 0.01")
+    runs = runs.assign(model=runs.model + "_" + runs.inputs).drop(columns="inputs")
+    frame = runs.ledger.compare(overall=how, baseline="linear_raw")
+    table, tests = frame.set_index("arm"), as_data(frame)["overall"]
+    assert table.value.to_dict() == pytest.approx(answers[how], abs=1e-12)
+    assert table.p_improve.dropna().to_dict() == pytest.approx(answers["p_improve"])
+    # autorank's signed-rank test is one-sided.
+    assert (table.p_value.dropna() / 2).to_dict() == pytest.approx(answers["p_value"])
+    assert tests["friedman_p"] == pytest.approx(answers["friedman_p"])
+    assert tests["critical_difference"] == pytest.approx(answers["critical_difference"], abs=2e-3)
 
 
 def test_ranks_share_ties_and_a_tie_is_no_win():

@@ -38,6 +38,11 @@ def test_each_arm_is_picked_on_validation_and_reported_on_test():
     assert codes(tuned)["edge_of_sweep"].arms == ("cnn",)
 
 
+def test_a_rate_of_one_is_an_edge_too():
+    frame = sweep().assign(lr=lambda rows: rows.lr * 10)
+    assert "largest lr (1)" in codes(frame.ledger.compare(tune="lr"))["edge_of_sweep"].message
+
+
 def test_a_sweep_ranked_on_test_is_no_clear_winner_and_gives_the_line():
     frame = sweep()
     plain = frame.ledger.compare()

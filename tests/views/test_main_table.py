@@ -48,6 +48,7 @@ def test_digits_labels_and_bold():
     # Each condition has a clear winner. Two are too few for one overall.
     assert line.startswith(r"Ours \& co & $\mathbf{0.90} \pm 0.00$ & $\mathbf{0.90}")
     assert line.endswith(r"$1.00$\rlap{$^\dagger$} \\")
+    assert r"Ours \& co is likely ahead overall" in table.ledger.to_latex()
     for labels, message in (({"cn": "x"}, "Nearest: cnn"), ({"cnn": "mlp"}, "one label")):
         with pytest.raises(LedgerError, match=message):
             results().ledger.table(labels=labels)
@@ -58,8 +59,8 @@ def test_several_metrics_each_run_their_own_way(compiled):
     assert [name for name in table if not name.endswith(" sd")] == [
         "arm",
         *(f"set{n} {metric}" for n in range(2) for metric in ("accuracy", "loss")),
-        "overall mean accuracy",
-        "overall mean loss",
+        "overall mean of accuracy",
+        "overall mean of loss",
     ]
     assert "Overfull" not in compiled(table.ledger.to_latex())
     assert "loss ↓" in render(table, "markdown")
@@ -174,6 +175,12 @@ def test_one_factor_at_a_time_gives_no_interactions():
     assert len(found) == 3 and found.effect["dropout=True"] == pytest.approx(2, abs=0.2)
     assert found.note["dropout=True"] == "only at augment=False and ema=False"
     assert "cannot show these interactions" in repr(frame)
+
+
+def test_effects_are_one_table_on_paper(compiled):
+    latex = factorial().ledger.effects().ledger.to_latex()
+    assert latex.count(r"\begin{table}") == 1 and "$+3.52$" in latex
+    assert "Overfull" not in compiled(latex)
 
 
 def test_a_half_fraction_gives_main_effects_and_no_aliased_pairs():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -176,6 +176,7 @@ def friedman_test(merits: Numbers) -> float | None:
     return float(friedmanchisquare(*merits).pvalue)
 
 
+@lru_cache(maxsize=1 << 8)
 def critical_difference(arms: int, conditions: int) -> float:
     """Nemenyi's: how far apart two mean ranks must lie to differ at 5%."""
     from scipy.stats import studentized_range

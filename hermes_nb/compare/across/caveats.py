@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from hermes_nb.compare.report import Caveat, CorpusCheck, Part, Row
 from hermes_nb.compare.wording import agreeing, counted, names
 from hermes_nb.quoting import option
 
+# Among many conditions, a few will have these. They say nothing against the rest.
+_ABOUT_ONE_CONDITION = ("metrics_disagree", "identical_arms", "best_differs", "small_sample")
 _GRAVEST_FIRST = ("differ", "unverified", "same")
 
 
@@ -52,7 +55,12 @@ def gravest_corpus(parts: Sequence[Part]) -> CorpusCheck:
 def inherited(standings: Standings) -> list[Caveat]:
     """What was held against a condition's own leader is judged again for the overall one."""
     found = []
-    for caveat in merged(standings.panel.parts):
+    parts = standings.panel.parts
+    spread = Counter(code for p in parts for code in {c.code for c in p.verdict.caveats})
+    for caveat in merged(parts):
+        is_local = caveat.code in _ABOUT_ONE_CONDITION and 2 * spread[caveat.code] < len(parts)
+        if is_local and caveat.severity == "warning" and not caveat.doubt:
+            caveat = replace(caveat, severity="note")
         if caveat.code == "failed_runs" and caveat.severity == "blocker":
             caveat = replace(caveat, severity="warning")
         if caveat.code != "tuning_luck":

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hermes_nb.compare.across.claims import FEWEST_CONDITIONS, Duel, Standings
 from hermes_nb.compare.report import Caveat, VerdictKind
 from hermes_nb.compare.sentences import BLOCKED_BY
-from hermes_nb.compare.wording import amounts, names, p_text, score, scores
+from hermes_nb.compare.wording import agreeing, amounts, names, p_text, score, scores
 
 _OPENINGS = {"clear": "wins", "likely": "is likely ahead", "ahead_on_test_set": "is ahead"}
 
@@ -40,8 +40,7 @@ def overall_text(
     if standings.tied:
         return f"{top}, {ours}."
     if kind in _OPENINGS:
-        opening = f"{leader} {_OPENINGS[kind]} overall, with a {measure} of {figures}."
-        opening = opening.replace("with a IQM", "with an IQM")
+        opening = f"{leader} {_OPENINGS[kind]} overall: its {measure} is {figures}."
     else:
         others = names(standings.contenders[1:], last="or")
         opening = f"{top}, {figures}; {others} could be best."
@@ -62,7 +61,8 @@ def _again(standings: Standings) -> str:
         return f"No seed changed a score of {names([leader, *unseeded])}."
     whom = "" if len(single) == len(standings.order) else f" of {names(single)}"
     if any(map(standings.is_one_model, single)):
-        return f"One model{whom or ' each'} was scored on them all: retraining could change this."
+        whom = f"{names(single)} {agreeing(single, 'is', 'are each')}" if whom else "Each arm is"
+        return f"{whom} one run on all conditions: retraining could change this."
     limit = f"With one run{whom} in a condition, new seeds are untested"
     if standings.kind in _OPENINGS:
         return f"{limit}."

@@ -71,7 +71,10 @@ def _edges_of_grids(contest: Contest) -> Iterator[Caveat]:
             tried = (as_number(trial[key]) for trial in arm.tuning.tried) if arm.tuning else ()
             best = as_number(value)
             others = {number for number in tried if number is not None and number != best}
-            if best is not None and others and _is_at_open_end(best, others):
+            if best is None or not others:
+                continue
+            # After 0.1, a 1 is the next power of ten and no whole share.
+            if _is_at_open_end(best, others) or best > 3 * max(others) > 0:
                 end = "largest" if best > max(others) else "smallest"
                 edges.setdefault(f"the {end} {key} ({setting_text(best)})", []).append(arm.name)
     if edges:

@@ -50,23 +50,19 @@ def plot_ranks(comparison: Comparison, target: Target) -> Axes:
     sheet = Sheet([None], None, target)
     ax = sheet.panels[None]
     half, top = (count + 1) // 2, 0.7 + 0.35 * len(bars)
-    for place, (rank, name) in enumerate(zip(ranks, marks.labels(arms), strict=True)):
+    names = [f"{name} ({rank:.2f})" for name, rank in zip(marks.labels(arms), ranks, strict=True)]
+    for place, (rank, name) in enumerate(zip(ranks, names, strict=True)):
         is_left = place < half
         depth, edge = top + (place if is_left else count - 1 - place), 1 if is_left else count
         ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=0.9, clip_on=False)
-        ax.annotate(
-            f"{name} ({rank:.2f})" if is_left else f"({rank:.2f}) {name}",
-            (edge, depth),
-            (-5 if is_left else 5, 0),
-            textcoords="offset points",
-            ha="right" if is_left else "left",
-            va="center",
-            annotation_clip=False,
-        )
+        if not is_left:
+            ax.annotate(name, (edge, depth), (4, 0), textcoords="offset points", va="center")
+    ax.set_yticks([top + place for place in range(half)], names[:half])
+    ax.tick_params(axis="y", length=0)
     for level, (first, last) in enumerate(bars, 1):
         ends, height = (ranks[first], ranks[last]), [0.35 * level] * 2
         ax.plot(ends, height, color=COLOURS[0], linewidth=3.5, clip_on=False, zorder=3)
-    ax.set(xlim=(1, count), ylim=(top + half - 0.6, 0), yticks=[])
+    ax.set(xlim=(1, count), ylim=(top + half - 0.6, 0))
     ax.set_xlabel(f"mean rank over {counted(len(overall.used), 'condition')} (lower is better)")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.xaxis.tick_top()
