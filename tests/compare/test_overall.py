@@ -178,6 +178,16 @@ def test_an_arm_with_few_conditions_costs_the_others_none():
     assert verdict(pair() + grid(C=[0.99, 0.99]), overall="mean").kind == "likely"
 
 
+def test_an_arm_on_other_conditions_pushes_no_one_out():
+    nearly = grid(C=[None, *noisy(-0.02, seed=2)[1:]])
+    apart = grid(D=[None] * 8 + [0.5] * 8)
+    found = compared(pair() + nearly + apart, overall="mean")
+    assert [row.arm for row in found.rows if row.rank] == ["A", "B", "C"]
+    assert found.verdicts[0].kind == "likely" and "not shown to beat D" in found.verdicts[0].text
+    with pytest.raises(LedgerError, match="No two arms share"):
+        compared(grid(A=[0.9, 0.8], B=[None, None, 0.7, 0.6]), overall="mean")
+
+
 def test_unlike_scales_are_not_averaged():
     for runs in (
         grid("reward", A=[20, 9000], B=[10, 9500]),

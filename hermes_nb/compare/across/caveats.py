@@ -125,12 +125,12 @@ def missing_cells(standings: Standings) -> Iterator[Caveat]:
             f"{counted(len(panel.parts), 'condition')} to be ranked. Compare without --overall to "
             f"see {agreeing(partial, 'it', 'them')}."
         )
-        ahead = [arm for arm in partial if _is_ahead(arm, leader, everywhere)]
-        doubt = f"Where {names(ahead)} ran, it did no better." if ahead else ""
+        ahead = [arm for arm in partial if _may_be_ahead(arm, leader, everywhere)]
+        doubt = f"It is not shown to beat {names(ahead)}, left unranked." if ahead else ""
         yield Caveat("missing_cells", "warning", tuple(partial), message, doubt, True)
 
 
-def _is_ahead(arm: str, other: str, parts: Sequence[Part]) -> bool:
+def _may_be_ahead(arm: str, other: str, parts: Sequence[Part]) -> bool:
     shared = [part for part in parts if part.has(arm) and part.has(other)]
     wins = sum((part.rows[arm].rank or 0) < (part.rows[other].rank or 0) for part in shared)
-    return bool(shared) and 2 * wins >= len(shared)
+    return 2 * wins >= len(shared)

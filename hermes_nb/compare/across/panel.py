@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -47,22 +48,39 @@ def parts_of(comparisons: Sequence[Comparison]) -> list[Part]:
 def choose_panel(parts: Sequence[Part], baseline: str | None) -> Panel:
     """Only shared conditions count. An arm that would cost the rest half of them is set aside."""
     everyone = list(dict.fromkeys(arm for part in parts for arm in part.rows))
-    held = {arm: {n for n, part in enumerate(parts) if part.has(arm)} for arm in everyone}
-    arms = sorted(filter(held.get, everyone), key=lambda arm: (-len(held[arm]), arm != baseline))
-
-    def shared() -> set[int]:
-        return set.intersection(*(held[arm] for arm in arms)) if arms else set()
-
-    while len(arms) > 2 and len(shared()) < max(2, len(held[arms[1]]) / 2):
-        arms.pop()
-    if len(used := shared()) < 2:
-        raise _too_few(parts, arms, held)
+    held = {arm: frozenset(n for n, p in enumerate(parts) if p.has(arm)) for arm in everyone}
+    used = _shared_conditions([own for own in held.values() if own], held.get(baseline or ""))
+    arms = [arm for arm in everyone if used <= held[arm]]
+    if len(used) < 2:
+        raise _too_few(parts, sorted(everyone, key=lambda arm: -len(held[arm]))[:2], held)
     unshared = [p for n, p in enumerate(parts) if n not in used and any(map(p.has, arms))]
     others = [arm for arm in everyone if arm not in arms]
     return Panel(arms, [parts[n] for n in sorted(used)], unshared, others)
 
 
-def _too_few(parts: Sequence[Part], arms: Sequence[str], held: Mapping[str, set[int]]) -> Exception:
+def _shared_conditions(
+    arms: Sequence[frozenset[int]], baseline: frozenset[int] | None
+) -> frozenset[int]:
+    """From the arm that overlaps the others most, take in whichever costs the fewest conditions."""
+    if len(arms) < 2:
+        return arms[0] if arms else frozenset()
+    holders = Counter(condition for own in arms for condition in own)
+    shared = max(arms, key=lambda own: (sum(holders[n] - 1 for n in own), own == baseline))
+    left = list(dict.fromkeys(own for own, n in Counter(arms).items() if own != shared or n > 1))
+    floor = None
+    while left:
+        nearest = max(left, key=lambda own: (len(own & shared), own == baseline))
+        if floor is not None and len(nearest & shared) < floor:
+            break
+        shared &= nearest
+        floor = floor or max(2, len(shared) / 2)
+        left = [own for own in left if not shared <= own]
+    return shared
+
+
+def _too_few(
+    parts: Sequence[Part], arms: Sequence[str], held: Mapping[str, frozenset[int]]
+) -> Exception:
     if len(parts) < 2:
         return LedgerError(
             "--overall needs two conditions or more, and this comparison has one. If tasks or "
