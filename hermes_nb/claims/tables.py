@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,14 +17,19 @@ from hermes_nb.claims.judging import Claim, Records
 from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, Unreadable, listing
+from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.formats.rounding import last_place
 from hermes_nb.formats.written.documents import read_document
 from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import RANKED_STATUSES, Run
+from hermes_nb.text import stream_lines
 from hermes_nb.writeups import Derived, Match, Number, Pool, match_table, numbers_in
 from hermes_nb.writeups.derived import FINAL
+from hermes_nb.writeups.support import agrees
 
 _MOST_CURVES = 300  # runs whose curves are read again
+_STRUCTURED = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".npy", ".npz", ".db")
+_DECIMAL = re.compile(r"-?(?<!\d)\d+\.\d+(?:e-?\d{1,2})?")
 _NO_MATCH = "No recorded number fits both its labels and its digits."
 _STATISTICS = {"mean": "the mean", "median": "the median", "max": "the highest",
                "min": "the lowest", "sd": "the standard deviation",
@@ -39,22 +45,23 @@ def check_tables(path: Path, projects: Sequence[str], records: Records) -> list[
         raise LedgerError(f"{path} cannot be read: {error}.") from None
     found = [(table, *numbers_in(table)) for table in tables]
     needed = projects if any(numbers for _, numbers, _ in found) else ()
-    pool = Pool(run for project in needed for run in _evidence(project, records))
+    runs = [run for project in needed for run in _evidence(project, records)]
+    pool, logs = Pool(runs), _shared_logs(runs)
     records = replace(records, compare_arms=cache(records.compare_arms))
     claims = []
     for table, numbers, others in found:
         place = f"{path}:cell {table.cell}" if table.cell else str(path)
         matches = match_table(numbers, pool)
+        for number, match in matches.items():
+            if match.state == "differs" and _was_logged(number, match, numbers, logs):
+                matches[number] = replace(match, state="unsure")
         doubts = dict(_bold_doubts(matches, records))
         rows = [
             (number.line, _claim(f"{place}:{number.line}", number, match, doubts))
             for number, match in matches.items()
         ]
         rows += [
-            (
-                line,
-                Claim(f"{place}:{line}", None, None, text, None, "unsupported", "Not one number."),
-            )
+            (line, Claim(f"{place}:{line}", result="unsupported", note=f"{text}: Not one number."))
             for line, text in others
         ]
         claims += [claim for _, claim in sorted(rows, key=lambda row: row[0])]
@@ -95,6 +102,33 @@ def _claim(location: str, number: Number, match: Match, doubts: dict[Number, str
     stale = next((run.stale for run in runs if run.stale), None)
     note = " ".join(filter(None, (*notes, stale)))
     return replace(claim, result="stale" if stale else "supported", note=note)
+
+
+def _shared_logs(runs: Sequence[Run]) -> set[str]:
+    """The logs and notebooks of several runs, in which a run is easily taken for another."""
+    shared = (run for run in runs if run.labels or run.is_reported)
+    return {run.path_of() for run in shared if suffix_of(run.source_path) not in _STRUCTURED}
+
+
+def _was_logged(number: Number, match: Match, numbers: Sequence[Number], logs: set[str]) -> bool:
+    """Whether its runs once had the number, their log has it, or any has it with its neighbour."""
+    assert match.link is not None
+    derived, scale = match.link.derived, match.link.scale
+    runs = derived.subject.runs
+    earlier = (value for run in runs for value in run.replaced.get(derived.metric, ()))
+    if any(agrees(number, value * scale) for value in earlier):
+        return True
+    own = _shared_logs(runs)
+    beside = [n for n in numbers if abs(n.row - number.row) + abs(n.column - number.column) == 1]
+    for path in logs:
+        with suppress(OSError, Unreadable):
+            for line in stream_lines(path):
+                values = [float(text) * scale for text in _DECIMAL.findall(line)]
+                if any(agrees(number, value) for value in values) and (
+                    path in own or any(agrees(n, value) for n in beside for value in values)
+                ):
+                    return True
+    return False
 
 
 def _how(derived: Derived) -> str:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Context
 from functools import cached_property
 
 from hermes_nb.adapters.reported.tables import measured_columns
 from hermes_nb.formats.written.cells import Figure, WrittenTable, parse_figure
 from hermes_nb.formats.written.crosstab import crosstab
 from hermes_nb.metrics.roles import role_of
+
+_SHOWS_PADDING = 8  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,18 @@ def numbers_in(table: WrittenTable) -> tuple[list[Number], list[tuple[int, str]]
                 )
             elif _has_numbers(cell.text, is_expected=at in measured):
                 others.append((cell.line, cell.text))
-    return numbers, others
+    return _without_padding(numbers), others
+
+
+def _without_padding(numbers: list[Number]) -> list[Number]:
+    """Among `16.0`, `43.0` and `0.72`, each has two digits, and the zeros are padding."""
+    needed = [len(number.figure.value.normalize().as_tuple().digits) for number in numbers]
+    if len(numbers) < _SHOWS_PADDING or max(needed) < 2:
+        return numbers
+    context = Context(prec=max(needed))
+    return [
+        replace(n, figure=n.figure._replace(value=context.plus(n.figure.value))) for n in numbers
+    ]
 
 
 def _has_numbers(text: str, is_expected: bool) -> bool:

@@ -8,7 +8,7 @@ when one of these is sure, and nothing that fits its labels as well agrees with 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -20,11 +20,12 @@ from hermes_nb.metrics.roles import role_of
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import Derived, Pool
 from hermes_nb.writeups.support import ENOUGH, Labels, Link, agrees, find_support
-from hermes_nb.writeups.terms import Term, terms
+from hermes_nb.writeups.terms import Term, terms, tokens
 
 _NEAREST = 6  # cells of a line that are asked
 _TIES = 3  # links of a cell that are tried, where it agrees with several
 _MOST_RIVALS = 5000
+_GAPS = {"gap", "diff", "difference", "delta", "gain", "drop", "change", "improvement"}
 _NEAR = 2  # times
 _TELLING = 2.0  # rarity of the cells that show whose a line is
 
@@ -50,8 +51,8 @@ class _Guess:
 def match_table(numbers: Sequence[Number], pool: Pool) -> dict[Number, Match]:
     table = _Table(numbers, Labels(pool))
     # Cells of few digits are found through the others, and then speak for the rest.
-    for number in numbers:
-        if number not in table.support:
+    for order in (numbers, numbers[::-1]):
+        for number in (each for each in order if each not in table.support):
             fitting = [g.link for g in table.guesses(number) if _fits(number, g.link) and g.is_sure]
             table.support |= {number: fitting[:1]} if fitting else {}
     return {number: table.judge(number) for number in numbers}
@@ -70,11 +71,6 @@ def _recorded_step(link: Link) -> float:
     """A unit of the last digit that the files have."""
     values = link.derived.values or (link.derived.value,)
     return link.scale * 10.0 ** min(last_place(Decimal(repr(v))) for v in values)
-
-
-def _could_be(number: Number, link: Link) -> bool:
-    """Whether the cell says "about", or has digits that the files do not."""
-    return number.figure.is_rough or abs(number.value - link.value) <= _recorded_step(link) / 2
 
 
 class _Table:
@@ -100,7 +96,8 @@ class _Table:
             return self._against(number, sure, own)
         if own and not self._names_another(number, own[0]):
             return Match("agrees" if agrees(number, own[0].value) else "loose", own[0])
-        likely = (guess.link for guess in guesses if not _fits(number, guess.link))
+        near = (guess.link for guess in guesses if _is_near(number.value, guess.link.value))
+        likely = (link for link in near if not _fits(number, link))
         link = next(likely, None) or (self._names_another(number, own[0]) if own else None)
         return Match("unsure", link) if link else Match("unknown")
 
@@ -115,10 +112,99 @@ class _Table:
                 return Match("agrees", link)
         if other := self._derived_otherwise(number, expected):
             return Match("agrees", other)
-        is_open = any(not _are_alike(number, link.value, expected.value) for link in sure)
-        if is_open or _could_be(number, expected) or expected.derived.across == "setting":
+        unsaid = len(self._unsaid(number, expected.derived))
+        is_open = any(
+            not _are_alike(number, link.value, expected.value)
+            and self.labels.matched(wanted, link.derived) >= named
+            and len(self._unsaid(number, link.derived)) <= unsaid
+            for link in sure
+        )
+        if (
+            is_open
+            or expected.derived.across == "setting"
+            or self._could_be(number, expected)
+            or self._has_a_double(number, expected)
+            or self._is_from_elsewhere(number, expected)
+            or not self._is_among_agreeing(number, expected)
+        ):
             return Match("unsure", expected)
         return Match("differs", expected)
+
+    def _is_from_elsewhere(self, number: Number, expected: Link) -> bool:
+        """Whether it and the cell next to it are two numbers of a run in another family."""
+        derived = expected.derived
+        places = (
+            (number.row + r, number.column + c) for r, c in ((0, 1), (0, -1), (1, 0), (-1, 0))
+        )
+        neighbours = [
+            other
+            for other in map(self.at.get, places)
+            if other
+            and other.value != number.value
+            and other.rarity + number.rarity >= 2 * _TELLING
+        ]
+        return any(
+            beside.how == each.how and agrees(other, beside.value * expected.scale)
+            for each in self._agreeing(number, expected)
+            if each.subject.family != derived.subject.family
+            for beside in self.pool.of_subject[each.subject]
+            for other in neighbours
+        )
+
+    def _agreeing(self, number: Number, like: Link) -> Iterator[Derived]:
+        """The numbers of the same measure that do agree."""
+        low, high = (
+            (number.value + side * number.figure.step / 2) / like.scale for side in (-1, 1)
+        )
+        for each in self.pool.between(low, high):
+            if (each.metric, each.how) == (like.derived.metric, like.derived.how):
+                yield each
+
+    def _is_among_agreeing(self, number: Number, expected: Link) -> bool:
+        """Where many cells differ, the table may be about other runs, or another measure."""
+        derived = expected.derived
+
+        def is_alike(link: Link) -> bool:
+            other = link.derived
+            is_same = other.metric == derived.metric or other.subject is derived.subject
+            return is_same and other.subject.kind == derived.subject.kind
+
+        def agree(cells: list[Number], fits: Callable[[Link], bool]) -> bool:
+            others = [self.support.get(cell, ()) for cell in cells if cell is not number]
+            return 2 * sum(any(map(fits, links)) for links in others) >= len(others) > 0
+
+        columns = (
+            line for line in self.columns.values() if not self.support.keys().isdisjoint(line)
+        )
+        used = [cell for line in columns for cell in line if cell.row != number.row]
+        lines = self.columns[number.column], self.rows[number.row]
+        near = (link for line in lines for n in line for link in self.support.get(n, [])[:1])
+        is_anchored = any(is_alike(link) and link.evidence >= ENOUGH for link in near)
+        if not is_anchored and 3 * len(self.support) < len(self.at):
+            return False
+        return (not used or agree(used, bool)) and any(agree(line, is_alike) for line in lines)
+
+    def _could_be(self, number: Number, link: Link) -> bool:
+        """Whether the cell says "about", or has digits that the files do not."""
+        derived = link.derived
+        others = self.pool.by_measure[derived.metric, *derived.how]
+        near = (each for each in others if each.subject.family == derived.subject.family)
+        step = min(
+            _recorded_step(Link(d, link.scale)) for d in (derived, *islice(near, _NEAREST * 5))
+        )
+        is_gap = not _GAPS.isdisjoint(tokens(derived.metric))  # of two rounded numbers
+        slack = step * (1.001 if is_gap else 0.5)
+        return number.figure.is_rough or abs(number.value - link.value) <= slack
+
+    def _has_a_double(self, number: Number, expected: Link) -> bool:
+        """Whether other runs, which its labels fit as well, do have the number."""
+        wanted, derived = self.labels.of(number), expected.derived
+        named, unsaid = self.labels.matched(wanted, derived), len(self._unsaid(number, derived))
+        return any(
+            self.labels.matched(wanted, each) >= named
+            and len(self._unsaid(number, each)) <= unsaid + 1
+            for each in self._agreeing(number, expected)
+        )
 
     def _derived_otherwise(self, number: Number, expected: Link) -> Link | None:
         """The same runs' best seed or best epoch, where the rest of the table has means or ends."""
@@ -173,7 +259,10 @@ class _Table:
                 continue
             ties = (self.support[each][:_TIES] for each in (beside, above, opposite))
             found = (link for a, b, c in product(*ties) for link in self._fourth(a, b, c))
-            if link := next(found, None):
+            named = self._shown_by(beside, number.row_names)
+            named |= self._shown_by(above, number.column_names)
+            fitting = (k for k in found if self.labels.matched(tuple(named), k.derived) == named)
+            if link := next(fitting, None):
                 votes[link] += 1
                 corners += 1
         for link, count in votes.most_common(_TIES):
@@ -181,6 +270,12 @@ class _Table:
             is_known = self._is_known(number, link, row, column, number.row_names)
             is_known &= self._is_known(number, link, column, row, number.column_names)
             yield _Guess(link, is_agreed and (is_known or agrees(number, link.value)))
+
+    def _shown_by(self, mate: Number, names: tuple[str, ...]) -> frozenset[Term]:
+        """The words of a line's name that another cell of it is matched by."""
+        wanted = self.pool.vocabulary.read(names)
+        ties = (self.labels.matched(wanted, link.derived) for link in self.support[mate][:_TIES])
+        return frozenset.intersection(*ties)
 
     def _fourth(self, beside: Link, above: Link, opposite: Link) -> Iterator[Link]:
         code = beside.derived.code + above.derived.code - opposite.derived.code
@@ -199,6 +294,12 @@ class _Table:
         # Variants of one model share its size, so that does not say which one a row is.
         telling = {n.value: n.rarity for n, each in found if _is_outcome(each.derived)}
         if sum(telling.values()) >= _TELLING and 3 * len(found) >= 2 * len(others):
+            # A name that other runs have, and these lack, takes more than one agreement.
+            is_foreign = any(self.pool.named((term,)) for term in self._unmet(names, link.derived))
+            if not is_foreign or len(telling) > 1 or any(e.evidence >= ENOUGH for _, e in found):
+                return True
+        is_whole = len(found) == len(others) > 1 and sum(telling.values()) >= _TELLING / 2
+        if is_whole and self.labels.matched(self.pool.vocabulary.read(names), link.derived):
             return True
         mates = self._mates(number, across)
         return self._is_spelled(number, link.derived, mates, names)

@@ -8,6 +8,7 @@ column that agree in the same way add theirs.
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
@@ -23,11 +24,13 @@ ENOUGH = 1.2
 # What each choice costs. Only times, sizes and settings come in other units.
 _SCALES = {1.0: 0.0, 100.0: 0.1, 0.01: 0.6}
 _UNITS = dict.fromkeys((1e3, 1e-3, 1e-6, 1e-9, 1 / 60, 1 / 3600, 2.0**-10, 2.0**-20), 0.8)
+_POWER = re.compile(r"(?:10\^|\b1e)[-−]?(\d)\b")
 _ACROSS = {"mean": 0, "run": 0.4, "setting": 0.3, "median": 0.7, "max": 0.6, "min": 0.6, "sd": 0.9,
            "sd0": 1.0}  # fmt: skip
 _ALONG, _SELECTED, _SECOND_HAND, _OTHER_SPLIT, _OTHER_METRIC = 0.4, 0.7, 0.2, 0.7, 2.0
 _MISS = 0.15  # for each cell of a line that does not agree in the same way
-_MOST_FROM_ONE, _MOST_FROM_LINES = 2.0, 4.0
+_MOST_FROM_ONE = 2.0
+_IN_GOOD_COMPANY = 0.7  # a cell among supported ones is likely to be so too
 _MOST_TRIED, _MOST_KEPT = 4000, 30
 
 
@@ -110,10 +113,12 @@ def links_of(number: Number, labels: Labels) -> list[Link]:
     """The derived numbers that a cell agrees with, the likeliest first."""
     links = []
     half = number.figure.step / 2 + 4 * math.ulp(number.value)
-    for scale, cost in (_SCALES | _UNITS).items():
+    powers = (int(power) for name in number.column_names for power in _POWER.findall(name))
+    stated = {10.0**sign: 0.0 for power in powers for sign in (power, -power)}
+    for scale, cost in (_SCALES | _UNITS | stated).items():
         found = labels.pool.between((number.value - half) / scale, (number.value + half) / scale)
         for each in found if len(found) <= _MOST_TRIED and (number.value or scale == 1) else ():
-            if scale in _UNITS and role_of(each.metric) == "score":
+            if scale in _UNITS and scale not in stated and role_of(each.metric) == "score":
                 continue
             spent = cost + _cost(each) + sum(labels.costs(number, each))
             if each.across != "setting":
@@ -146,28 +151,29 @@ def find_support(numbers: Sequence[Number], labels: Labels) -> dict[Number, list
         for line in _lines(number):
             sizes[line] += 1
             for link in found:
-                for key, gain in _gains(number, link, labels):
+                for key, gain, _ in _gains(number, link, labels):
                     known = gains[line, key]
                     known[number.value] = max(gain, known.get(number.value, 0.0))
     totals = {key: sum(known.values()) for key, known in gains.items()}
 
-    def from_lines(number: Number, link: Link) -> float:
-        keys = [(line, key) for line in _lines(number) for key, _ in _gains(number, link, labels)]
-        return sum(
-            max(0, totals[k] - gains[k][number.value] - _MISS * (sizes[k[0]] - len(gains[k])))
-            for k in keys
-        )
+    def from_lines(number: Number, link: Link) -> tuple[float, float]:
+        """How much the lines say for a link, and how much of its search that makes up for."""
+        said = made_up = 0.0
+        for key, _, cost in _gains(number, link, labels):
+            total = sum(
+                max(0, totals[k] - gains[k][number.value] - _MISS * (sizes[k[0]] - len(gains[k])))
+                for k in ((line, key) for line in _lines(number))
+            )
+            said, made_up = said + total, made_up + min(total, cost + _IN_GOOD_COMPANY)
+        return said, made_up
 
     supported = {}
     for number, found in links.items():
-        scored = [(from_lines(number, link), link) for link in found]
-        kept = [
-            pair for pair in scored if min(pair[0], _MOST_FROM_LINES) + pair[1].evidence >= ENOUGH
-        ]
+        scored = ((link, *from_lines(number, link)) for link in found)
+        kept = [(said, link) for link, said, made_up in scored if link.evidence + made_up >= ENOUGH]
         if kept:
-            supported[number] = [
-                link for _, link in sorted(kept, key=lambda p: -p[0] - p[1].evidence)
-            ]
+            kept.sort(key=lambda pair: -pair[0] - pair[1].evidence)
+            supported[number] = [link for _, link in kept]
     return supported
 
 
@@ -175,14 +181,13 @@ def _lines(number: Number) -> tuple[Hashable, Hashable]:
     return ("row", number.row), ("column", number.column)
 
 
-def _gains(number: Number, link: Link, labels: Labels) -> Iterator[tuple[Hashable, float]]:
-    """What a link says for others of the same measure, and for others of the same subject."""
+def _gains(number: Number, link: Link, labels: Labels) -> Iterator[tuple[Hashable, float, float]]:
+    """For its measure and its subject: what a link tells others, and what picking it cost."""
     derived = link.derived
+    if derived.across == "setting":
+        return
     of_subject, of_metric = labels.costs(number, derived)
-    if derived.across != "setting":
-        left = number.rarity - labels.clash(number, derived)
-        for key, cost in (
-            (link.measure, of_subject),
-            (derived.subject, of_metric + _cost(derived) + _SCALES.get(link.scale, 1)),
-        ):
-            yield key, min(max(left - cost, 0.0), _MOST_FROM_ONE)
+    of_measure = of_metric + _cost(derived) + _SCALES.get(link.scale, 1)
+    left = number.rarity - labels.clash(number, derived)
+    yield link.measure, min(max(left - of_subject, 0.0), _MOST_FROM_ONE), of_measure
+    yield derived.subject, min(max(left - of_measure, 0.0), _MOST_FROM_ONE), of_subject

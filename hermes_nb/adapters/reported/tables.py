@@ -84,6 +84,8 @@ def _names_rows(table: Crosstab, column: int) -> bool:
     is_round = all(len(f.value.normalize().as_tuple().digits) < 3 or f.step >= 1 for f in figures)
     is_first = all(at >= column or _names_rows(table, at) for at in table.numeric[:8])
     is_chosen = role in ("setting", "step", "count") or label_kind(name) is not None
+    is_level = all(f.step >= 1 for f in figures) and 2 * len(set(figures)) <= len(figures)
+    is_chosen = is_chosen or (is_level and column < table.numeric[-1])
     return role in ("seed", "fold") or (is_chosen and is_round and is_first)
 
 

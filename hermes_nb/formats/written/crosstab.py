@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -83,7 +84,7 @@ def _headers(head: list[list[Cell]]) -> list[tuple[str, ...]]:
     texts = [[cell.text for cell in row] for row in head]
     for upper, lower in pairwise(texts):
         # Where cells cannot be merged, a name stands over the blanks to its right.
-        spread = accumulate(upper[1:], lambda left, text: text or left)
+        spread: Iterator[str] = accumulate(upper[1:], lambda left, text: text or left)
         upper[1:] = [
             group if below else own
             for group, own, below in zip(spread, upper[1:], lower[1:], strict=True)
