@@ -51,7 +51,13 @@ def by_importance(catalog: Catalog, projects: Sequence[Project]) -> list[Family]
     """Those that the user kept, then those that compare something. A long tail is minor too."""
     found = [family for project in projects for family in _families_of(catalog, project)]
     pairs = zip(importances([family.summary for family in found]), found, strict=True)
-    ordered = sorted(pairs, key=lambda pair: (not pair[1].is_kept, pair[1].is_minor, -pair[0]))
+
+    def order(pair: tuple[float, Family]) -> tuple[bool, bool, bool, float]:
+        importance, family = pair
+        # A table may sum up runs that it was not matched to, so it never stands above any.
+        return not family.is_kept, family.is_minor, family.summary.is_reported, -importance
+
+    ordered = sorted(pairs, key=order)
     return [
         dataclasses.replace(family, is_minor=True)
         if place >= _MOST_OPEN and not family.is_kept

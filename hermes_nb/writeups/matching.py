@@ -163,10 +163,13 @@ class _Table:
     def _is_among_agreeing(self, number: Number, expected: Link) -> bool:
         """Where many cells differ, the table may be about other runs, or another measure."""
         derived = expected.derived
+        is_list = 1 in (len(self.rows), len(self.columns))  # of one subject's metrics, maybe
 
         def is_alike(link: Link) -> bool:
             other = link.derived
-            is_same = other.metric == derived.metric or other.subject is derived.subject
+            is_same = other.metric == derived.metric or (
+                is_list and other.subject is derived.subject
+            )
             return is_same and other.subject.kind == derived.subject.kind
 
         def agree(cells: list[Number], fits: Callable[[Link], bool]) -> bool:

@@ -182,3 +182,28 @@ It is 5\% claim: not/one
         ("1", "supported"),
         ("3", "contradicted"),
     ]
+
+
+def test_padded_zeros_are_no_digits(checked):
+    times = {"ox": (16.37, 0.724), "yak": (43.31, 2.71), "emu": (12.83, 0.355), "gnu": (1.94, 20.2)}
+    runs = {f"results/{arm}.json": {"fit_time": a, "latency": b} for arm, (a, b) in times.items()}
+    rows = "|ox|16.0|0.72|\n|yak|43.0|2.7|\n|emu|13.0|0.36|\n|gnu|1.9|20.0|"
+    assert not not_supported(checked(f"|Model|Fit time|Latency|\n|-|-|-|\n{rows}", runs))
+
+
+def test_a_column_that_differs_throughout_is_not_accused(checked):
+    text = README
+    for old, new in (
+        ("0.188", "0.388"),
+        ("0.165", "0.365"),
+        ("0.254", "0.454"),
+        ("0.321", "0.521"),
+    ):
+        text = text.replace(old, new)
+    assert list(not_supported(checked(text)).values()) == ["unsupported"] * 4
+
+
+def test_a_row_that_another_family_bears_out_is_not_accused(checked):
+    other = {"first_try/a.json": {"test_acc": 0.8234, "test_loss": 0.2871, "f1": 0.5}}
+    rows = checked(README.replace("84.6", "82.3").replace("0.254", "0.287"), RUNS | other)
+    assert "contradicted" not in set(rows["result"])

@@ -124,3 +124,23 @@ def test_what_cannot_be_read_is_a_problem(scan, content, reason):
     (found,) = ledger.problems()["reason"]
     assert reason in found
     assert ledger.runs().empty
+
+
+def test_printed_titles_that_differ_in_a_name_part_the_runs(scan):
+    text = "Xavier init:\n  accuracy: 0.71\n\nOx init:\n  accuracy: 0.82\n"
+    table = scan({"a.ipynb": notebook(prints(text))}).compare("a.ipynb")
+    assert list(zip(table["arm"], table["value"], strict=True)) == [
+        ("Ox init", 0.82),
+        ("Xavier init", 0.71),
+    ]
+
+
+def test_notebooks_that_name_their_dataset_are_ranked_within_it(scan):
+    files = {
+        f"{arm}_{data}_dataset.ipynb": notebook(training(0.5, top + more))
+        for arm, top in (("ox", 0.6), ("yak", 0.7))
+        for data, more in (("whole", 0.0), ("cut", 0.15))
+    }
+    table = scan(files).compare("*.ipynb")
+    assert set(table["condition"]) == {"whole", "cut"}
+    assert table["arm"].tolist() == ["yak", "ox"] * 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -21,6 +22,7 @@ from hermes_nb.metrics.roles import role_of
 from hermes_nb.metrics.words import WORDS
 
 _PRINTED_PAIR = re.compile(rf"\s*([^\W\d][\w -]{{0,50}}[^\W_]) ({NUMBER} ?%?)\s*")
+_TITLE = re.compile(r"([^\W\d][\w +-]{1,70}):\s*")
 _SERIES_END = re.compile(r"Name: (.+?), (?:Length: \d+, )?dtype: float\d+")
 _SERIES_ROW = re.compile(rf"(\S.*?) {{2,}}({NUMBER})")
 _CUT = "..."
@@ -40,11 +42,14 @@ def read_outputs(notebook: Document, path: str) -> tuple[list[Block], list[str]]
     for printed in notebook.printed:
         lines = printed.text.splitlines()
         tables += _take_series(lines, printed)
-        entries = [entry for entry in read_log(map(_with_colon, lines)) if _has_scores(entry)]
+        entries = [entry for entry in read_log(_as_logged(lines)) if _has_scores(entry)]
         mark_bare_lists(entries)
         logged += [_Logged(printed, entry) for entry in entries if not entry.labels]
-        if rows := [entry for entry in entries if entry.labels]:
-            schema = frozenset(name for entry in rows for name, _ in entry.metrics)
+        alike: dict[frozenset[str], list[Entry]] = defaultdict(list)
+        for entry in (entry for entry in entries if entry.labels):
+            names = frozenset(name for name, _ in entry.metrics)
+            alike[next((known for known in alike if known & names), names)].append(entry)
+        for schema, rows in alike.items():
             place = f"cell {printed.cell}"
             blocks.append(Block(rows, schema, place, printed.headings, is_printed=True))
     cut = [table for table in tables if _is_cut(table)]
@@ -61,6 +66,17 @@ def read_outputs(notebook: Document, path: str) -> tuple[list[Block], list[str]]
 
 def _is_cut(table: WrittenTable) -> bool:
     return any(row and all(cell.text == _CUT for cell in row) for row in table.rows)
+
+
+def _as_logged(lines: list[str]) -> Iterator[str]:
+    """Titles such as `Xavier init:` and `Zero init:`, which differ in a name, are headings."""
+    titles = {line: found[1].split() for line in lines if (found := _TITLE.fullmatch(line))}
+    ends = Counter((end, parts[end]) for parts in titles.values() for end in (0, -1))
+    for line in lines:
+        parts = titles.get(line, ())
+        is_heading = len(parts) > 1 and any(ends[end, parts[end]] > 1 for end in (0, -1))
+        is_heading = is_heading and not any(role_of(word) in ("step", "score") for word in parts)
+        yield f"=== {' '.join(parts)} ===" if is_heading else _with_colon(line)
 
 
 def _with_colon(line: str) -> str:

@@ -9,6 +9,7 @@ from posixpath import commonprefix
 
 from hermes_nb.adapters.base import join
 from hermes_nb.adapters.files import naming
+from hermes_nb.adapters.files.entries import Labels
 from hermes_nb.adapters.files.runs import result_runs
 from hermes_nb.adapters.reported.blocks import Block, stacked, title
 from hermes_nb.metrics.labels import names_method
@@ -17,6 +18,7 @@ from hermes_nb.metrics.siblings import decide_roles, name_units
 from hermes_nb.model import Reading, Remark, Run, fold_name, replace
 
 _TITLE_WORDS = 5
+_NAMES_DATA = re.compile(r"(?P<rest>.+)[_ -](?P<name>[^_ -]+)[_ -](?P<key>dataset|corpus|task)")
 _TELLING = 4  # numbers, from which two tables that agree on all are one table
 
 
@@ -122,12 +124,14 @@ def _as_one(cluster: list[list[Run]], taken: set[str]) -> list[Run]:
     names = (glob + f"~{n}" * (n > 1) for n in range(1, len(taken) + 2))
     family = next(name for name in names if fold_name(name) not in taken)
     taken.add(fold_name(family))
-    runs = []
-    for members in cluster:
-        first = members[0]
-        label = (not _is_training(first) and _method(members)) or (
-            "",
-            naming.stem_of(first.source_path),
-        )
-        runs += (replace(run, family=family, labels=(label, *run.labels)) for run in members)
+    stems = [naming.stem_of(members[0].source_path) for members in cluster]
+    data = [_NAMES_DATA.fullmatch(stem) for stem in stems]
+    runs: list[Run] = []
+    for members, stem, found in zip(cluster, stems, data, strict=True):
+        labels: Labels = (("", stem),)
+        if not _is_training(members[0]) and (method := _method(members)):
+            labels = (method,)
+        elif found and all(data):
+            labels = (("", found["rest"]), (found["key"], found["name"]))
+        runs += (replace(run, family=family, labels=labels + run.labels) for run in members)
     return runs

@@ -117,7 +117,7 @@ def read_crosstab(table: Crosstab, path: str) -> list[Entry]:
     names = _stub_columns(table, stubs, metric)
     entries = []
     for labels, columns in groups.items():
-        numbers = {name: _numbers(table.texts(at)) for name, at in columns.items()}
+        numbers = {name: _numbers(name, table.texts(at)) for name, at in columns.items()}
         for entry in _read(names, numbers):
             entry.row = entry.labels[0][1] if len(entry.labels) == 1 and not is_turned else ""
             entry.labels += labels
@@ -292,6 +292,8 @@ def _needs_sections(rows: list[Row], names: list[tuple[str, ...]]) -> bool:
     return len(sections) > 1 and (len(set(names)) < len(names) or mostly(is_dataset, sections))
 
 
-def _numbers(texts: list[str]) -> list[Any]:
+def _numbers(name: str, texts: list[str]) -> list[Any]:
+    if role_of(name) == "setting":  # `1e-5, no decay` is a setting too
+        return typed_column(texts)
     figures = map(parse_figure, texts)
     return [figure and figure.measure() for figure in figures]
