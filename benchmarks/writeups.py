@@ -25,6 +25,7 @@ import pandas as pd
 import hermes_nb
 
 RAW = (".json", ".jsonl", ".csv", ".tsv", ".log", ".txt", ".out")
+MOST_WRITEUPS = 5  # of a repository: those with the most numbers in tables
 LARGEST_RAW = 200_000  # bytes; in larger files any four digits occur by chance
 DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?!\.?\d)")
 
@@ -32,6 +33,11 @@ DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?!\.?\d)")
 def files(checkout: Path, suffixes: tuple[str, ...]) -> list[Path]:
     found = (path for path in sorted(checkout.rglob("*")) if path.suffix in suffixes)
     return [path for path in found if path.is_file() and ".git" not in path.parts]
+
+
+def tabled_numbers(path: Path) -> int:
+    lines = path.read_text(errors="replace").splitlines()
+    return sum(len(DECIMAL.findall(line)) for line in lines if "|" in line or "&" in line)
 
 
 def raw_numbers(checkout: Path) -> list[list[float]]:
@@ -87,7 +93,8 @@ def score(checkout: Path, db: Path, scratch: Path, tries: int) -> Counter[str]:
     ledger = hermes_nb.Ledger(db=db)
     ledger.scan(checkout)
     counts: Counter[str] = Counter()
-    checked = {path: ledger.check(path, tables=True) for path in files(checkout, (".md", ".tex"))}
+    texts = sorted(files(checkout, (".md", ".tex")), key=tabled_numbers, reverse=True)
+    checked = {path: ledger.check(path, tables=True) for path in texts[:MOST_WRITEUPS]}
     raw = raw_numbers(checkout)
     for rows in checked.values():
         for row in rows.itertuples():
@@ -106,6 +113,8 @@ def score(checkout: Path, db: Path, scratch: Path, tries: int) -> Counter[str]:
         hit = rows[(rows["location"] == f"{copy}:{line}") & (rows["claimed"] == new)]
         counts["changed"] += 1
         counts["caught"] += "contradicted" in set(hit["result"])
+        if "contradicted" not in set(hit["result"]):
+            print(f"    not caught: {path.name}:{line} {new} {' '.join(hit['note'])}")
         counts["passed"] += set(hit["result"]) == {"supported"}
     return counts
 

@@ -207,3 +207,9 @@ def test_a_row_that_another_family_bears_out_is_not_accused(checked):
     other = {"first_try/a.json": {"test_acc": 0.8234, "test_loss": 0.2871, "f1": 0.5}}
     rows = checked(README.replace("84.6", "82.3").replace("0.254", "0.287"), RUNS | other)
     assert "contradicted" not in set(rows["result"])
+
+
+def test_a_cell_that_is_not_one_number_is_listed(checked):
+    rows = checked(README.replace("0.321", "0.3 to 0.4"))
+    assert rows["note"].iloc[-1] == "0.3 to 0.4: Not one number."
+    assert rows["claimed"].dtype == float

@@ -130,8 +130,8 @@ def test_printed_titles_that_differ_in_a_name_part_the_runs(scan):
     text = "Xavier init:\n  accuracy: 0.71\n\nOx init:\n  accuracy: 0.82\n"
     table = scan({"a.ipynb": notebook(prints(text))}).compare("a.ipynb")
     assert list(zip(table["arm"], table["value"], strict=True)) == [
-        ("Ox init", 0.82),
-        ("Xavier init", 0.71),
+        ("Ox", 0.82),
+        ("Xavier", 0.71),
     ]
 
 

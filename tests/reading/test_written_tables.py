@@ -235,3 +235,13 @@ def test_a_document_over_the_limit_is_a_problem(scan, monkeypatch):
 )
 def test_broken_latex_costs_no_other_table(scan, tail):
     assert numbers(scan({"paper.tex": TWO_HEADER_ROWS["paper.tex"] + tail})) == GRID
+
+
+def test_pages_may_call_one_column_by_two_names(scan):
+    def page(method, column, score):
+        rows = f"|{method}|small|{score}|\n|{method}|large|{score + 1.5}|"
+        return f"|method|{column}|acc|\n|-|-|-|\n{rows}"
+
+    pages = {"a.md": page("ox", "student", 70.25), "b.md": page("yak", "student", 71.25)}
+    found = numbers(scan({**pages, "c.md": page("emu", "model", 72.25)}))
+    assert found["emu", "large", "acc"] == 73.75

@@ -76,7 +76,7 @@ def _telling_titles(stack: list[Block]) -> list[str]:
     titles = [[title(heading) for heading in block.headings] for block in stack]
     shared = set.intersection(*map(set, titles))
     headings = [" / ".join(t for t in own if t not in shared) for own in titles]
-    captions = _without_shared_ends([title(block.caption) for block in stack])
+    captions = without_shared_ends([title(block.caption) for block in stack])
     both = [f"{h} / {c}".strip(" /") for h, c in zip(headings, captions, strict=True)]
     for names in (headings, captions, both):
         if all(names) and len(set(names)) == len(stack):
@@ -87,7 +87,7 @@ def _telling_titles(stack: list[Block]) -> list[str]:
     ]
 
 
-def _without_shared_ends(texts: list[str]) -> list[str]:
+def without_shared_ends(texts: list[str]) -> list[str]:
     """`Results on MNIST` and `Results on SVHN` are `MNIST` and `SVHN`."""
     parts = [text.split() for text in texts]
     for end in (0, -1):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,7 +11,7 @@ from itertools import groupby
 from hermes_nb.adapters.files.entries import Entry, Labels
 from hermes_nb.adapters.files.logs import read_log
 from hermes_nb.adapters.files.number_lists import mark_bare_lists
-from hermes_nb.adapters.reported.blocks import Block, title
+from hermes_nb.adapters.reported.blocks import Block, title, without_shared_ends
 from hermes_nb.adapters.reported.tables import read_tables
 from hermes_nb.formats.numbers import NUMBER
 from hermes_nb.formats.rounding import agree
@@ -19,7 +19,7 @@ from hermes_nb.formats.written.cells import Cell, WrittenTable
 from hermes_nb.formats.written.notebooks import Document, Printed
 from hermes_nb.metrics.directions import built_in_name
 from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import WORDS
+from hermes_nb.metrics.words import WORDS, words
 
 _PRINTED_PAIR = re.compile(rf"\s*([^\W\d][\w -]{{0,50}}[^\W_]) ({NUMBER} ?%?)\s*")
 _TITLE = re.compile(r"([^\W\d][\w +-]{1,70}):\s*")
@@ -71,12 +71,17 @@ def _is_cut(table: WrittenTable) -> bool:
 def _as_logged(lines: list[str]) -> Iterator[str]:
     """Titles such as `Xavier init:` and `Zero init:`, which differ in a name, are headings."""
     titles = {line: found[1].split() for line in lines if (found := _TITLE.fullmatch(line))}
-    ends = Counter((end, parts[end]) for parts in titles.values() for end in (0, -1))
-    for line in lines:
-        parts = titles.get(line, ())
-        is_heading = len(parts) > 1 and any(ends[end, parts[end]] > 1 for end in (0, -1))
-        is_heading = is_heading and not any(role_of(word) in ("step", "score") for word in parts)
-        yield f"=== {' '.join(parts)} ===" if is_heading else _with_colon(line)
+    names: dict[str, str] = {}
+    for end in (0, -1):
+        alike: dict[str, list[str]] = defaultdict(list)
+        for line, parts in titles.items():
+            is_named = not any(role_of(word) in ("step", "score") for word in parts)
+            if len(parts) > 1 and is_named and line not in names:
+                alike[parts[end]].append(line)
+        for group in (group for group in alike.values() if len(group) > 1):
+            bare = without_shared_ends([" ".join(titles[line]) for line in group])
+            names |= dict(zip(group, bare, strict=True))
+    return (f"=== {names[line]} ===" if line in names else _with_colon(line) for line in lines)
 
 
 def _with_colon(line: str) -> str:
@@ -87,7 +92,8 @@ def _with_colon(line: str) -> str:
 
 
 def _has_scores(entry: Entry) -> bool:
-    known = {built_in_name(name) for name, _ in entry.metrics if role_of(name) == "score"}
+    scores = [name for name, _ in entry.metrics if role_of(name) == "score"]
+    known = {built_in_name(name) or built_in_name(words(name)[-1]) for name in scores}
     is_curve = any(m.points and role_of(m.name) == "score" for m in entry.metrics.values())
     return is_curve or bool(known - {None, *WORDS["role"]["ordinary"]})
 

@@ -126,6 +126,7 @@ def _as_one(cluster: list[list[Run]], taken: set[str]) -> list[Run]:
     taken.add(fold_name(family))
     stems = [naming.stem_of(members[0].source_path) for members in cluster]
     data = [_NAMES_DATA.fullmatch(stem) for stem in stems]
+    cluster = _with_columns_alike(cluster)
     runs: list[Run] = []
     for members, stem, found in zip(cluster, stems, data, strict=True):
         labels: Labels = (("", stem),)
@@ -135,3 +136,31 @@ def _as_one(cluster: list[list[Run]], taken: set[str]) -> list[Run]:
             labels = (("", found["rest"]), (found["key"], found["name"]))
         runs += (replace(run, family=family, labels=labels + run.labels) for run in members)
     return runs
+
+
+def _with_columns_alike(cluster: list[list[Run]]) -> list[list[Run]]:
+    """A column that one page calls `model` is the others' `student`, if it has the same levels."""
+
+    def levels(members: list[Run]) -> dict[frozenset[str], str]:
+        rows = [dict(run.labels) for run in members]
+        return {frozenset(row.get(key, "") for row in rows): key for key in rows[0] if key}
+
+    found = list(map(levels, cluster))
+    uses = Counter(pair for own in found for pair in own.items())
+    usual = dict(pair for pair, _ in reversed(uses.most_common()))
+    alike = []
+    for members, own in zip(cluster, found, strict=True):
+        names = {
+            key: usual[texts] for texts, key in own.items() if usual[texts] not in own.values()
+        }
+        alike.append(
+            [
+                replace(
+                    run,
+                    labels=tuple((names.get(key, key), text) for key, text in run.labels),
+                    config={names.get(key, key): value for key, value in run.config.items()},
+                )
+                for run in members
+            ]
+        )
+    return alike
