@@ -118,7 +118,10 @@ def missing_cells(standings: Standings) -> Iterator[Caveat]:
         own = names(part.name for part in panel.unshared if not part.has(leader))
         doubt = own and f"It has no score on {own}, where it might have lost."
         yield Caveat("missing_cells", "warning", tuple(lacking), message, doubt, True)
-    everywhere = [*panel.parts, *panel.unshared]
+    if foreign := [part.name for part in panel.foreign]:
+        message = f"No ranked arm has a score on {names(foreign)}."
+        yield Caveat("missing_cells", "warning", (), message, changes_numbers=True)
+    everywhere = [*panel.parts, *panel.unshared, *panel.foreign]
     if partial := [arm for arm in panel.others if any(part.has(arm) for part in everywhere)]:
         message = (
             f"{names(partial)} {agreeing(partial, 'has', 'have')} too few of the "

@@ -27,6 +27,7 @@ class Panel:
     parts: Sequence[Part]
     unshared: Sequence[Part]  # the conditions that some of these arms lack
     others: Sequence[str]  # the arms that are not ranked
+    foreign: Sequence[Part] = ()  # the conditions that none of these arms has
 
     def rows(self, arm: str) -> list[Row]:
         return [part.rows[arm] for part in self.parts]
@@ -54,8 +55,9 @@ def choose_panel(parts: Sequence[Part], baseline: str | None) -> Panel:
     if len(used) < 2:
         raise _too_few(parts, sorted(everyone, key=lambda arm: -len(held[arm]))[:2], held)
     unshared = [p for n, p in enumerate(parts) if n not in used and any(map(p.has, arms))]
+    foreign = [part for part in parts if not any(map(part.has, arms))]
     others = [arm for arm in everyone if arm not in arms]
-    return Panel(arms, [parts[n] for n in sorted(used)], unshared, others)
+    return Panel(arms, [parts[n] for n in sorted(used)], unshared, others, foreign)
 
 
 def _shared_conditions(
