@@ -287,12 +287,21 @@ def _is_believed(
         return False
     if any(_kind(slot.name) != "seed" and _hides_seeds(slot, values) for slot, values in columns):
         return False
+    if any(_swallows(slot, values) for slot, values in columns if not values <= set(slot.values)):
+        return False
     varying = [(slot, values) for slot, values in columns if len(values) > 1]
     is_spelled = any(
         not value.isdecimal() for slot, values in varying for value in values & set(slot.values)
     )
     is_grid = len(varying) > 1 and all(len(values) < len(cuts) for _, values in varying)
     return is_anchored or is_spelled or (is_output and is_grid)
+
+
+def _swallows(slot: Slot, values: set[str]) -> bool:
+    """Whether its datasets end in a variant that another template wrote: `x` and `x_private`."""
+    parted = (re.fullmatch(r"(.+)[_-](\D[^_-]*)", value) for value in values)
+    endings = Counter(found[2] for found in parted if found and found[1] in values)
+    return _kind(slot.name) == "conditions" and max(endings.values(), default=0) > 1
 
 
 def _hides_seeds(slot: Slot, values: set[str]) -> bool:

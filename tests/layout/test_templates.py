@@ -95,6 +95,11 @@ def test_a_template_that_may_fit_by_chance_names_nothing(scan, scripts):
     assert named(scan(PLAIN | {f"s{n}.py": text for n, text in enumerate(scripts)})) == {}
 
 
+def test_a_dataset_does_not_swallow_the_ending_of_a_variant(scan):
+    files = results(f"results/acc_{data}{end}.json" for data in DATA for end in ("", "_private"))
+    assert named(scan(files | {"t.py": "f'results/acc_{dataset}.json'"}), "results/") == {}
+
+
 def test_two_names_for_one_kind_of_thing_agree(scan):
     scripts = {"a.py": "f'results/{algo}_{env}.json'", "b.py": "f'results/{method}_{place}.json'"}
     assert named(scan(PLAIN | scripts)).keys() == {"algo", "env"}
