@@ -25,7 +25,7 @@ def typed(values: Sequence[Any]) -> Any:
         if kinds == {bool}:
             return pd.array(values, dtype="boolean") if has_gaps else np.array(values, dtype=bool)
         if kinds == {int}:
-            return pd.array(values, dtype="Int64") if has_gaps else np.array(values, dtype=np.int64)
+            return _integers_with_gaps(values) if has_gaps else np.array(values, dtype=np.int64)
         if kinds and kinds <= _NUMBERS:
             return floats(values)
     except (OverflowError, TypeError, ValueError):
@@ -35,6 +35,14 @@ def typed(values: Sequence[Any]) -> Any:
     elif kinds - {str}:
         return pd.Series(values).array
     return texts(values)
+
+
+def _integers_with_gaps(values: Sequence[int | None]) -> Any:
+    """`pd.array` gives the same, but slowly for a frame of thousands of such columns."""
+    held = np.array(values, dtype=object)
+    missing = np.equal(held, np.array(None))
+    held[missing] = 0
+    return pd.arrays.IntegerArray(held.astype(np.int64), missing)
 
 
 def floats(values: Sequence[float | None]) -> Any:
