@@ -141,7 +141,7 @@ _RUNS = (
     Command(
         "list",
         "List runs, each with its metrics and settings.",
-        Ledger.runs,
+        lambda ledger, **keywords: ledger.runs(**keywords),
         (PROJECT, FAMILY, WHERE, LIMIT, ALL),
         {
             "--family sweep --where lr=0.001": "Some of one family",
@@ -151,7 +151,7 @@ _RUNS = (
     Command(
         "metrics",
         "List every number, one row per run and metric.",
-        Ledger.metrics,
+        lambda ledger, **keywords: ledger.metrics(**keywords),
         (PROJECT, FAMILY, WHERE, ALL),
         {"--family sweep": "A long table for groupby or seaborn"},
     ),
