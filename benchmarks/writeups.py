@@ -37,7 +37,7 @@ def files(checkout: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 def tabled_numbers(path: Path) -> int:
     lines = path.read_text(errors="replace").splitlines()
-    return sum(len(DECIMAL.findall(line)) for line in lines if "|" in line or "&" in line)
+    return sum(len(re.findall(r"\d[.,]\d", line)) for line in lines if "|" in line or "&" in line)
 
 
 def raw_numbers(checkout: Path) -> list[list[float]]:

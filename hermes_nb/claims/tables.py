@@ -134,7 +134,7 @@ def _was_logged(number: Number, match: Match, numbers: Sequence[Number], logs: s
 def _how(derived: Derived) -> str:
     if derived.across == "setting":
         return "a setting"
-    better = {"higher": "max", "lower": "min"}.get(direction_of(derived.metric, {}) or "")
+    better = _better(derived)
     axis = derived.subject.runs[0].step_axis or "step"
     along = {FINAL: "", "max": f"the highest {axis}", "min": f"the lowest {axis}"}
     along |= {better: f"the best {axis}"} if better else {}
@@ -146,8 +146,15 @@ def _how(derived: Derived) -> str:
         summed = counted(len(derived.values), "condition")
     else:
         summed = counted(len(derived.values), "fold" if derived.subject.runs[0].fold else "seed")
-    statistic = "the best" if derived.across == better else _STATISTICS[derived.across]
-    return f"{statistic} of {summed}" + (f", each at {at}" if at else "")
+    return f"{_statistic(derived)} of {summed}" + (f", each at {at}" if at else "")
+
+
+def _better(derived: Derived) -> str | None:
+    return {"higher": "max", "lower": "min"}.get(direction_of(derived.metric, {}) or "")
+
+
+def _statistic(derived: Derived) -> str:
+    return "the best" if derived.across == _better(derived) else _STATISTICS[derived.across]
 
 
 def _files(derived: Derived) -> str:
@@ -161,11 +168,10 @@ def _files(derived: Derived) -> str:
 
 def _warnings(number: Number, match: Match, derived: Derived) -> Iterator[str]:
     assert match.link is not None
-    worse = {"higher": "min", "lower": "max"}.get(direction_of(derived.metric, {}) or "")
     said = " ".join((*number.row_names, *number.column_names)).lower()
-    if derived.across in ("max", "min") and derived.across not in (worse, *said.split()):
+    if derived.across in ("max", "min") and derived.across not in said.split():
         mean = sum(derived.values) / len(derived.values) * match.link.scale
-        yield f"Warning: this is the best single seed, and the mean is {mean:.4g}."
+        yield f"Warning: this is {_statistic(derived)} single seed, and the mean is {mean:.4g}."
     run = derived.subject.runs[0]
     if derived.subject.kind == "run" and not any(d and d in said for d in (run.seed, run.fold)):
         yield "Warning: this is a single seed of several."

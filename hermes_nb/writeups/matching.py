@@ -94,6 +94,12 @@ class _Table:
         sure = [guess.link for guess in guesses if guess.is_sure]
         if sure:
             return self._against(number, sure, own)
+        if own and own[0].evidence < ENOUGH and guesses:
+            # Few digits agree with much. Its labels and its neighbours point elsewhere.
+            wanted, guessed = self.labels.of(number), guesses[0].link
+            named = self.labels.matched(wanted, guessed.derived)
+            if self.labels.matched(wanted, own[0].derived) < named:
+                return Match("unsure", guessed)
         if own and not self._names_another(number, own[0]):
             return Match("agrees" if agrees(number, own[0].value) else "loose", own[0])
         near = (guess.link for guess in guesses if _is_near(number.value, guess.link.value))
@@ -141,7 +147,7 @@ class _Table:
             for other in map(self.at.get, places)
             if other
             and other.value != number.value
-            and other.rarity + number.rarity >= 2 * _TELLING
+            and min(other.rarity, number.rarity) >= _TELLING
         ]
         return any(
             beside.how == each.how and agrees(other, beside.value * expected.scale)
@@ -326,6 +332,7 @@ class _Table:
         for link, voters in sorted(votes.items(), key=lambda vote: -len(vote[1]))[:_TIES]:
             is_agreed = 2 * len(voters) > len(mates) and 2 * supported >= len(line) - 1
             is_telling = sum({voter.value: voter.rarity for voter in voters}.values()) >= _TELLING
+            is_telling |= sum(self.support[v][0].evidence >= ENOUGH for v in voters) > 1
             is_named = self._is_spelled(number, link.derived, voters, names)
             is_named = is_named or self._is_last_left(number, link, line)
             is_sure = is_agreed and is_telling and is_named

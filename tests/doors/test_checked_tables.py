@@ -213,3 +213,12 @@ def test_a_cell_that_is_not_one_number_is_listed(checked):
     rows = checked(README.replace("0.321", "0.3 to 0.4"))
     assert rows["note"].iloc[-1] == "0.3 to 0.4: Not one number."
     assert rows["claimed"].dtype == float
+
+
+def test_what_a_notebook_printed_is_evidence(checked):
+    printed = "".join(f"{arm}: acc={value}\n" for arm, value in ACCURACY.items())
+    cell = {"cell_type": "code", "source": "run()", "outputs": [{"text": printed}]}
+    table = "|Model|Acc|\n|-|-|\n" + "".join(f"|{arm}|{v}|\n" for arm, v in ACCURACY.items())
+    rows = checked(table, {"study.ipynb": {"cells": [cell]}})
+    assert not not_supported(rows)
+    assert "study.ipynb (cell 1)" in note_on(rows, 0.9123)

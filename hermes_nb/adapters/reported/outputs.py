@@ -75,7 +75,7 @@ def _as_logged(lines: list[str]) -> Iterator[str]:
     for end in (0, -1):
         alike: dict[str, list[str]] = defaultdict(list)
         for line, parts in titles.items():
-            is_named = not any(role_of(word) in ("step", "score") for word in parts)
+            is_named = not any(role_of(word) == "step" for word in parts)
             if len(parts) > 1 and is_named and line not in names:
                 alike[parts[end]].append(line)
         for group in (group for group in alike.values() if len(group) > 1):

@@ -65,7 +65,8 @@ def stack_files(runs: Sequence[Run]) -> Reading:
     remarks, kept = [], []
     for name, members in families.items():
         values = sorted(m.value for run in members for m in run.metrics if m.value == m.value)
-        first = firsts.setdefault(tuple(values), name) if len(set(values)) >= _TELLING else name
+        key = members[0].adapter, *values  # an output is evidence for the table that copies it
+        first = firsts.setdefault(key, name) if len(set(values)) >= _TELLING else name
         if first == name:
             kept.append(name_units(decide_roles(members)))
         else:
