@@ -199,6 +199,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     written_in: str = ""  # the write-up that has a table of its family
     written_as: str = ""  # the row that stands for it in a write-up's table
     item_axis: str = ""  # what its samples run over, where its file names that
+    lone_label: tuple[str, str] | None = None  # its file's one heading: a label if siblings have it
     template: tuple[tuple[str, str], ...] = ()  # the variables of the script that wrote its path
 
     given: Given | None = None  # None until it is laid out

@@ -324,3 +324,18 @@ def test_printed_tables_that_differ_by_a_number_in_their_title_are_all_kept(scan
         for horizon in (96, 192)
     )
     assert len(cells(scan({"results.txt": text}))) == 4
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"r/knn.log": "Results for iris\nacc: 0.51\nResults for wine\nacc: 0.62\n",
+         "r/svm.log": "Results for iris\nacc: 0.53\nResults for wine\nacc: 0.64\n",
+         "r/mlp.log": "Results for iris\nacc: 0.55\n"},
+        {"r/iris.csv": "metric,knn,svm,mlp\nacc,0.51,0.53,0.55\nloss,0.41,0.42,0.43",
+         "r/wine.csv": "metric,knn,svm\nacc,0.62,0.64\nloss,0.31,0.32",
+         "r/digits.csv": "metric,mlp\nacc,0.71\nloss,0.21"},
+    ],
+)  # fmt: skip
+def test_a_files_only_heading_is_a_label_if_its_siblings_have_it(scan, files):
+    assert cells(scan(files))["iris", "mlp"] == 1

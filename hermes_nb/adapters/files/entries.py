@@ -40,6 +40,7 @@ class Entry:
     step: float | None = None
     step_axis: str = ""
     item_axis: str = ""
+    lone_label: tuple[str, str] | None = None
     place: str = ""  # in a write-up or a notebook
     row: str = ""  # the name of its row in a written table
 

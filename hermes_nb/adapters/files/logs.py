@@ -209,6 +209,8 @@ class _Log:
         else:
             labels = _without_constants([tuple(s.labels.items()) for s in stretches])
             own = [stretch.entry(label) for stretch, label in zip(stretches, labels, strict=True)]
+        if len(stretches) == 1 and (heading := stretches[0].labels.get("section")):
+            own[0].lone_label = ("", heading)
         if own and self.crashed:
             own[-1].config["status"] = "crashed"
         for entry, label in zip(

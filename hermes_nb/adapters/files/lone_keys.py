@@ -17,6 +17,7 @@ def with_keys_read_alike(runs: Sequence[Run]) -> list[Run]:
     Alone in its object, `valley` can only be taken for the start of a name, `valley.acc`. And
     known datasets fold into one run as its conditions, which unknown ones beside them do not.
     """
+    runs = _with_lone_labels(runs)
     labels: dict[str, set[str]] = defaultdict(set)
     for run in runs:
         if run.labels and run.metrics:
@@ -37,6 +38,21 @@ def with_keys_read_alike(runs: Sequence[Run]) -> list[Run]:
         is_split = any(metric.condition in known for metric in run.metrics)
         found += _by_condition(run) if is_split and all(m.condition for m in run.metrics) else [run]
     return found
+
+
+def _with_lone_labels(runs: Sequence[Run]) -> Sequence[Run]:
+    """A log with one heading, or a table with one column, beside those with that and others."""
+    if not any(run.lone_label for run in runs):
+        return runs
+    known = {(naming.folder_of(run.source_path), label) for run in runs for label in run.labels}
+    return [
+        replace(run, name=f"{without_suffix(run.source_path)}/{label[1]}", labels=(label,))
+        if (label := run.lone_label)
+        and not run.labels
+        and (naming.folder_of(run.source_path), label) in known
+        else run
+        for run in runs
+    ]
 
 
 def _with_lone_key(run: Run, known: set[str]) -> Run:

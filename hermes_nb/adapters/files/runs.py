@@ -53,6 +53,7 @@ def result_runs(path: str, entries: list[Entry], notes: str | None) -> list[Run]
             units=entry.units,
             step_axis=entry.step_axis or None,
             item_axis=entry.item_axis,
+            lone_label=entry.lone_label,
             reasons=entry.reasons,
         )
         runs.append(_with_bookkeeping(run))

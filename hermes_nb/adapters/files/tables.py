@@ -6,7 +6,7 @@ from typing import Any
 
 from hermes_nb.adapters.files import naming
 from hermes_nb.adapters.files.bare_numbers import with_names
-from hermes_nb.adapters.files.columns import Rows
+from hermes_nb.adapters.files.columns import HEADER, Rows
 from hermes_nb.adapters.files.entries import UNNAMED_SCORE, Entry, as_measure
 from hermes_nb.adapters.files.nested_tables import key_names
 from hermes_nb.adapters.files.objects import read_document, read_table
@@ -38,6 +38,8 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
     rows = Rows.from_columns(columns).pinned(dict.fromkeys(key_names(2), "arm"))
     entries = read_table(with_header_as_labels(rows, naming.metric_in(path)))
+    if len(columns) == 2 and len(entries) == 1 and not entries[0].labels:
+        entries[0].lone_label = (HEADER, list(columns)[-1])
     if not any(entry.metrics or entry.undecided for entry in entries):
         has_scores = any(map(built_in_name, columns))
         return [], [*table.faults, *_words_among_scores(rows)] if has_scores else []
