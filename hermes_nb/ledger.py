@@ -309,7 +309,7 @@ class Ledger:
         choose and group runs.
         """
         family, project = self._or_first(family, flags.pop("project", None))
-        each_trial = {"overall": "none", "normalize": "none", "tune": "none"}
+        each_trial: dict[str, Any] = {"overall": "none", "normalize": "none", "tune": "none"}
         question = Question(family, metric, project=project, **flags | each_trial)
         comparison = self._comparison(question)
         return needs_frame(comparison, plan(comparison))

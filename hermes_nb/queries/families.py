@@ -47,7 +47,7 @@ def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
     families = current_families(catalog, project)
     found = standings(catalog, families)
     summaries = [family.summary for family in families]
-    columns = {
+    columns: dict[str, list[object]] = {
         "project": [family.project.name for family in families],
         "family": [family.name for family in families],
         "runs": [summary.runs for summary in summaries],
