@@ -23,7 +23,7 @@ from hermes_nb.scan.packing import storable
 from hermes_nb.scan.scanner import without_collection
 from hermes_nb.scan.stamps import digest
 from hermes_nb.scan.watches import files_stamp
-from hermes_nb.store import history, verdicts
+from hermes_nb.store import Store, history, verdicts
 from hermes_nb.store.database import LedgerUnusable
 from hermes_nb.store.history import Change
 from hermes_nb.store.records import Project
@@ -35,6 +35,17 @@ from hermes_nb.views.wording import roots_of, without_roots
 Standings: TypeAlias = dict[tuple[str, str], Standing]  # by project and family
 _SUREST_FIRST = ("clear", "likely", "ahead_on_test_set", "too_close", "unreplicated",
                  "single_arm", "unconfirmed", "not_comparable")  # fmt: skip
+
+
+class _SteadyStore(Store):
+    """Reads the projects once, since each of many comparisons asks for them several times."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.path)
+        self._projects = store.projects()
+
+    def projects(self) -> list[Project]:
+        return list(self._projects)
 
 
 @without_collection()
@@ -59,6 +70,7 @@ def _of_project(
     catalog: Catalog, project: Project, families: Sequence[Family], progress: Progress
 ) -> Standings:
     store, corpora = catalog.store, catalog_of(catalog.store)
+    steady = with_fields(catalog, store=_SteadyStore(store), is_live=False)
     known, stamps = _known_and_stamps(catalog, project, families)
     if catalog.is_behind(project):
         known = {}
@@ -73,7 +85,7 @@ def _of_project(
                 if last is None or (last.stamp, last.data_stamp) != (stamp, data_stamp):
                     progress(done, len(families), f"Ranking {project.name}")
                     needs_files = any(run.stale is UNCACHED for run in runs)
-                    asked = with_fields(catalog, is_live=catalog.is_live and needs_files)
+                    asked = catalog if needs_files else steady
                     last = storable(_judged(asked, project, family.name))
                     last = new[family.name] = replace(last, stamp=stamp, data_stamp=data_stamp)
             found[project.name, family.name] = last
