@@ -126,19 +126,21 @@ class Scaling:
     def rows(self, condition: str | None, rows: Sequence[Row]) -> list[Row]:
         if self.ends is None:
             return list(rows)
+        keys = {key for row in rows for key in row.config}
         rulers = (arm for arm in self._arms[condition] if arm.name in self._rulers)
         return list(
-            map(self.scales[condition].row, [*rows, *(_ruler(condition, a) for a in rulers)])
+            map(self.scales[condition].row, [*rows, *(_ruler(condition, a, keys) for a in rulers)])
         )
 
 
-def _ruler(condition: str | None, arm: Arm) -> Row:
+def _ruler(condition: str | None, arm: Arm, keys: Collection[str]) -> Row:
     return replace(
         blank_row(condition, arm.name),
         value=arm.value,
         seeds=len(arm.values),
         runs=tuple(run.name for run in arm.runs),
         source_paths=tuple(dict.fromkeys(filter(None, (run.path_of() for run in arm.runs)))),
+        config={key: value for key, value in arm.settings.items() if key in keys},
         status=REFERENCE,
     )
 

@@ -123,7 +123,9 @@ def effects_frame(comparison: Comparison) -> pd.DataFrame:
     notes = [*warnings, KEY, unscored_line(comparison), unscaled_text(comparison.unscaled)]
     if untested:
         notes.append(f"The design cannot show these interactions: {listing(untested)}.")
-    if any(each.low is None and not math.isnan(each.effect) for each in found):
+    if comparison.request.overall == "rank":
+        notes.append("A mean rank has no interval over seeds; the other overall scores do.")
+    elif any(each.low is None and not math.isnan(each.effect) for each in found):
         notes.append(
             "An interval needs runs that differ by seed; three of each arm would give one."
         )

@@ -192,10 +192,11 @@ class MainTable:
     @cached_property
     def _caveats(self) -> list[Caveat]:
         """Those that earn a banner. Each that changed a number keeps its own words."""
-        parts = [
-            replace(part, verdict=replace(part.verdict, caveats=part.verdict.shown))
-            for part in self.cells
-        ]
+        parts = []
+        for part, header in zip(self.cells, self._headers, strict=False):
+            column = " ".join(header).strip(" ↑↓")
+            verdict = replace(part.verdict, condition=column, caveats=part.verdict.shown)
+            parts.append(replace(part, verdict=verdict))
         own = [c for total in self.totals for c in total.verdict.shown if c.code in _OF_TOTALS]
         return [*(c for c in own if not c.message.startswith("On ")), *merged(parts)]
 

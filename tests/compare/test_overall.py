@@ -251,6 +251,13 @@ def test_one_condition_has_no_overall():
         compared(grid(A=[0.9], B=[0.8]), overall="mean")
 
 
+def test_a_column_for_each_task():
+    wide = frame_of(A=noisy(0.02), B=noisy(0)).groupby(["model", "dataset"]).accuracy.mean()
+    wide = wide.unstack().reset_index()
+    table = wide.ledger.compare(roles={"metric": "condition"}, direction="higher", overall="rank")
+    assert list(table.wins) == [8, 0] and table.ledger.verdict.kind == "ahead_on_test_set"
+
+
 def test_a_doubtful_reading_reaches_the_overall_verdict():
     doubt = Doubt("It could be otherwise.", ({"a": "arm"}, {"a": "condition"}))
     unsure = [replace(each, doubts=(doubt,)) for each in pair(tasks=10)]

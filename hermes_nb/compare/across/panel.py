@@ -86,7 +86,8 @@ def _too_few(
     if len(parts) < 2:
         return LedgerError(
             "--overall needs two conditions or more, and this comparison has one. If tasks or "
-            "datasets vary in it, name their axis with --per; %runs layout lists the axes."
+            "datasets vary in it, name their axis with --per; %runs layout lists the axes. If each "
+            "has a column, add --role metric=condition"
         )
     told = "; ".join(f"{a} has {names(parts[n].name for n in sorted(held[a]))}" for a in arms)
     return LedgerError(
