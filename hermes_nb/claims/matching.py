@@ -7,10 +7,10 @@ from shlex import quote
 
 from hermes_nb.claims.reading import Statement
 from hermes_nb.errors import LedgerError, listing, unknown_name
-from hermes_nb.metrics.choice import find_metric
-from hermes_nb.metrics.roles import split_in, split_of
-from hermes_nb.metrics.words import leaf, words
 from hermes_nb.model import Metric, Run, setting_text
+from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.roles import split_in, split_of
+from hermes_nb.vocabulary.words import leaf, words
 
 
 class Ambiguous(LedgerError):

@@ -12,7 +12,6 @@ from functools import cache
 from pathlib import Path
 from statistics import pstdev, stdev
 
-from hermes_nb.adapters.reported import WRITEUP
 from hermes_nb.claims.judging import Claim, Records
 from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.wording import counted
@@ -20,9 +19,10 @@ from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.formats.rounding import last_place
 from hermes_nb.formats.written.documents import read_document
-from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import RANKED_STATUSES, Run
+from hermes_nb.readers.reported import WRITEUP
 from hermes_nb.text import stream_lines
+from hermes_nb.vocabulary.directions import direction_of
 from hermes_nb.writeups import Derived, Match, Number, Pool, match_table, numbers_in
 from hermes_nb.writeups.derived import FINAL
 from hermes_nb.writeups.support import agrees

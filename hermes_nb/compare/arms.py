@@ -20,10 +20,10 @@ from hermes_nb.compare.kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
 from hermes_nb.formats.rounding import without_noise
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import RANKED_STATUSES, Config, Metric, Run, Status, setting_text
+from hermes_nb.vocabulary.labels import label_kind
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import natural_order
 
 _FEWEST_ITEMS_STATED = 30
 

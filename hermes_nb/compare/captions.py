@@ -15,10 +15,10 @@ from hermes_nb.compare.report import Request, Row, Verdict, VerdictKind
 from hermes_nb.compare.target import Target
 from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.errors import listing
-from hermes_nb.metrics.choice import default_metric
-from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Run
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.roles import split_of
 
 _LED: Mapping[VerdictKind, str] = {
     "clear": "Clear winner",

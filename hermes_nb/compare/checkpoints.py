@@ -17,10 +17,10 @@ from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError
-from hermes_nb.metrics.choice import find_metric
-from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import RANKED_STATUSES, Curve, Metric, replace
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.roles import split_of
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from hermes_nb.compare.report import Request, Row
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.selection import setting_named
-from hermes_nb.metrics.choice import find_metric
-from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import Run
+from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.directions import direction_of
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from functools import lru_cache
 from hermes_nb.compare.kinds import WORDS
 from hermes_nb.compare.wording import names
 from hermes_nb.formats.numbers import typed
-from hermes_nb.metrics.roles import is_incidental, role_of
-from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Config, Run, Setting, setting_text
+from hermes_nb.vocabulary.roles import is_incidental, role_of
+from hermes_nb.vocabulary.words import joined, leaf, words
 
 _FILE = re.compile(r"[/\\].*\.[a-z]{2,11}$")
 NUMBER = r"\d*\.?\d+(?:e[-+]?\d+)?"

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 
 from hermes_nb.errors import LedgerError, UndeclaredDirection
-from hermes_nb.metrics.directions import meaning_of, opposite, other_use, suggested_direction
-from hermes_nb.metrics.ranges import is_kind, is_sentinel, may_be_signed, range_of
 from hermes_nb.model import Direction, Metric, Run
 from hermes_nb.quoting import command_line
+from hermes_nb.vocabulary.directions import meaning_of, opposite, other_use, suggested_direction
+from hermes_nb.vocabulary.ranges import is_kind, is_sentinel, may_be_signed, range_of
 
 _FEWEST_POINTS = 3
 

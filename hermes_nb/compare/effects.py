@@ -26,9 +26,9 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.layout.pinning import lay_out
 from hermes_nb.layout.selection import setting_named
-from hermes_nb.metrics.labels import is_baseline
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Pins, setting_text
+from hermes_nb.vocabulary.labels import is_baseline
+from hermes_nb.vocabulary.words import natural_order
 
 _Factors: TypeAlias = dict[str, list[str]]  # each factor's level in each arm
 _Term: TypeAlias = tuple[tuple[str, str], ...]  # one (factor, level), or two

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare.target import Target
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Metric, Run, Status, setting_text
+from hermes_nb.vocabulary.words import natural_order
 
 # Why a finite number is no result.
 IMPOSSIBLE, PLACEHOLDER, PADDING = FLAWS = ("out of range", "a placeholder", "padded")

@@ -18,8 +18,8 @@ from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
 from hermes_nb.formats.rounding import finest_place
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import joined, leaf, words
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import joined, leaf, words
 
 _FEWEST_PAIRS = 20
 _FEWEST_OUTCOMES = 10

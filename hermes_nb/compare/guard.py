@@ -13,9 +13,9 @@ from hermes_nb.corpus.identity.agreement import Agreement, Finding, assess
 from hermes_nb.corpus.identity.facts import PLACES, Identity
 from hermes_nb.corpus.identity.suggest_manifest import suggested_lines
 from hermes_nb.corpus.measuring.overlap import overlap_text
-from hermes_nb.metrics.roles import split_in, split_of
-from hermes_nb.metrics.words import joined, words
 from hermes_nb.model import Overlap, Run
+from hermes_nb.vocabulary.roles import split_in, split_of
+from hermes_nb.vocabulary.words import joined, words
 
 _PER_TOKEN_WORDS = {"loss", "losses", "ppl", "nll", "xent", "ce", "bpt", "perp", "lprob"}
 _PER_TOKEN = re.compile(

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 
 from hermes_nb.compare.stats import is_distinctive
-from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of, split_in, split_of
-from hermes_nb.metrics.words import load_words, words
 from hermes_nb.model import Direction, Metric
+from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.roles import role_of, split_in, split_of
+from hermes_nb.vocabulary.words import load_words, words
 
 WORDS = load_words("hermes_nb.compare")
 _SUMMARY_WORDS = {"best", "final", "last", "max", "min"}

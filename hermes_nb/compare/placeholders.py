@@ -10,10 +10,10 @@ from statistics import median
 from hermes_nb.compare.entries import IMPOSSIBLE, PADDING, PLACEHOLDER, Entry
 from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target
-from hermes_nb.metrics.directions import built_in_name, meaning_of
-from hermes_nb.metrics.ranges import Range, is_kind, is_sentinel, may_be_signed, range_of
-from hermes_nb.metrics.roles import role_of, split_of
 from hermes_nb.model import Metric
+from hermes_nb.vocabulary.directions import built_in_name, meaning_of
+from hermes_nb.vocabulary.ranges import Range, is_kind, is_sentinel, may_be_signed, range_of
+from hermes_nb.vocabulary.roles import role_of, split_of
 
 CODE = "impossible_value"
 _ROUNDING = 1e-4  # how far past a bound arithmetic can carry a real value, relative to its peers

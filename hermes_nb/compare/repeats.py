@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.entries import Replicate
-from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Config, Run, setting_text
+from hermes_nb.vocabulary.roles import role_of
 
 
 def recorded_draw(run: Run) -> dict[str, str]:

@@ -13,8 +13,8 @@ from hermes_nb.compare.kinds import is_share
 from hermes_nb.compare.report import Caveat, EvidenceKind
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED, unmeasured_rival
 from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores
-from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.roles import role_of
 
 BLOCKED_BY = {
     "failed_runs": "its failed runs are not in that score",

@@ -16,11 +16,11 @@ from hermes_nb.compare.direction import (
 )
 from hermes_nb.compare.report import Request
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.metrics.choice import default_metric, find_metric
-from hermes_nb.metrics.directions import declared_entry, direction_of, meaning_of
-from hermes_nb.metrics.words import joined
 from hermes_nb.model import RANKED_STATUSES, Direction, Metric, Run
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.choice import default_metric, find_metric
+from hermes_nb.vocabulary.directions import declared_entry, direction_of, meaning_of
+from hermes_nb.vocabulary.words import joined
 
 
 @dataclass(frozen=True)

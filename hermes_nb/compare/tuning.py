@@ -22,10 +22,10 @@ from hermes_nb.formats.numbers import typed
 from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.pinning import lay_out
 from hermes_nb.layout.selection import setting_named
-from hermes_nb.metrics.choice import find_metric
-from hermes_nb.metrics.roles import split_of
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Config, Pins, Run, Setting, replace, setting_text
+from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.roles import split_of
+from hermes_nb.vocabulary.words import natural_order
 
 _Trial: TypeAlias = tuple[Setting, ...]
 _Seed: TypeAlias = tuple[str | None, str | None]

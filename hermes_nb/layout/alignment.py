@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import TypeAlias
 
 from hermes_nb.layout.tokens import is_study
-from hermes_nb.metrics.labels import is_generic
+from hermes_nb.vocabulary.labels import is_generic
 
 Path: TypeAlias = tuple[str, ...]
 # For each column, the places in the path that go there.

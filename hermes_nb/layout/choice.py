@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
-from hermes_nb.adapters.files.entries import UNNAMED_SCORE
 from hermes_nb.errors import listing
 from hermes_nb.layout import marks, rules
 from hermes_nb.layout.axes import (
@@ -24,8 +23,9 @@ from hermes_nb.layout.axes import (
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import are_disjoint
 from hermes_nb.layout.rules import MARGIN, Assignment, Evidence, having
-from hermes_nb.metrics.labels import are_data, label_kind
 from hermes_nb.model import AxisRole, Doubt
+from hermes_nb.readers.entries import UNNAMED_SCORE
+from hermes_nb.vocabulary.labels import are_data, label_kind
 
 Basis: TypeAlias = Literal["declared", "stated", "inferred", "doubtful"]
 

@@ -10,8 +10,8 @@ from functools import partial
 from hermes_nb.layout import marks
 from hermes_nb.layout.marks import are_counters
 from hermes_nb.layout.tokens import MODIFIERS, between, tokens, without_dataset
-from hermes_nb.metrics.labels import SEPARATORS, label_kind
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.vocabulary.labels import SEPARATORS, label_kind
+from hermes_nb.vocabulary.roles import role_of
 
 _MANY_NAMES = 8
 

@@ -11,8 +11,8 @@ from hermes_nb.layout.choice import Basis
 from hermes_nb.layout.members import with_condition
 from hermes_nb.layout.pinning import Details, lay_out, over
 from hermes_nb.layout.tokens import without_shared
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import AxisRole, Pins, Run
+from hermes_nb.vocabulary.words import natural_order
 
 _RUNS_OPENED = 20  # for the levels of steps and items, which only their files have
 

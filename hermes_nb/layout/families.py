@@ -17,7 +17,8 @@ from hermes_nb.layout.marks import is_opaque, is_tuned
 from hermes_nb.layout.members import Member
 from hermes_nb.layout.prefixes import split_by_prefix
 from hermes_nb.layout.tokens import between, is_study, shared_start
-from hermes_nb.metrics.labels import (
+from hermes_nb.model import Run, fold_name
+from hermes_nb.vocabulary.labels import (
     is_dataset,
     is_generic,
     is_method,
@@ -26,9 +27,8 @@ from hermes_nb.metrics.labels import (
     take_fold,
     take_seed,
 )
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import WORDS, joined
-from hermes_nb.model import Run, fold_name
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import WORDS, joined
 
 _MAYBE_STUDY = (
     "experiment",

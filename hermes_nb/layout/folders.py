@@ -11,7 +11,8 @@ from itertools import chain, takewhile
 from hermes_nb.layout.marks import are_counters, are_usual_seeds, is_opaque, is_tuned
 from hermes_nb.layout.members import Member, are_disjoint, varying_settings
 from hermes_nb.layout.tokens import dataset_in, is_study, without_value
-from hermes_nb.metrics.labels import (
+from hermes_nb.model import fold_name
+from hermes_nb.vocabulary.labels import (
     are_data,
     is_baseline,
     is_dataset,
@@ -23,9 +24,8 @@ from hermes_nb.metrics.labels import (
     names_a_rival,
     names_method,
 )
-from hermes_nb.metrics.roles import SPREAD_WORDS, is_incidental
-from hermes_nb.metrics.words import words
-from hermes_nb.model import fold_name
+from hermes_nb.vocabulary.roles import SPREAD_WORDS, is_incidental
+from hermes_nb.vocabulary.words import words
 
 
 @dataclass(eq=False)

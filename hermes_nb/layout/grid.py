@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from string import ascii_lowercase
 
-from hermes_nb.adapters.files.columns import HEADER
 from hermes_nb.layout import marks, tokens
 from hermes_nb.layout.alignment import Path, align
 from hermes_nb.layout.axes import Axis, Origin, cells, determines, mirrors, recurs, without
 from hermes_nb.layout.cuts import parts_of
 from hermes_nb.layout.members import NAME, Member, lone_arm, recorded_seed, varying_settings
-from hermes_nb.metrics.labels import are_ablations, is_method, label_kind
-from hermes_nb.metrics.roles import is_incidental, role_of
-from hermes_nb.metrics.words import WORDS, joined, leaf
 from hermes_nb.model import setting_text
+from hermes_nb.readers.columns import HEADER
+from hermes_nb.vocabulary.labels import are_ablations, is_method, label_kind
+from hermes_nb.vocabulary.roles import is_incidental, role_of
+from hermes_nb.vocabulary.words import WORDS, joined, leaf
 
 ROW = "row"  # a reader's count of the rows that nothing else tells apart
 _UNNAMED_KEY = re.compile(r"key\d")

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.rounding import is_round
-from hermes_nb.metrics.labels import cut_out, is_method, label_kind, mostly
-from hermes_nb.metrics.words import WORDS, joined, leaf
+from hermes_nb.vocabulary.labels import cut_out, is_method, label_kind, mostly
+from hermes_nb.vocabulary.words import WORDS, joined, leaf
 
 _OPAQUE = re.compile(
     r"(?:(?:version|run|exp|experiment|trial|job|train|v)[_\- ]?)?"

@@ -8,13 +8,13 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hermes_nb.adapters.files.naming import place_of
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import typed
 from hermes_nb.layout.tokens import tokens
-from hermes_nb.metrics.labels import is_dataset, names_method, take_fold, take_seed
-from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Given, Run, replace, setting_text
+from hermes_nb.readers.naming import place_of
+from hermes_nb.vocabulary.labels import is_dataset, names_method, take_fold, take_seed
+from hermes_nb.vocabulary.roles import role_of
 
 NAME = "name"
 _RARE = 10  # one name in this many

@@ -16,9 +16,9 @@ from hermes_nb.layout.members import members_of
 from hermes_nb.layout.placing import place
 from hermes_nb.layout.selection import FIELDS, reader_of, setting_named
 from hermes_nb.layout.summaries import set_means_aside
-from hermes_nb.metrics.siblings import decide_roles
-from hermes_nb.metrics.words import joined
 from hermes_nb.model import AxisRole, Pins, Roles, Run, replace, setting_text
+from hermes_nb.vocabulary.siblings import decide_roles
+from hermes_nb.vocabulary.words import joined
 
 _PLACE = re.compile(r"(folder|key)\d+[a-z]?|name\d*|data|header")
 

@@ -10,9 +10,9 @@ from hermes_nb.layout import marks, tokens
 from hermes_nb.layout.axes import Axis
 from hermes_nb.layout.choice import Layout
 from hermes_nb.layout.members import lone_arm, with_condition
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.words import leaf
 from hermes_nb.model import Pins, Run, replace
+from hermes_nb.vocabulary.labels import label_kind
+from hermes_nb.vocabulary.words import leaf
 
 _SAMPLED = re.compile(r"-?\d{1,3}\.\d{9,}(e-\d+)?")
 _SELF_NAMING = re.compile(r"desc(ription)?", re.IGNORECASE)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hermes_nb.adapters.files.naming import place_of
 from hermes_nb.formats.file_names import suffix_of
 from hermes_nb.layout.cuts import crossing
 from hermes_nb.layout.marks import is_opaque, is_tuned
 from hermes_nb.layout.members import Member, are_disjoint
 from hermes_nb.layout.templates import share_a_template
 from hermes_nb.layout.tokens import between, is_study, shared_start, tokens
-from hermes_nb.metrics.labels import is_dataset, is_method, is_reference, mostly
-from hermes_nb.metrics.words import joined, words
+from hermes_nb.readers.naming import place_of
+from hermes_nb.vocabulary.labels import is_dataset, is_method, is_reference, mostly
+from hermes_nb.vocabulary.words import joined, words
 
 _FEWEST_UNMARKED = 3  # arms in a study that only its shared opening marks as one
 _TAGS = ("tag", "arm", "variant")

@@ -11,10 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from hermes_nb.adapters.files.arms_in_names import arm_and_metric
-from hermes_nb.adapters.files.columns import HEADER
-from hermes_nb.adapters.files.entries import UNNAMED_SCORE
-from hermes_nb.adapters.files.naming import metric_in
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.layout.axes import Axis
@@ -23,10 +19,6 @@ from hermes_nb.layout.members import with_condition
 from hermes_nb.layout.series import INDEX
 from hermes_nb.layout.tokens import number_in
 from hermes_nb.limits import ROWS
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.summary import from_curve, from_samples
-from hermes_nb.metrics.values import whole
-from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import (
     AxisRole,
     Curve,
@@ -37,6 +29,14 @@ from hermes_nb.model import (
     replace,
     setting_text,
 )
+from hermes_nb.readers.arms_in_names import arm_and_metric
+from hermes_nb.readers.columns import HEADER
+from hermes_nb.readers.entries import UNNAMED_SCORE
+from hermes_nb.readers.naming import metric_in
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.summary import from_curve, from_samples
+from hermes_nb.vocabulary.values import whole
+from hermes_nb.vocabulary.words import WORDS, joined, words
 
 FOLDING: tuple[AxisRole, ...] = ("statistic", "metric", "item", "step")
 _CENTRES = ("mean", "avg", "average", "value")

@@ -20,10 +20,10 @@ from hermes_nb.layout import marks, tokens
 from hermes_nb.layout.axes import Axis, cells, crosses, determines, recurs
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import lone_arm
-from hermes_nb.metrics import labels
-from hermes_nb.metrics.labels import label_kind, mostly
-from hermes_nb.metrics.words import WORDS, joined, leaf
 from hermes_nb.model import AxisRole
+from hermes_nb.vocabulary import labels
+from hermes_nb.vocabulary.labels import label_kind, mostly
+from hermes_nb.vocabulary.words import WORDS, joined, leaf
 
 MARGIN = 2.5  # a reading that trails by less could well be the right one
 Source: TypeAlias = Literal["stated", "words", "context", "structure", "scores"]

@@ -7,8 +7,8 @@ from functools import partial
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.formats.numbers import typed
-from hermes_nb.metrics.words import joined, leaf
 from hermes_nb.model import Run, replace, setting_text
+from hermes_nb.vocabulary.words import joined, leaf
 
 FIELDS = ("arm", "seed", "fold", "status", "family", "name", "project", "adapter", "condition")
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.trends import may_trend, rises
-from hermes_nb.metrics.words import words
 from hermes_nb.model import AxisRole, Doubt, Listed, Metric, Run, Samples, replace
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.trends import may_trend, rises
+from hermes_nb.vocabulary.words import words
 
 INDEX = "index"
 _MANY_LISTS, _MANY_VALUES = 3, 50

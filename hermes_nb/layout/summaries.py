@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from hermes_nb.formats.rounding import agree, is_round
-from hermes_nb.metrics.labels import names_statistic
-from hermes_nb.metrics.words import words
 from hermes_nb.model import Metric, Run, replace
+from hermes_nb.vocabulary.labels import names_statistic
+from hermes_nb.vocabulary.words import words
 
 
 def set_means_aside(runs: Sequence[Run]) -> list[Run]:

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple, TypeAlias
 
-from hermes_nb.adapters.files.naming import folder_of, looks_like_results
 from hermes_nb.formats.file_names import suffix_of, unpacked, without_suffix
 from hermes_nb.layout.cuts import parts_of
 from hermes_nb.layout.marks import counts_repeats
 from hermes_nb.layout.members import Member
 from hermes_nb.layout.scripts.pieces import Form, Slot, Template, is_known
-from hermes_nb.metrics.labels import is_generic, label_kind, take_seed
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import WORDS, words
 from hermes_nb.model import Run, replace
+from hermes_nb.readers.naming import folder_of, looks_like_results
+from hermes_nb.vocabulary.labels import is_generic, label_kind, take_seed
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import WORDS, words
 
 _NUMBER = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?")
 _MOST_CUTS = 200  # of one path

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.layout.marks import key_of
-from hermes_nb.metrics.labels import cut_out, is_dataset, label_kind
-from hermes_nb.metrics.words import WORDS, words
+from hermes_nb.vocabulary.labels import cut_out, is_dataset, label_kind
+from hermes_nb.vocabulary.words import WORDS, words
 
 # A date, a time, `1e-4` and `gain=-2` are each one token. A dot after a letter parts two.
 _TOKEN = re.compile(

@@ -13,10 +13,10 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import words
 from hermes_nb.model import Run
 from hermes_nb.quoting import argument
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import words
 
 Place: TypeAlias = tuple[str | None, ...]  # seed, fold, condition, and the arm or its settings
 _Words: TypeAlias = tuple[str, ...]  # a flag with its values; empty where a line lacks the flag

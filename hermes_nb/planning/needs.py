@@ -15,9 +15,9 @@ from hermes_nb.compare.report import Comparison, Member, Row, Verdict
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.errors import listing
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Config, Run, setting_text
 from hermes_nb.planning.command_lines import CommandLines, Place, recorded_line
+from hermes_nb.vocabulary.words import natural_order
 
 _Draw: TypeAlias = tuple[str | None, str | None]  # seed and fold
 _FULL_ENOUGH = 2 / 3  # changing one setting at a time never fills more of a grid than this

@@ -18,7 +18,6 @@ from hermes_nb.compare.tuning import with_trials
 from hermes_nb.errors import LedgerError, UndeclaredDirection, listing, unknown_name
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.layout.patterns import fitting
-from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import Aggregate, Pins, Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
@@ -29,6 +28,7 @@ from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import read_with_pins, with_details
 from hermes_nb.store import Store
 from hermes_nb.store.records import Project
+from hermes_nb.vocabulary.roles import role_of
 
 Names: TypeAlias = str | Iterable[str] | None
 

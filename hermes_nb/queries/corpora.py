@@ -14,7 +14,7 @@ from hermes_nb.corpus.identity.recorded import meaning_of
 from hermes_nb.model import Measurement, Run, setting_text
 from hermes_nb.store import Store
 from hermes_nb.store import corpora as stored
-from hermes_nb.views.tether import Again
+from hermes_nb.views.provenance import Again
 
 
 def measurements(store: Store) -> list[Measurement]:

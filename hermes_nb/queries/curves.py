@@ -11,13 +11,13 @@ import pandas as pd
 from hermes_nb.compare.curves import normalised, overall_curves, smoothed
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.metrics.choice import default_metric, find_metric
 from hermes_nb.model import Direction, Run
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, Ranker, expect_curves, prepare
 from hermes_nb.scan.details import with_details
 from hermes_nb.views import frames
-from hermes_nb.views.tether import CurveTables
+from hermes_nb.views.provenance import CurveTables
+from hermes_nb.vocabulary.choice import default_metric, find_metric
 
 
 def curves_frame(

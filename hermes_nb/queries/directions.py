@@ -8,10 +8,10 @@ import pandas as pd
 
 from hermes_nb import home, settings
 from hermes_nb.errors import LedgerError, unknown_name
-from hermes_nb.metrics.directions import declared_entry, direction_of
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.scan.declarations import sourced_directions
 from hermes_nb.views.frames import table
+from hermes_nb.vocabulary.directions import declared_entry, direction_of
 
 _COLUMNS = ("metric", "direction", "source", "projects")
 _HOW = "%runs direction METRIC lower (or higher) declares one."

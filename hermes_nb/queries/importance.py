@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import words
 from hermes_nb.model import fold_name, replace
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import kept_runs
@@ -17,6 +15,8 @@ from hermes_nb.queries.kept import kept_in
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.summaries import summarise_family
 from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import words
 
 _DAY_SECONDS, _HALF_LIFE_DAYS = 86_400, 14
 _MOST_OPEN, _MOST_RUNS = 15, 64

@@ -10,7 +10,6 @@ import pandas as pd
 
 from hermes_nb import layout, settings
 from hermes_nb.errors import LedgerError
-from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Metric, Run, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.queries.comparing import kept_runs
@@ -27,8 +26,9 @@ from hermes_nb.views.answers import Answer, Scan
 from hermes_nb.views.columns import typed
 from hermes_nb.views.frames import table
 from hermes_nb.views.listing import Listing
+from hermes_nb.views.provenance import ranked_by
 from hermes_nb.views.shown import shown
-from hermes_nb.views.tether import ranked_by
+from hermes_nb.vocabulary.choice import find_metric
 
 _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
 

@@ -14,14 +14,14 @@ from hermes_nb import model
 from hermes_nb.compare.engine import other_metrics
 from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.errors import LedgerError
-from hermes_nb.metrics.choice import find_metric
 from hermes_nb.model import Run
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, Ranker, prepare
 from hermes_nb.settings import FamilyDeclaration
 from hermes_nb.views.macros import write_macros
 from hermes_nb.views.main_table import MainTable
-from hermes_nb.views.tether import Again
+from hermes_nb.views.provenance import Again
+from hermes_nb.vocabulary.choice import find_metric
 
 _MOST_DIGITS = 15
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from hermes_nb import home
-from hermes_nb.adapters.files import explain, passed_over
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.masking import real_path, shown_path
 from hermes_nb.model import Run, setting_text
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.quoting import command_line
+from hermes_nb.readers import explain, passed_over
 from hermes_nb.scan.ignoring import Ignores
 from hermes_nb.scan.packing import printable
 from hermes_nb.scan.projects import absolute, holder

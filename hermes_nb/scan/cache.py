@@ -9,7 +9,7 @@ from itertools import repeat
 
 import msgspec
 
-from hermes_nb.adapters.base import Tree
+from hermes_nb.adapter import Tree
 from hermes_nb.masking import real_path
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.scan.context import code_digest

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 
 from hermes_nb import settings
-from hermes_nb.adapters import registry
 from hermes_nb.limits import LIMITS
+from hermes_nb.runs import assembling
 from hermes_nb.scan.stamps import digest
 
 _OPTIONAL_ENGINES = ("pyarrow", "openpyxl")
@@ -28,7 +28,7 @@ def code_digest() -> str:
 
 def context_digest(folders: Sequence[str]) -> str:
     """Changes with the code, the limits, an adapter's version or a declaration."""
-    adapters = [(adapter.name, adapter.version) for adapter in registry.ADAPTERS]
+    adapters = [(adapter.name, adapter.version) for adapter in assembling.ADAPTERS]
     declared = [
         (file.path, file.text)
         for name in settings.VARIABLES

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from hermes_nb.metrics.directions import declared_entry
 from hermes_nb.model import Direction, Remark
 from hermes_nb.scan.plugins import plugins
 from hermes_nb.settings import DeclaredDirection, declared_directions
+from hermes_nb.vocabulary.directions import declared_entry
 
 
 def sourced_directions(folders: Sequence[str]) -> dict[str, DeclaredDirection]:

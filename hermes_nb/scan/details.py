@@ -6,22 +6,22 @@ import os
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
-from hermes_nb.adapters import registry
-from hermes_nb.adapters.base import Unit
-from hermes_nb.adapters.files import FILES
-from hermes_nb.adapters.files.columns import pinning
-from hermes_nb.adapters.files.reader import LOG_SUFFIXES
+from hermes_nb.adapter import Unit
 from hermes_nb.errors import LedgerError, Unreadable
 from hermes_nb.formats.file_names import suffix_of, unpacked
 from hermes_nb.masking import MASK, masked_runs, real_path
-from hermes_nb.metrics.siblings import decide_roles
 from hermes_nb.model import Metric, Origin, Reading, Roles, Run, Samples, replace
+from hermes_nb.readers import FILES
+from hermes_nb.readers.columns import pinning
+from hermes_nb.readers.reader import LOG_SUFFIXES
+from hermes_nb.runs import assembling
 from hermes_nb.scan.context import code_digest
 from hermes_nb.scan.packing import printable, storable, unpack_paths
 from hermes_nb.scan.plugins import UNIT_PREFIX, plugins, read_with
 from hermes_nb.scan.stamps import stamp_at
 from hermes_nb.scan.units import Claim, read_in_full
 from hermes_nb.store import Store
+from hermes_nb.vocabulary.siblings import decide_roles
 
 _LONG_LOG_BYTES = range(1_000_000, 64_000_000)
 _LOGS_KEPT = 16
@@ -68,7 +68,7 @@ def _read(
 
 def _read_again(unit_id: str, root: str, paths: bytes, wanted: Container[str]) -> Reading:
     """Nothing, where this process lacks the unit's reader."""
-    for adapter in registry.ADAPTERS:
+    for adapter in assembling.ADAPTERS:
         if adapter.name == unit_id.partition(":")[0]:
             key, *files = unpack_paths(root, paths)
             unit = Unit(root, key, tuple(files))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from hermes_nb.adapters.base import Tree, join
+from hermes_nb.adapter import Tree, join
 from hermes_nb.formats.file_names import unpacked
 from hermes_nb.model import Reading, Remark
 from hermes_nb.scan.walk import Listing

@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from hermes_nb.adapters.files.naming import is_named_as_config
-from hermes_nb.adapters.files.reader import SUFFIXES
 from hermes_nb.formats.file_names import stem_of, suffix_of
-from hermes_nb.metrics.words import load_words, words
 from hermes_nb.model import Remark
+from hermes_nb.readers.naming import is_named_as_config
+from hermes_nb.readers.reader import SUFFIXES
+from hermes_nb.vocabulary.words import load_words, words
 
 _POINTERS = load_words("hermes_nb.scan")["link"]["pointers"]
 

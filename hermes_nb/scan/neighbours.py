@@ -8,14 +8,14 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hermes_nb.adapters.base import join
-from hermes_nb.adapters.files import naming
-from hermes_nb.adapters.files.reader import SUFFIXES
+from hermes_nb.adapter import join
 from hermes_nb.formats.file_names import stem_of, suffix_of
-from hermes_nb.metrics.labels import is_generic, is_method, take_fold, take_seed
-from hermes_nb.metrics.words import words
 from hermes_nb.model import Run, Unread, replace
+from hermes_nb.readers import naming
+from hermes_nb.readers.reader import SUFFIXES
 from hermes_nb.scan.packing import printable
+from hermes_nb.vocabulary.labels import is_generic, is_method, take_fold, take_seed
+from hermes_nb.vocabulary.words import words
 
 _MOST_MARKS = 4  # on one run, of each sort
 _MOST_RIVALS = 200  # that are matched to runs; more are told to every run near them

@@ -9,13 +9,13 @@ from numbers import Integral
 from operator import attrgetter
 
 from hermes_nb import corpus, layout, settings
-from hermes_nb.adapters import registry
-from hermes_nb.adapters.reported import WRITEUP
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import current_limits, fixed_limits
 from hermes_nb.masking import masked_remark
 from hermes_nb.model import Progress, Reading, Remark, replace
 from hermes_nb.quoting import command_line
+from hermes_nb.readers.reported import WRITEUP
+from hermes_nb.runs import assembling
 from hermes_nb.scan.cache import Readings
 from hermes_nb.scan.context import code_digest, context_digest
 from hermes_nb.scan.corpora import corpus_rows
@@ -150,7 +150,7 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
     sources, dropped = readings.sources(), readings.dropped()
     claimed = readings.covered.union(readings.listing.ignored, *readings.files.values())
     made = less_ignored(Reading(readings.take_runs(), remarks), readings.listing)
-    remarks, made = list(made.remarks), registry.assemble(made.runs)
+    remarks, made = list(made.remarks), assembling.assemble(made.runs)
     made = _group(project, replace(made, runs=layout.with_templates(made.runs, templates)), scripts)
     made = Reading(made.runs, [*remarks, *made.remarks])
     made = survey_unread(project, readings.listing, claimed, made)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.summary import from_curve
 from hermes_nb.model import Curve, Metric, RunRecord, replace
+from hermes_nb.vocabulary.summary import from_curve
 
 
 def metrics_of(record: RunRecord) -> tuple[Metric, ...]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from hermes_nb.adapters.base import Tree
+from hermes_nb.adapter import Tree
 from hermes_nb.corpus.detection import script_text
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.file_names import suffix_of

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_high
 
-from hermes_nb.adapters.reported import WRITEUP
 from hermes_nb.errors import listing
-from hermes_nb.metrics.choice import default_metric
-from hermes_nb.metrics.directions import direction_of
-from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Direction, Metric, Remark, Run, fold_name, replace
+from hermes_nb.readers.reported import WRITEUP
 from hermes_nb.scan.packing import printable
 from hermes_nb.store.records import FamilySummary, Project
+from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.roles import split_of
 
 
 def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:

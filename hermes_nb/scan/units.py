@@ -7,11 +7,11 @@ from itertools import groupby, repeat
 
 from msgspec import Struct
 
-from hermes_nb.adapters import registry
-from hermes_nb.adapters.base import Adapter, Tree, Unit, join
+from hermes_nb.adapter import Adapter, Tree, Unit, join
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
 from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
+from hermes_nb.runs import assembling
 from hermes_nb.scan.packing import all_shown, pack
 from hermes_nb.text import is_lfs_pointer, read_if_small
 
@@ -37,7 +37,7 @@ def claim_units(
     claims: list[Claim] = []
     remarks: list[Remark] = []
     tree = _without(Tree(root, folders), taken)
-    for adapter in registry.ADAPTERS:
+    for adapter in assembling.ADAPTERS:
         try:
             units = list(adapter.claim(tree))
         except Exception as error:
@@ -45,7 +45,7 @@ def claim_units(
             continue
         keys = all_shown(root, [unit.key for unit in units])
         claims += map(Claim, [f"{adapter.name}:{key}" for key in keys], repeat(adapter), units)
-        if adapter is not registry.ADAPTERS[-1]:
+        if adapter is not assembling.ADAPTERS[-1]:
             tree = _without(tree, {path for u in units for path in (*u.files, *u.covers)})
     return claims, remarks
 

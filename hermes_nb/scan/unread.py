@@ -10,21 +10,21 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from hermes_nb.adapters.files import naming
-from hermes_nb.adapters.files.long_texts import PROSE
-from hermes_nb.adapters.files.reader import NO_SUFFIX_NO_TEXT, SUFFIXES, passed_over
-from hermes_nb.adapters.reported import NOTHING_SHOWN
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import load_json
 from hermes_nb.formats.file_names import suffix_of, unpacked
-from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import WORDS, load_words, words
 from hermes_nb.model import Reading, Remark, Run, Unread, replace
+from hermes_nb.readers import naming
+from hermes_nb.readers.long_texts import PROSE
+from hermes_nb.readers.reader import NO_SUFFIX_NO_TEXT, SUFFIXES, passed_over
+from hermes_nb.readers.reported import NOTHING_SHOWN
 from hermes_nb.scan.neighbours import Neighbours
 from hermes_nb.scan.walk import Listing
 from hermes_nb.store.records import Project
 from hermes_nb.text import encoding_of, read_head
+from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import WORDS, load_words, words
 
 _WORDS = load_words("hermes_nb.scan")
 _KINDS = {suffix: kind for kind, suffixes in _WORDS["suffix"].items() for suffix in suffixes}

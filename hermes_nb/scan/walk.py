@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
 
-from hermes_nb.adapters.base import join
-from hermes_nb.adapters.files.naming import looks_like_results
+from hermes_nb.adapter import join
 from hermes_nb.formats.file_names import suffix_of
-from hermes_nb.metrics.words import load_words
 from hermes_nb.model import Remark
+from hermes_nb.readers.naming import looks_like_results
 from hermes_nb.scan.inner_checkouts import is_second_checkout
 from hermes_nb.scan.links import Link, entering_order, repeats
 from hermes_nb.scan.stamps import digest, stamp
+from hermes_nb.vocabulary.words import load_words
 
 _FOLDERS = load_words("hermes_nb.scan")["folder"]
 _NOT_WORK = {

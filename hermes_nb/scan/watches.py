@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from hermes_nb.adapters.files.naming import folder_of
 from hermes_nb.model import Run
+from hermes_nb.readers.naming import folder_of
 from hermes_nb.scan.packing import pack_paths, unpack_paths
 from hermes_nb.scan.stamps import stamp_at
 from hermes_nb.scan.walk import Listing, names_digest

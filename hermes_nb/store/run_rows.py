@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from hermes_nb.masking import MASK, shown_settings
-from hermes_nb.metrics.roles import split_in
 from hermes_nb.model import Metric, Run, fold_name
+from hermes_nb.vocabulary.roles import split_in
 
 # The `stale` of a run that had to be rebuilt from its row.
 UNCACHED = "only its plain columns could be read from the ledger"

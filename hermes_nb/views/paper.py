@@ -16,8 +16,8 @@ from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.listing import Listing, cell_texts, is_numeric
 from hermes_nb.views.main_table import MainTable, entries, legend
 from hermes_nb.views.page import UNKNOWN
+from hermes_nb.views.provenance import provenance_of
 from hermes_nb.views.shown import view_of, with_nones
-from hermes_nb.views.tether import provenance_of
 from hermes_nb.views.typesetting import Entry, Table
 from hermes_nb.views.verdicts import captions, measure, row_digits
 from hermes_nb.views.wording import lined_up, shown_setting, without_roots

@@ -12,7 +12,7 @@ from hermes_nb.views.html import to_html
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.plain import to_text
-from hermes_nb.views.tether import provenance_of
+from hermes_nb.views.provenance import provenance_of
 
 NOTEBOOK = Room(width=145, rows=30, folded_rows=200)
 CONSOLE = Room()

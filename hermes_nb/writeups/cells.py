@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from decimal import Context
 from functools import cached_property
 
-from hermes_nb.adapters.reported.tables import measured_columns
 from hermes_nb.formats.written.cells import Figure, WrittenTable, parse_figure
 from hermes_nb.formats.written.crosstab import crosstab
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.readers.reported.tables import measured_columns
+from hermes_nb.vocabulary.roles import role_of
 
 _SHOWS_PADDING = 8  # numbers
 

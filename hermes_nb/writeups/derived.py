@@ -12,9 +12,9 @@ from statistics import median
 from typing import Literal, NamedTuple, TypeAlias
 
 from hermes_nb.formats.file_names import without_suffix
-from hermes_nb.metrics.directions import built_in_name, direction_of
-from hermes_nb.metrics.roles import is_incidental, role_of, split_of
 from hermes_nb.model import Metric, Run, setting_text
+from hermes_nb.vocabulary.directions import built_in_name, direction_of
+from hermes_nb.vocabulary.roles import is_incidental, role_of, split_of
 from hermes_nb.writeups.terms import Term, Vocabulary, spellings_in, terms, tokens
 
 Across: TypeAlias = Literal["mean", "median", "max", "min", "sd", "sd0", "run", "setting"]

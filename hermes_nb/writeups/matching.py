@@ -16,7 +16,7 @@ from itertools import islice, product
 from typing import Literal
 
 from hermes_nb.formats.rounding import last_place
-from hermes_nb.metrics.roles import role_of
+from hermes_nb.vocabulary.roles import role_of
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import Derived, Pool
 from hermes_nb.writeups.support import ENOUGH, Labels, Link, agrees, find_support

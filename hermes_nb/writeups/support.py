@@ -14,8 +14,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from hermes_nb.metrics.directions import built_in_name
-from hermes_nb.metrics.roles import role_of, split_in
+from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.roles import role_of, split_in
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import FINAL, Derived, Kind, Pool, Subject
 from hermes_nb.writeups.terms import Term, terms

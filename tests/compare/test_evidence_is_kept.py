@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from verdict_builders import HIGH, LOW, caveat, run, seeds, verdict
 
 import hermes_nb
-from hermes_nb.adapters.files import summary_rows
-from hermes_nb.adapters.trackers import join_twins
 from hermes_nb.model import Metric, Run
+from hermes_nb.readers import summary_rows
+from hermes_nb.trackers import join_twins
 
 COLLAPSED = -0.032667968348576715
 SWEEP = {

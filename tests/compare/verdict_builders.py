@@ -4,8 +4,8 @@ import math
 
 from hermes_nb.compare import compare
 from hermes_nb.compare.report import Request
-from hermes_nb.metrics.summary import from_curve, from_samples
 from hermes_nb.model import Curve, Metric, Run, Samples, replace
+from hermes_nb.vocabulary.summary import from_curve, from_samples
 
 NAN = math.nan
 HIGH, LOW, NEAR = [91.2, 91.5, 91.9], [90.1, 90.4, 90.6], [90.7, 91.0, 91.5]

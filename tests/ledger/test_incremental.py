@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hermes_nb import Ledger
-from hermes_nb.adapters import registry
+from hermes_nb.runs import assembling
 
 
 def test_a_rescan_opens_nothing_and_writes_nothing(ledger, fixtures, opened):
@@ -43,8 +43,8 @@ def test_an_edit_that_keeps_size_and_time_is_seen(ledger, write):
 
 def test_a_new_version_of_an_adapter_reads_again(ledger, write, sweep, opened, monkeypatch):
     ledger.scan(root := write(sweep()))
-    newer = tuple(dataclasses.replace(a, version=a.version + 1) for a in registry.ADAPTERS)
-    monkeypatch.setattr(registry, "ADAPTERS", newer)
+    newer = tuple(dataclasses.replace(a, version=a.version + 1) for a in assembling.ADAPTERS)
+    monkeypatch.setattr(assembling, "ADAPTERS", newer)
     with opened(root) as paths:
         ledger.compare("abl")
     assert paths == set(sweep())

@@ -6,8 +6,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from hermes_nb import Ledger, LedgerError, layout
-from hermes_nb.adapters import registry
-from hermes_nb.adapters.base import Adapter, Unit
+from hermes_nb.adapter import Adapter, Unit
+from hermes_nb.runs import assembling
 
 
 def snapshot(root):
@@ -68,7 +68,7 @@ def test_a_fault_in_an_adapter_is_a_problem_row(ledger, write, sweep, monkeypatc
 
     broken = Adapter("odd", 1, "", claim, lambda unit, wanted: None)
     broken = dataclasses.replace(broken, **{stage: lambda *arguments: 1 / 0})
-    monkeypatch.setattr(registry, "ADAPTERS", (broken, *registry.ADAPTERS))
+    monkeypatch.setattr(assembling, "ADAPTERS", (broken, *assembling.ADAPTERS))
     assert ledger.scan(write({**sweep(), "x.odd": "?"}))["runs"].tolist() == [6]
     assert ledger.problems()["reason"].tolist() == [
         "the odd reader failed: ZeroDivisionError: division by zero"

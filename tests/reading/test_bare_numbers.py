@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from hermes_nb.adapters.files.naming import metric_in
+from hermes_nb.readers.naming import metric_in
 
 RISING = [0.512, 0.631, 0.702, 0.748, 0.771, 0.793, 0.801, 0.812, 0.809, 0.817]
 LEVEL = [0.812, 0.794, 0.831, 0.803, 0.789, 0.822, 0.808, 0.797, 0.826, 0.801]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hermes_nb.metrics.choice import default_metric
-from hermes_nb.metrics.directions import BUILT_IN, TABLE, direction_of, meaning_of
 from hermes_nb.model import Metric
+from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.directions import BUILT_IN, TABLE, direction_of, meaning_of
 
 # For each field: lower is better, higher is better, and names that must be asked about.
 FIELDS = {

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from hermes_nb.adapters.files import logs, step_lines
-from hermes_nb.adapters.files.log_lines import read_line
+from hermes_nb.readers import logs, step_lines
+from hermes_nb.readers.log_lines import read_line
 
 # Each # is a digit.
 LINES = [

@@ -5,12 +5,12 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_nb.adapters.files.logs import read_log
-from hermes_nb.adapters.files.objects import read_document
-from hermes_nb.adapters.files.tables import read_delimited
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.tables import parse_table
 from hermes_nb.layout.patterns import compile_pattern
+from hermes_nb.readers.logs import read_log
+from hermes_nb.readers.objects import read_document
+from hermes_nb.readers.tables import read_delimited
 
 WORDS = ["acc", "loss", "epoch", "step", "seed", "model", "n", "mean", "std", "id", "lr", "resnet"]
 PIECES = [*WORDS, "0", "1", "0.5", "1,5", "nan", "inf", "1e999", *' ,;:=|\t\n"%/±<>*#-']

@@ -3,7 +3,7 @@
 import json
 import random
 
-from hermes_nb.adapters.files import reader
+from hermes_nb.readers import reader
 
 KEYS = ["acc", "val_loss", "test/f1", "time", "value", "score", "vit_acc", "mlp_acc", "acc_std",
         " loss", "lr", "best_epoch", "n", "seed", "spin", "error", "reward", "mean"]  # fmt: skip

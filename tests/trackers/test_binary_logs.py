@@ -8,12 +8,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from log_bytes import BLOCK, event, event_file, field, items, wandb_file
 
-from hermes_nb.adapters.base import Unit
-from hermes_nb.adapters.trackers import tensorboard, wandb
-from hermes_nb.adapters.trackers.event_log import EventLog
-from hermes_nb.adapters.trackers.wandb_log import Sitting
+from hermes_nb.adapter import Unit
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.framing import Damaged, event_payloads, wandb_payloads
+from hermes_nb.trackers import tensorboard, wandb
+from hermes_nb.trackers.event_log import EventLog
+from hermes_nb.trackers.wandb_log import Sitting
 
 each_framing = pytest.mark.parametrize(
     ("frame", "unframe"),

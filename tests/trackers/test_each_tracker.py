@@ -10,9 +10,9 @@ import pytest
 from log_bytes import event, event_file, field, wandb_file
 
 import hermes_nb
-from hermes_nb.adapters.base import Unit
-from hermes_nb.adapters.trackers import optuna_db
+from hermes_nb.adapter import Unit
 from hermes_nb.formats.framing import wandb_payloads
+from hermes_nb.trackers import optuna_db
 
 ONLINE_RUN = "wandb/run-20260101_120000-abcd1234"
 ONLINE_FILES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hermes_nb.adapters.trackers import TRACKERS
+from hermes_nb.trackers import TRACKERS
 
 PROJECTS = sorted(
     p.name for p in (Path(__file__).parents[2] / "fixtures/trackers/projects").iterdir()

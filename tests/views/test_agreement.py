@@ -16,7 +16,7 @@ from hermes_nb.model import Curve, Metric, Run
 from hermes_nb.views import frames
 from hermes_nb.views.export import FORMATS, as_data, render
 from hermes_nb.views.plots import plot_curves
-from hermes_nb.views.tether import CurveTables
+from hermes_nb.views.provenance import CurveTables
 
 
 @pytest.fixture(autouse=True)

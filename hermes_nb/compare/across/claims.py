@@ -19,8 +19,8 @@ from hermes_nb.compare.across.panel import Panel, unlike_scales
 from hermes_nb.compare.report import Request, Row, VerdictKind
 from hermes_nb.compare.stats import ONE_SIDED_LEVEL, Estimate
 from hermes_nb.formats.rounding import without_noise
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Aggregate
+from hermes_nb.vocabulary.words import natural_order
 
 FEWEST_CONDITIONS = 6  # with fewer, even a clean sweep is more likely than 5%
 

@@ -10,7 +10,7 @@ from hermes_nb.compare.kinds import WORDS, is_bounded
 from hermes_nb.compare.report import Comparison, Part, Request, Row
 from hermes_nb.compare.wording import names, score
 from hermes_nb.errors import LedgerError
-from hermes_nb.metrics.words import natural_order, words
+from hermes_nb.vocabulary.words import natural_order, words
 
 _WIDEST_RATIO = 4  # between the largest scores of two conditions that count as on one scale
 _RANK_OR_SCALE = (

@@ -18,10 +18,10 @@ from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, score, scores
 from hermes_nb.errors import UndeclaredDirection
-from hermes_nb.metrics.directions import direction_of
-from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import replace
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.roles import split_of
 
 _RIVALS_ASKED = 20
 

@@ -15,8 +15,8 @@ from hermes_nb.compare.differences import changed_between, is_a
 from hermes_nb.compare.entries import Entry, has_token
 from hermes_nb.compare.report import Caveat
 from hermes_nb.compare.wording import agreeing, names, step_text
-from hermes_nb.metrics.words import joined
 from hermes_nb.model import setting_text
+from hermes_nb.vocabulary.words import joined
 
 _TOLERATED_STEP_GAP = 0.1
 _EARLY_STOPPING = re.compile(r"earlystop|(?<!lr)(?<!scheduler)(?<!plateau)patience|stop(ped)?epoch")

@@ -12,8 +12,8 @@ from hermes_nb.compare.differences import changed_between, is_a, is_circumstance
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.wording import names
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.roles import role_of
 from hermes_nb.model import setting_text
+from hermes_nb.vocabulary.roles import role_of
 
 
 def confounded(contest: Contest) -> Iterator[Caveat]:

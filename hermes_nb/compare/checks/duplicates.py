@@ -16,8 +16,8 @@ from hermes_nb.compare.sources import may_have_samples
 from hermes_nb.compare.spellings import alike_names
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, clauses, counted, in_runs, names, score, scores
-from hermes_nb.metrics.roles import role_of
-from hermes_nb.metrics.words import words
+from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import words
 
 
 def duplicate_runs(contest: Contest) -> Iterator[Caveat]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry
 from hermes_nb.compare.report import Caveat
-from hermes_nb.metrics.history import TOLD
 from hermes_nb.model import History
+from hermes_nb.vocabulary.history import TOLD
 
 
 def history_replaced(contest: Contest) -> Iterator[Caveat]:

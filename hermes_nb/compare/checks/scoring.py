@@ -15,10 +15,10 @@ from hermes_nb.compare.kinds import is_bounded, is_score
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, counted, names, score
-from hermes_nb.metrics.choice import default_metric
-from hermes_nb.metrics.roles import split_of
-from hermes_nb.metrics.words import words
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.roles import split_of
+from hermes_nb.vocabulary.words import words
 
 _TOLERATED_SIZE_GAP = 0.1
 _SMALL_SAMPLE = 30

@@ -14,9 +14,9 @@ from hermes_nb.compare.differences import NUMBER, changed_between, is_a, setting
 from hermes_nb.compare.kinds import WORDS, validation_twin
 from hermes_nb.compare.report import Caveat, Request
 from hermes_nb.compare.wording import names
-from hermes_nb.metrics.roles import split_of
 from hermes_nb.model import Config
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.roles import split_of
 
 _FEWEST_SWEPT = 3  # values of a number that is not known to be a hyperparameter
 

@@ -10,8 +10,8 @@ from hermes_nb.compare.entries import FLAWS, IMPOSSIBLE, PADDING, PLACEHOLDER
 from hermes_nb.compare.placeholders import CODE, is_clear_of_zero
 from hermes_nb.compare.report import Caveat
 from hermes_nb.compare.wording import agreeing, names, score
-from hermes_nb.metrics.ranges import is_sentinel
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.ranges import is_sentinel
 
 _FINDINGS = {
     IMPOSSIBLE: "is outside the range of {}",

@@ -6,16 +6,16 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias, get_args
 
-from hermes_nb.adapters.trackers.fields import given_name
-from hermes_nb.adapters.trackers.mlflow_runs import NAME, PARENT
 from hermes_nb.compare.rows.cells import Columns, Named
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import as_number
-from hermes_nb.metrics.roles import split_in
-from hermes_nb.metrics.summary import from_curve
-from hermes_nb.metrics.values import whole
-from hermes_nb.metrics.words import WORDS
 from hermes_nb.model import Config, CorpusFact, Curve, Metric, Run, Status, replace, setting_text
+from hermes_nb.trackers.fields import given_name
+from hermes_nb.trackers.mlflow_runs import NAME, PARENT
+from hermes_nb.vocabulary.roles import split_in
+from hermes_nb.vocabulary.summary import from_curve
+from hermes_nb.vocabulary.values import whole
+from hermes_nb.vocabulary.words import WORDS
 
 _Record: TypeAlias = Mapping[str, Any]
 _SCORE, _SETTINGS = "metrics.", ("config.", "params.")

@@ -8,16 +8,16 @@ from itertools import pairwise
 from typing import Any
 
 from hermes_nb import layout
-from hermes_nb.adapters.files.columns import Rows
-from hermes_nb.adapters.files.entries import as_measure
-from hermes_nb.adapters.files.objects import read_table
-from hermes_nb.adapters.files.runs import result_runs
 from hermes_nb.compare.rows.cells import Columns, Named
 from hermes_nb.errors import LedgerError
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.roles import METRIC_ROLES, role_of
-from hermes_nb.metrics.words import WORDS, joined
 from hermes_nb.model import Metric, Pins, Roles, Run, replace
+from hermes_nb.readers.columns import Rows
+from hermes_nb.readers.entries import as_measure
+from hermes_nb.readers.objects import read_table
+from hermes_nb.readers.runs import result_runs
+from hermes_nb.vocabulary.labels import label_kind
+from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
+from hermes_nb.vocabulary.words import WORDS, joined
 
 _TABLE = "frame"
 

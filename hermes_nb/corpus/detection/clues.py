@@ -13,7 +13,7 @@ from hermes_nb.corpus.detection.values import Known, Scope, Target, defaults, do
 from hermes_nb.corpus.identity.facts import place_field
 from hermes_nb.corpus.identity.names import is_nothing, is_placeholder, without_secrets
 from hermes_nb.corpus.identity.recorded import meaning_of, split_role
-from hermes_nb.metrics.words import words
+from hermes_nb.vocabulary.words import words
 
 UNKNOWN = Known(None, is_sure=False)
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from hermes_nb.masking import masked_text
-from hermes_nb.metrics.words import joined, leaf, load_words, words
+from hermes_nb.vocabulary.words import joined, leaf, load_words, words
 
 Relation: TypeAlias = Literal["same", "unsure", "differ"]
 

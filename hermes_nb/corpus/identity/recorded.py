@@ -21,9 +21,9 @@ from hermes_nb.corpus.identity.names import (
     without_secrets,
 )
 from hermes_nb.formats.numbers import typed
-from hermes_nb.metrics.words import WORDS as METRIC_WORDS
-from hermes_nb.metrics.words import joined, leaf, words
 from hermes_nb.model import Config, CorpusFact, Run, Setting, replace, setting_text
+from hermes_nb.vocabulary.words import WORDS as METRIC_WORDS
+from hermes_nb.vocabulary.words import joined, leaf, words
 
 _SETTING = WORDS["setting"]
 _FIELD = {name: field for field, names in WORDS["key"].items() for name in names}

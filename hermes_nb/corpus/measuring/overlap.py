@@ -19,8 +19,8 @@ from hermes_nb.corpus.measuring.files import full_path
 from hermes_nb.corpus.measuring.measure import Meter
 from hermes_nb.corpus.measuring.records import format_of, records
 from hermes_nb.errors import LedgerError, Unreadable, listing, unknown_name
-from hermes_nb.metrics.words import words
 from hermes_nb.model import DataFile, Measurement, Overlap, Progress
+from hermes_nb.vocabulary.words import words
 
 _SHORTEST_TEXT = 8
 _HEADING = re.compile(r"(?:= )+.*(?: =)+|#+ .*")

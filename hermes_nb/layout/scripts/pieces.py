@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from hermes_nb.layout.marks import counts_repeats
 from hermes_nb.masking import masked_text
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.roles import is_incidental, role_of
-from hermes_nb.metrics.words import WORDS, joined, words
 from hermes_nb.model import replace
+from hermes_nb.vocabulary.labels import label_kind
+from hermes_nb.vocabulary.roles import is_incidental, role_of
+from hermes_nb.vocabulary.words import WORDS, joined, words
 
 MOST_FORMS = 8  # of one expression, where branches give it several
 _MOST_SLOTS = 12

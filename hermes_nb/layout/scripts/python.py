@@ -14,9 +14,9 @@ from hermes_nb.corpus.detection.values import dotted_name
 from hermes_nb.layout.marks import counts_repeats
 from hermes_nb.layout.scripts import pieces
 from hermes_nb.layout.scripts.pieces import MOST_FORMS, Form, Slot, Template, chained
-from hermes_nb.metrics.labels import label_kind
-from hermes_nb.metrics.words import WORDS, words
 from hermes_nb.model import replace
+from hermes_nb.vocabulary.labels import label_kind
+from hermes_nb.vocabulary.words import WORDS, words
 
 _WORDS = WORDS["script"]
 _DEEPEST = 30

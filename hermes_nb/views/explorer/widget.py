@@ -17,7 +17,7 @@ from hermes_nb.quoting import command_line
 from hermes_nb.views.explorer.controls import Choice, FlagBox, Pane, reveal, row
 from hermes_nb.views.explorer.picture import Picture, plot_kinds
 from hermes_nb.views.explorer.roles import RoleBox
-from hermes_nb.views.explorer.still import STYLE, WIDGET_CLASS, Still
+from hermes_nb.views.explorer.static_fallback import STYLE, WIDGET_CLASS, Still
 from hermes_nb.views.frames import arm_frame, comparison_of
 from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
 from hermes_nb.views.shown import NOTEBOOK, blocks_of

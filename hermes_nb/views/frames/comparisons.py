@@ -14,9 +14,9 @@ from hermes_nb.model import Run, setting_text
 from hermes_nb.views.columns import counts, field, floats, setting_columns, texts
 from hermes_nb.views.differences import Differences
 from hermes_nb.views.frames.tables import table
+from hermes_nb.views.provenance import Again, tie
 from hermes_nb.views.ranking import Ranking
 from hermes_nb.views.shown import shown, view_of
-from hermes_nb.views.tether import Again, tie
 from hermes_nb.views.wording import roots_of
 
 

@@ -13,8 +13,6 @@ import pandas as pd
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.masking import shown_settings
-from hermes_nb.metrics.directions import direction_of
-from hermes_nb.metrics.roles import split_in
 from hermes_nb.model import Direction, Metric, Run, replace
 from hermes_nb.views.columns import (
     Nones,
@@ -28,11 +26,13 @@ from hermes_nb.views.columns import (
 )
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import NONE
+from hermes_nb.views.provenance import CurveTables, tie
 from hermes_nb.views.run_views import Curves, Detail, run_facts, run_files
 from hermes_nb.views.shown import shown
-from hermes_nb.views.tether import CurveTables, tie
 from hermes_nb.views.verdicts import members_by_run
 from hermes_nb.views.wording import roots_of
+from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.roles import split_in
 
 _NO_RUNS = "No runs. `%runs scan DIR` reads a folder, and `%runs families` shows what was read."
 _RUNS_BY_IMPORTANCE = (

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.compare.stats import critical_value
 from hermes_nb.errors import LedgerError, listing
-from hermes_nb.metrics.directions import direction_of
 from hermes_nb.model import RANKED_STATUSES, Direction
 from hermes_nb.views.columns import is_missing, plain_values
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, DASHES, GREY
 from hermes_nb.views.plots.sheet import Sheet, Target
+from hermes_nb.views.provenance import CurveTables, provenance_of
 from hermes_nb.views.shown import view_of
-from hermes_nb.views.tether import CurveTables, provenance_of
 from hermes_nb.views.verdicts import captions, members_by_run
+from hermes_nb.vocabulary.directions import direction_of
 
 _MOST_POINTS = 2000
 _MOST_ARMS = 60

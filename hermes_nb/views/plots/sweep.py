@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.errors import listing, unknown_name
-from hermes_nb.metrics.words import natural_order
 from hermes_nb.model import Setting
 from hermes_nb.views.plots import marks
 from hermes_nb.views.plots.marks import COLOURS, DASHES, MARKERS
 from hermes_nb.views.plots.sheet import Sheet, Target
 from hermes_nb.views.verdicts import captions, rows_by_condition, settings_of, swept_settings
 from hermes_nb.views.wording import shown_setting
+from hermes_nb.vocabulary.words import natural_order
 
 _MOST_NAMED_TICKS = 8
 
