@@ -164,8 +164,6 @@ CASES = {
     "small_sample": ("warning", pair(of_metric={"n": 29}), pair(of_metric={"n": 30})),
     "impossible_value": ("note", pair() + seeds("C", [-1] * 3), pair() + seeds("C", [0] * 3)),
     "goal_differs": ("warning", pair(goals={"acc": "lower"}), pair(goals={"acc": "higher"})),
-    "assumed_seeds": ("warning", pair(assumed="name2"), pair()),
-    "layout_doubt": ("warning", pair(doubts=(Doubt("Or tasks.", ({"key1": "arm"},)),)), pair()),
     "stale_source": ("warning", pair({"stale": "its file is gone"}), pair()),
 }
 
@@ -195,9 +193,23 @@ def test_a_check_on_files_beside_the_runs_flags_no_row(code):
     assert caveat(pair(unread=tuple(v for k, v in BESIDE.items() if k != code)), code) is None
 
 
+OF_THE_READING = {
+    "assumed_seeds": ("likely", {"assumed": "name2"}),
+    "layout_doubt": ("unconfirmed", {"doubts": (Doubt("Or tasks.", ({"key1": "arm"},)),)}),
+}
+
+
+@pytest.mark.parametrize("code", OF_THE_READING)
+def test_a_check_on_the_reading_lowers_the_verdict_and_flags_no_row(code):
+    kind, fields = OF_THE_READING[code]
+    assert (verdict(pair(**fields)).kind, caveat(pair(**fields), code).arms) == (kind, ())
+    assert (verdict(pair()).kind, caveat(pair(), code)) == ("clear", None)
+
+
 def test_every_check_has_a_case():
-    in_test_tuning = {"tuned_on_test", "tuning_luck"}
-    assert {code for code, check in CHECKS.items() if check} - in_test_tuning <= {*CASES, *BESIDE}
+    from_files = {"tuned_on_test", "tuning_luck", "reported_numbers", "layout_changed"}
+    here = {*CASES, *BESIDE, *OF_THE_READING}
+    assert {code for code, check in CHECKS.items() if check} - from_files <= here
 
 
 @pytest.mark.parametrize("leaked", [True, False])

@@ -20,7 +20,8 @@ def test_a_rescan_opens_nothing_and_writes_nothing(ledger, fixtures, opened):
         written = ledger.path.read_bytes()
         with opened(fixtures) as paths:
             Ledger(ledger.path).scan(fixtures / folder, workspace=True)
-        assert not {path for path in paths if not path.endswith(".toml")}
+        in_no_project = f"{folder}/README.md"  # it has no results, so no row remembers it
+        assert {path for path in paths if not path.endswith(".toml")} <= {in_no_project}
         assert ledger.path.read_bytes() == written
 
 
@@ -94,6 +95,7 @@ def test_a_family_that_appeared_since_the_scan_is_found(ledger, write, sweep):
 
 def test_saving_a_notebook_or_another_familys_result_costs_no_scan(ledger, write, sweep):
     ledger.scan(root := write({**sweep(), **sweep("other", "far"), "analysis.ipynb": "{}"}))
+    ledger.compare("abl")  # the first one remembers its layout
     written = ledger.path.read_bytes()
     write({".~analysis.ipynb": "{ }", **sweep("other", "far", base=9.0)})
     (root / ".~analysis.ipynb").replace(root / "analysis.ipynb")

@@ -39,7 +39,7 @@ def test_an_empty_ledger_answers_and_is_not_created(ledger):
         (lambda ledger: ledger.compare("abl", "val_los"), "Nearest: val_loss"),
         (lambda ledger: ledger.compare("abl", exclude="wdie"), "Nearest: wide"),
         (lambda ledger: ledger.compare("abl", include="unfinshed"), "Nearest: unfinished"),
-        (lambda ledger: ledger.compare("abl", at="last"), "'final', 'best' or a step"),
+        (lambda ledger: ledger.compare("abl", at="last"), "'last:N' or a step"),
         (lambda ledger: ledger.compare("abl", direction="up"), "lower or higher"),
         (lambda ledger: ledger.compare("abl", exclude=["base", "wide", "deep"]), "No run is left"),
         (lambda ledger: ledger.compare([]), "Name a family"),

@@ -100,6 +100,7 @@ def test_a_ledger_inside_the_project_is_not_one_of_its_files(write, sweep, opene
     ledger = Ledger(root / "results" / "hermes.db")
     ledger.scan(root)
     assert ledger.scan(root)[["runs", "skipped"]].values.tolist() == [[6, 0]]
+    ledger.compare("abl")  # the first one remembers its layout
     written = ledger.path.stat().st_mtime_ns
     ledger.compare("abl")
     assert ledger.path.stat().st_mtime_ns == written

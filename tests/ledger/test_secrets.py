@@ -14,6 +14,7 @@ import hermes_nb
 from hermes_nb import Ledger, RunRecord
 from hermes_nb.scan import cache, packing, pipeline
 from hermes_nb.store import database
+from hermes_nb.store.schema import MIGRATIONS
 
 FAMILIES = ["abl", "logs", "named", "net", "numbered", "table"]
 NUMBERS = "SELECT run_id, metric, value, step, min, max, points FROM run_metrics"
@@ -185,6 +186,8 @@ def unmasked(ledger, write, monkeypatch):
         connection.execute("INSERT INTO remarks VALUES ('project', 'a.csv', ?, 1)", [row])
         connection.executescript(f"""
             ALTER TABLE projects DROP COLUMN former_names; DROP TABLE cached_layouts;
+            ALTER TABLE projects DROP COLUMN history_from; DROP TABLE changes;
+            DROP TABLE cached_verdicts;
             PRAGMA user_version = 1;
             PRAGMA secure_delete = OFF;
             CREATE TABLE gone AS SELECT '{plant.secret() * 5000}'; DROP TABLE gone;
@@ -206,7 +209,7 @@ def test_opening_a_released_ledger_scrubs_it_and_keeps_every_number(ledger, unma
         ledger.names("family")
         assert not unmasked.found_in(ledger_bytes(ledger))
         assert other.execute(NUMBERS).fetchall() == before
-        assert other.execute("PRAGMA user_version").fetchone() == (3,)
+        assert other.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS),)
         if os.name == "posix":
             assert set(map(mode, ledger.path.parent.iterdir())) == {0o600}
     assert len(ledger.runs()) == runs
