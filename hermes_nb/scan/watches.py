@@ -46,7 +46,9 @@ def build_watches(
     busy = {""}.union(*folders.values())
     idle_files = set(listing.unreachable).union(*unit_files.values()).difference(*files.values())
     idle_folders = listing.folder_stamps.keys() - busy
-    files_beside, folders_beside = _beside(idle_files, busy), _beside(idle_folders, busy)
+    # A notebook is saved every minute, and its outputs never join another file's family.
+    joinable = (path for path in idle_files if not path.endswith(".ipynb"))
+    files_beside, folders_beside = _beside(joinable, busy), _beside(idle_folders, busy)
     watches = {_REST: _pack(root, listing, idle_files, idle_folders | {""})}
     for key, above in folders.items():
         own = files[key].union(*(files_beside.get(folder, ()) for folder in above))
