@@ -41,7 +41,7 @@ from hermes_nb.text import (
     read_text,
     stream_lines,
 )
-from hermes_nb.trackers.recognised import read_recognised
+from hermes_nb.trackers.by_content import read_recognised
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 

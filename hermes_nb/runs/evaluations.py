@@ -17,8 +17,8 @@ from typing import TypeVar
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.model import Reading, Remark, Run, replace, setting_text
 from hermes_nb.trackers import HARNESSES
+from hermes_nb.trackers.harness_tasks import STAMP
 from hermes_nb.trackers.merging import absorb
-from hermes_nb.trackers.tasks import STAMP
 from hermes_nb.vocabulary.labels import is_generic, take_seed
 from hermes_nb.vocabulary.roles import is_incidental
 from hermes_nb.vocabulary.words import joined

@@ -29,9 +29,9 @@ from hermes_nb.trackers import (
     ultralytics,
     wandb,
 )
-from hermes_nb.trackers.drawn_names import without_drawn_names
-from hermes_nb.trackers.exits import with_silent_exits
 from hermes_nb.trackers.processes import join_processes
+from hermes_nb.trackers.random_names import without_drawn_names
+from hermes_nb.trackers.sacred_exits import with_silent_exits
 from hermes_nb.trackers.twins import join_twins
 
 __all__ = ["HARNESSES", "TRACKERS", "join_records"]

@@ -11,9 +11,9 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Reading, Remark, Run, Status, replace
 from hermes_nb.text import read_head
 from hermes_nb.trackers.claiming import peek, present
-from hermes_nb.trackers.event_log import is_event_file
 from hermes_nb.trackers.fields import folder_name, has_keys, load_optional, mapping
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.logged_points import Series
+from hermes_nb.trackers.tensorboard_events import is_event_file
 from hermes_nb.trackers.text_logs import json_records
 from hermes_nb.vocabulary.roles import role_of, split_in
 

@@ -18,8 +18,8 @@ from hermes_nb.trackers import dvclive
 from hermes_nb.trackers.claiming import peek, present, upwards
 from hermes_nb.trackers.dvc_stages import PARAMS, Pipeline, Stage, load_document, load_pipeline
 from hermes_nb.trackers.fields import load_optional, mapping, script_in, sequence
+from hermes_nb.trackers.logged_points import numbers_in, results
 from hermes_nb.trackers.merging import absorb
-from hermes_nb.trackers.series import numbers_in, results
 from hermes_nb.vocabulary.words import words
 
 _PIPELINE, _LOCK = "dvc.yaml", "dvc.lock"

@@ -9,9 +9,9 @@ from hermes_nb.adapter import Adapter, Tree, Unit, join
 from hermes_nb.formats.documents import flatten, load_json, load_yaml
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.trackers.claiming import present
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import folder_name, load_optional, mapping
-from hermes_nb.trackers.marks import marks_of
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
 from hermes_nb.trackers.text_logs import read_columns
 
 SUMMARY, _PARAMS, _SERIES = "metrics.json", "params.yaml", "plots/metrics/"

@@ -10,7 +10,7 @@ from hermes_nb.adapter import Format
 from hermes_nb.formats.tables import Table
 from hermes_nb.model import Run
 from hermes_nb.trackers.fields import has_keys, mapping, records, sequence
-from hermes_nb.trackers.series import numbers_in
+from hermes_nb.trackers.logged_points import numbers_in
 from hermes_nb.trackers.timings import Case, as_runs, stated_mean
 
 _NANOSECONDS = {"ns": 1.0, "us": 1e3, "ms": 1e6, "s": 1e9}

@@ -11,7 +11,7 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table
 from hermes_nb.model import Metric, Run
 from hermes_nb.trackers.fields import has_keys, mapping, records, sequence
-from hermes_nb.trackers.series import numbers_in
+from hermes_nb.trackers.logged_points import numbers_in
 from hermes_nb.trackers.timings import Case, as_runs, sized_case, stated_mean
 
 _LISTS = {"time": "times", "memory": "memory_usage_byte"}

@@ -12,7 +12,7 @@ from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, Status, replace
-from hermes_nb.trackers import tasks
+from hermes_nb.trackers import harness_tasks
 from hermes_nb.trackers.claiming import peek
 from hermes_nb.trackers.fields import from_iso, has_keys, mapping, optional_text, records, sequence
 
@@ -78,8 +78,12 @@ def _metrics(log: Mapping[str, Any], task: str) -> Iterator[Metric]:
             if all(each.get(key) == score.get(key) for key in ("scorer", "reducer"))
             for row in records(each.get("samples"))
         )
-        samples = tasks.as_samples((row.get("sample_id"), _grade(row, score)) for row in rows)
-        n = tasks.count(score.get("scored_samples")) or (len(samples.values) if samples else None)
+        samples = harness_tasks.as_samples(
+            (row.get("sample_id"), _grade(row, score)) for row in rows
+        )
+        n = harness_tasks.count(score.get("scored_samples")) or (
+            len(samples.values) if samples else None
+        )
         stderr = values.get("stderr", values.get("bootstrap_stderr"))
         for name, value in own.items():
             is_headline = not place and name == headline
@@ -101,7 +105,7 @@ def _config(log: Mapping[str, Any]) -> Config:
     roles = mapping(spec.get("model_roles"))
     stated["roles"] = {role: mapping(model).get("model") for role, model in roles.items()}
     generation = mapping(spec.get("model_generate_config"))
-    return tasks.model_settings(flatten(generation | stated))
+    return harness_tasks.model_settings(flatten(generation | stated))
 
 
 def _facts(spec: Mapping[str, Any], task: str, path: str) -> Iterator[CorpusFact]:
@@ -114,7 +118,7 @@ def _facts(spec: Mapping[str, Any], task: str, path: str) -> Iterator[CorpusFact
         "version": spec.get("task_version"),
         "limit": limit or "all",
     }
-    return tasks.set_up(task, path, data, prompt=flatten(mapping(spec.get("task_args"))))
+    return harness_tasks.set_up(task, path, data, prompt=flatten(mapping(spec.get("task_args"))))
 
 
 def claim(tree: Tree) -> Iterator[Unit]:

@@ -14,7 +14,7 @@ from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.sheets import read_parquet_fields
 from hermes_nb.model import CorpusFact, Metric, Reading, Remark, Run, replace
-from hermes_nb.trackers import tasks
+from hermes_nb.trackers import harness_tasks
 from hermes_nb.trackers.fields import has_keys, mapping, sequence
 
 _AVERAGE = ":_average"
@@ -49,7 +49,9 @@ def runs(
             name=f"{name}/shots={shots}" if len(by_shots) > 1 else name,
             source_path=path,
             metrics=tuple(metrics),
-            config=tasks.model_settings(flatten({"model": general.get("model_name")}) | model),
+            config=harness_tasks.model_settings(
+                flatten({"model": general.get("model_name")}) | model
+            ),
             status="finished",
             corpus_facts=tuple(facts),
         )
@@ -64,17 +66,19 @@ def _metrics(
     document: Mapping[str, Any], task: str, key: str, rows: list[dict[str, Any]]
 ) -> Iterator[Metric]:
     scores = mapping(document["results"][key])
-    n = len(rows) or tasks.count(_spec(document, key).get("effective_num_docs"))
+    n = len(rows) or harness_tasks.count(_spec(document, key).get("effective_num_docs"))
     for place, (name, stated) in enumerate(scores.items()):
         if (value := as_number(stated)) is None or name.endswith("_stderr"):
             continue
         metric = Metric(name, value, condition=task.removesuffix(_AVERAGE), n=n)
         if task.endswith(_AVERAGE):  # its error bar is a mean of error bars
-            yield tasks.of_group(metric)
+            yield harness_tasks.of_group(metric)
             continue
         pairs = ((row["id"], mapping(row["metric"]).get(name)) for row in rows)
         stderr = as_number(scores.get(f"{name}_stderr"))
-        yield replace(metric, stderr=stderr, samples=tasks.as_samples(pairs), is_headline=not place)
+        yield replace(
+            metric, stderr=stderr, samples=harness_tasks.as_samples(pairs), is_headline=not place
+        )
 
 
 def _facts(
@@ -93,10 +97,10 @@ def _facts(
     system = model.get("system_prompt")
     prompt = {
         "chat template": model.get("override_chat_template", model.get("use_chat_template")),
-        "system prompt": tasks.digest(system) if system else False,
+        "system prompt": harness_tasks.digest(system) if system else False,
         "prompt": spec.get("prompt_function"),
     }
-    return tasks.set_up(task.removesuffix(_AVERAGE), path, data, prompt)
+    return harness_tasks.set_up(task.removesuffix(_AVERAGE), path, data, prompt)
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -104,7 +108,7 @@ def claim(tree: Tree) -> Iterator[Unit]:
     details = {
         f"results_{basename(folder)}.json": found
         for folder, names in tree.folders.items()
-        if tasks.STAMP.fullmatch(basename(folder))
+        if harness_tasks.STAMP.fullmatch(basename(folder))
         and (
             found := [
                 join(folder, n)

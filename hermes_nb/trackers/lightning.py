@@ -19,10 +19,10 @@ from hermes_nb.model import Config, Reading, Remark, Run
 from hermes_nb.text import stream_lines
 from hermes_nb.trackers import tensorboard
 from hermes_nb.trackers.claiming import peek, present, upwards
-from hermes_nb.trackers.event_log import first_steps, is_event_file
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import folder_name, from_epoch, load_optional, mapping
-from hermes_nb.trackers.marks import marks_of
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.logged_points import Series
+from hermes_nb.trackers.tensorboard_events import first_steps, is_event_file
 from hermes_nb.trackers.text_logs import read_columns
 from hermes_nb.vocabulary.roles import is_incidental, role_of
 from hermes_nb.vocabulary.words import words

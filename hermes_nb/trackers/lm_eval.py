@@ -13,7 +13,7 @@ from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, replace
-from hermes_nb.trackers import tasks
+from hermes_nb.trackers import harness_tasks
 from hermes_nb.trackers.fields import from_epoch, mapping, optional_text, sequence
 from hermes_nb.trackers.text_logs import json_records
 
@@ -21,7 +21,7 @@ _MARKS = ("versions", "n-shot", "configs")
 _NOT_SCORES = ("alias", "name", "samples", "sample_len", "sample_count")
 _MODEL_KEYS = ("peft", "delta", "pretrained", "model", "path", "engine")  # in the harness's order
 _PROMPT_KEYS = ("description", "doc_to_text", "doc_to_choice", "gen_prefix")
-_SAMPLES = re.compile(rf"samples_(.+)_({tasks.STAMP.pattern})\.jsonl$")
+_SAMPLES = re.compile(rf"samples_(.+)_({harness_tasks.STAMP.pattern})\.jsonl$")
 
 
 def fits(document: Any) -> bool:
@@ -74,7 +74,7 @@ def _metrics(document: Mapping[str, Any], task: str) -> Iterator[Metric]:
     scores, members = document["results"][task], _members(document, task)
     is_group = members != [task] or task in mapping(document.get("groups"))
     sizes = (mapping(_of(document, "n-samples", member)).get("effective") for member in members)
-    n, is_first = sum(tasks.count(size) or 0 for size in sizes) or None, True
+    n, is_first = sum(harness_tasks.count(size) or 0 for size in sizes) or None, True
     for key, stated in scores.items():
         name, comma, answer_filter = str(key).partition(",")
         value = as_number(stated)
@@ -82,7 +82,7 @@ def _metrics(document: Mapping[str, Any], task: str) -> Iterator[Metric]:
             continue
         stderr = as_number(scores.get(f"{name}_stderr{comma}{answer_filter}"))
         metric = Metric(_metric_name(str(key)), value, condition=task, n=n, stderr=stderr)
-        yield tasks.of_group(metric) if is_group else replace(metric, is_headline=is_first)
+        yield harness_tasks.of_group(metric) if is_group else replace(metric, is_headline=is_first)
         is_first = False
 
 
@@ -99,7 +99,7 @@ def _config(document: Mapping[str, Any]) -> Config:
     if model := config.pop(f"model_args.{key}", named):
         config |= {"backend": config.get("model"), "model": str(model)}
     # The size, type and commit of a model follow from its name, and are no further choices.
-    return tasks.model_settings(
+    return harness_tasks.model_settings(
         {
             re.sub(r"^(?:model_(?!args)|(?=(?:peft|delta)_sha))", "model.", k): config[k]
             for k in config
@@ -115,7 +115,9 @@ def _facts(document: Mapping[str, Any], task: str, path: str) -> Iterator[Corpus
     is_whole = all(size.get("effective") == size.get("original") for size in sizes)
     limit = config.get("limit") or "all"
     if all(sizes):
-        limit = "all" if is_whole else sum(tasks.count(s.get("effective")) or 0 for s in sizes)
+        limit = (
+            "all" if is_whole else sum(harness_tasks.count(s.get("effective")) or 0 for s in sizes)
+        )
     shots = mapping(document.get("n-shot")).get(members[0], config.get("num_fewshot"))
     is_chat = bool(document.get("chat_template"))
     data = {
@@ -132,14 +134,16 @@ def _facts(document: Mapping[str, Any], task: str, path: str) -> Iterator[Corpus
     prompt = {
         "chat template": is_chat,
         "few-shot turns": bool(shots and document.get("fewshot_as_multiturn")) if is_chat else None,
-        "system prompt": tasks.digest(system) if system else False,
-        "prompt": tasks.digest([spec.get(key) or "" for key in _PROMPT_KEYS]) if spec else None,
+        "system prompt": harness_tasks.digest(system) if system else False,
+        "prompt": harness_tasks.digest([spec.get(key) or "" for key in _PROMPT_KEYS])
+        if spec
+        else None,
     }
     # These can pick other files, or another revision, under one name.
     arguments = flatten(mapping(spec.get("dataset_kwargs")), "dataset_kwargs.")
     harmless = ("trust_remote_code", "token", "cache_dir")
     other = {key: value for key, value in arguments.items() if not key.endswith(harmless)}
-    return tasks.set_up(task, path, data, prompt, other)
+    return harness_tasks.set_up(task, path, data, prompt, other)
 
 
 def claim(tree: Tree) -> Iterator[Unit]:
@@ -178,7 +182,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
             _members(document, metric.condition or ""),
         )
         pairs = (pair for task in members for pair in scores.get((task, name), ()))
-        return replace(metric, samples=tasks.as_samples(pairs))
+        return replace(metric, samples=harness_tasks.as_samples(pairs))
 
     metrics = tuple(map(with_samples, run.metrics))
     return Reading([replace(run, metrics=metrics, files=unit.files[1:])], remarks)

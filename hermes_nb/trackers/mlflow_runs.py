@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from hermes_nb.adapter import join
 from hermes_nb.formats.numbers import as_number, typed
 from hermes_nb.model import Config, CorpusFact, Metric, Reading, Remark, Run, Status, replace
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import from_epoch, given_name, is_drawn_shape, script_path
-from hermes_nb.trackers.kept import with_reported_best
-from hermes_nb.trackers.marks import marks_of
+from hermes_nb.trackers.kept_checkpoints import with_reported_best
+from hermes_nb.trackers.logged_points import results
 from hermes_nb.trackers.mlflow_models import (
     UNNAMED_DATASET,
     Model,
@@ -22,7 +23,6 @@ from hermes_nb.trackers.mlflow_models import (
     metrics_of,
     rival_models,
 )
-from hermes_nb.trackers.series import results
 from hermes_nb.vocabulary.roles import is_incidental, role_of, split_in
 
 FINAL = "the point with the largest step, as MLflow reports it"

@@ -14,9 +14,9 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Config, Metric, Reading, Remark, Run, Status, replace
 from hermes_nb.text import read_text
 from hermes_nb.trackers.claiming import present
-from hermes_nb.trackers.event_log import is_event_file
 from hermes_nb.trackers.fields import folder_name, from_iso, load_optional, mapping
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
+from hermes_nb.trackers.tensorboard_events import is_event_file
 from hermes_nb.trackers.text_logs import json_records
 
 _LAUNCH = re.compile(r"\d{8}_\d{6}")

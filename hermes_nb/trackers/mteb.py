@@ -12,7 +12,7 @@ from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Metric, Reading, Remark, Run, replace
-from hermes_nb.trackers import tasks
+from hermes_nb.trackers import harness_tasks
 from hermes_nb.trackers.claiming import peek, present
 from hermes_nb.trackers.fields import has_keys, load_optional, mapping, records
 
@@ -38,7 +38,7 @@ def runs(document: Mapping[str, Any], path: str, name: str) -> list[Run]:
         for metric in _metrics(records(subsets), task)
     ]
     subsets = sorted(str(subset.get("hf_subset")) for subset in records(splits[main]))
-    many = f"{len(subsets)} subsets {tasks.digest(subsets)}"
+    many = f"{len(subsets)} subsets {harness_tasks.digest(subsets)}"
     data = {
         "source": task,
         "config": "+".join(subsets) if len(subsets) <= _MOST_NAMED else many,
@@ -52,7 +52,7 @@ def runs(document: Mapping[str, Any], path: str, name: str) -> list[Run]:
         metrics=tuple(metrics),
         config={"model": folder.replace("__", "/")} if folder else {},
         status="finished",
-        corpus_facts=tuple(tasks.set_up(task, path, data)),
+        corpus_facts=tuple(harness_tasks.set_up(task, path, data)),
     )
     return [run]
 
@@ -85,7 +85,7 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     (run,) = runs(load_json(unit.path(unit.key)), unit.key, without_suffix(unit.key))
     meta = mapping(load_optional(unit, unit.files[1], load_json, remarks))
     stated = {"model": meta.get("name"), "model.revision": meta.get("revision")}
-    config = tasks.model_settings(flatten(stated | mapping(meta.get("experiment_kwargs"))))
+    config = harness_tasks.model_settings(flatten(stated | mapping(meta.get("experiment_kwargs"))))
     return Reading([replace(run, config=run.config | config, files=unit.files[1:])], remarks)
 
 

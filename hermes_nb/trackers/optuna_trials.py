@@ -12,7 +12,7 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import ROWS
 from hermes_nb.model import Direction, Metric, Run, Status, replace
 from hermes_nb.trackers.fields import from_iso, mapping, sequence
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
 from hermes_nb.vocabulary.roles import role_of
 
 FINAL = "the trial's value"

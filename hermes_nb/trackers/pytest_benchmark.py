@@ -10,7 +10,7 @@ from hermes_nb.adapter import Format
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Metric, Run
 from hermes_nb.trackers.fields import has_keys, mapping, optional_text, records, sequence
-from hermes_nb.trackers.series import numbers_in
+from hermes_nb.trackers.logged_points import numbers_in
 from hermes_nb.trackers.timings import as_runs, sized_case, stated_mean
 
 

@@ -14,9 +14,9 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Reading, Remark, Run, Status, replace
 from hermes_nb.text import stream_lines
 from hermes_nb.trackers.claiming import peek, present
-from hermes_nb.trackers.event_log import is_event_file
 from hermes_nb.trackers.fields import from_epoch, has_keys, load_optional, mapping, sequence
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
+from hermes_nb.trackers.tensorboard_events import is_event_file
 from hermes_nb.trackers.text_logs import json_records
 
 _RESULTS, _SETTINGS, _ERROR = "result.json", "params.json", "error.txt"

@@ -15,6 +15,7 @@ from hermes_nb.formats.documents import flatten, load_json
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import CorpusFact, Metric, Reading, Remark, Run, Status, replace
 from hermes_nb.trackers.claiming import peek, present
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import (
     folder_name,
     from_iso,
@@ -25,8 +26,7 @@ from hermes_nb.trackers.fields import (
     script_path,
     sequence,
 )
-from hermes_nb.trackers.marks import marks_of
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 
 _FILES = ("run.json", "config.json", "metrics.json", "info.json")

@@ -14,9 +14,9 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Reading, Remark, Run, replace
 from hermes_nb.text import stream_lines
 from hermes_nb.trackers.claiming import peek, present
-from hermes_nb.trackers.event_log import is_event_file
 from hermes_nb.trackers.fields import folder_name, from_epoch, mapping
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.logged_points import Series
+from hermes_nb.trackers.tensorboard_events import is_event_file
 from hermes_nb.trackers.text_logs import read_columns
 
 _PROGRESS, _MONITOR = "progress.csv", "monitor.csv"

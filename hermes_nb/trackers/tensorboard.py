@@ -9,9 +9,9 @@ from posixpath import basename, dirname
 from hermes_nb.adapter import Adapter, Tree, Unit, join
 from hermes_nb.model import Metric, Reading, Remark, Run, replace
 from hermes_nb.trackers.claiming import upwards
-from hermes_nb.trackers.event_log import EventLog, is_event_file, read_events
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import folder_name, from_epoch
-from hermes_nb.trackers.marks import marks_of
+from hermes_nb.trackers.tensorboard_events import EventLog, is_event_file, read_events
 
 # Keras, and many a script, keep one writer for each split.
 _SPLITS = frozenset({"train", "training", "val", "valid", "validation", "eval", "test"})

@@ -12,7 +12,7 @@ from hermes_nb.formats.documents import parse_json_lines
 from hermes_nb.formats.tables import parse_table
 from hermes_nb.model import Remark
 from hermes_nb.text import stream_lines
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.logged_points import Series
 
 _ROWS_AT_ONCE = 50_000
 _NUMBERS = (int, float)

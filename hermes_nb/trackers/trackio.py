@@ -15,6 +15,7 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.sqlite import SIDE_FILES, columns, read_database
 from hermes_nb.model import Reading, Remark, Run
 from hermes_nb.trackers.claiming import databases, peek
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import (
     from_iso,
     mapping,
@@ -23,9 +24,8 @@ from hermes_nb.trackers.fields import (
     script_in,
     script_path,
 )
-from hermes_nb.trackers.kept import with_reported_best
-from hermes_nb.trackers.marks import marks_of
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.kept_checkpoints import with_reported_best
+from hermes_nb.trackers.logged_points import Series
 from hermes_nb.trackers.text_logs import json_records
 
 

@@ -17,10 +17,10 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import FILE_MB
 from hermes_nb.model import Config, Direction, Metric, Reading, Remark, Run, Status, replace
 from hermes_nb.trackers.claiming import present
-from hermes_nb.trackers.event_log import is_event_file, read_events
 from hermes_nb.trackers.fields import folder_name, from_epoch, load_optional, mapping, sequence
-from hermes_nb.trackers.kept import as_kept, is_evaluated
-from hermes_nb.trackers.series import Series, numbers_in, results
+from hermes_nb.trackers.kept_checkpoints import as_kept, is_evaluated
+from hermes_nb.trackers.logged_points import Series, numbers_in, results
+from hermes_nb.trackers.tensorboard_events import is_event_file, read_events
 
 _STATE, _ARGUMENTS = "trainer_state.json", "training_args.bin"
 _ADAPTER, _MODEL = "adapter_config.json", "config.json"

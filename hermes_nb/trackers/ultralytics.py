@@ -15,9 +15,9 @@ from hermes_nb.formats.documents import flatten, load_yaml
 from hermes_nb.model import Config, Metric, Reading, Remark, Run, replace
 from hermes_nb.text import stream_lines
 from hermes_nb.trackers.claiming import peek, present
-from hermes_nb.trackers.event_log import is_event_file
 from hermes_nb.trackers.fields import folder_name, load_optional, mapping
-from hermes_nb.trackers.kept import as_kept
+from hermes_nb.trackers.kept_checkpoints import as_kept
+from hermes_nb.trackers.tensorboard_events import is_event_file
 from hermes_nb.trackers.text_logs import read_columns
 
 _TABLE = "results.csv"

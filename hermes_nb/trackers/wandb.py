@@ -14,6 +14,7 @@ from hermes_nb.formats.documents import flatten, load_json, load_yaml
 from hermes_nb.formats.framing import wandb_payloads
 from hermes_nb.model import CorpusFact, Metric, Reading, Remark, Run, Status, replace
 from hermes_nb.trackers.claiming import present
+from hermes_nb.trackers.curve_checksums import marks_of
 from hermes_nb.trackers.fields import (
     from_epoch,
     from_iso,
@@ -24,9 +25,8 @@ from hermes_nb.trackers.fields import (
     script_path,
     sequence,
 )
-from hermes_nb.trackers.kept import with_reported_best
-from hermes_nb.trackers.marks import marks_of
-from hermes_nb.trackers.series import numbers_in
+from hermes_nb.trackers.kept_checkpoints import with_reported_best
+from hermes_nb.trackers.logged_points import numbers_in
 from hermes_nb.trackers.wandb_history import whole_run
 from hermes_nb.trackers.wandb_log import Sitting
 

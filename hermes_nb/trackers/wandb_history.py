@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
 from hermes_nb.trackers.wandb_log import Sitting
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 

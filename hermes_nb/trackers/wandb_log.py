@@ -14,7 +14,7 @@ from hermes_nb.formats.protobuf import Schema, text
 from hermes_nb.limits import DEPTH
 from hermes_nb.model import Direction
 from hermes_nb.trackers.fields import from_epoch, public
-from hermes_nb.trackers.series import Series, numbers_in
+from hermes_nb.trackers.logged_points import Series, numbers_in
 
 _ITEM = {"key": (1, "bytes"), "path": (2, ["bytes"]), "json": (16, "bytes")}
 _TYPED = {"integer": (5, "sint64"), "number": (6, "double"), "document": (8, "bytes")}

@@ -12,7 +12,7 @@ from hermes_nb.adapter import Unit
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.framing import Damaged, event_payloads, wandb_payloads
 from hermes_nb.trackers import tensorboard, wandb
-from hermes_nb.trackers.event_log import EventLog
+from hermes_nb.trackers.tensorboard_events import EventLog
 from hermes_nb.trackers.wandb_log import Sitting
 
 each_framing = pytest.mark.parametrize(

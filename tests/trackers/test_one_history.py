@@ -13,9 +13,9 @@ from log_bytes import event, event_file, field, items, wandb_file
 
 from hermes_nb.formats.sqlite import database_uri
 from hermes_nb.model import Curve, Metric, Run
-from hermes_nb.trackers.drawn_names import without_drawn_names
 from hermes_nb.trackers.fields import script_in
 from hermes_nb.trackers.processes import join_processes
+from hermes_nb.trackers.random_names import without_drawn_names
 from hermes_nb.vocabulary.history import one_history
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from hermes_nb.trackers import slurm
-from hermes_nb.trackers.recognised import FORMATS
+from hermes_nb.trackers.by_content import FORMATS
 
 ROOT = Path(__file__).parents[2]
 SEARCHES = ROOT / "fixtures/trackers/harnesses/scikit-learn"

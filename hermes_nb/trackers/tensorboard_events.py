@@ -14,7 +14,7 @@ from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.framing import event_payloads
 from hermes_nb.formats.protobuf import Schema, text
 from hermes_nb.model import Config, Remark
-from hermes_nb.trackers.series import Series
+from hermes_nb.trackers.logged_points import Series
 
 _TENSOR = {
     "dtype": (1, "int32"),

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.limits import METRICS
 from hermes_nb.model import Curve, Metric, replace
-from hermes_nb.trackers.divergence import hidden_nans
+from hermes_nb.trackers.trainer_divergence import hidden_nans
 from hermes_nb.vocabulary.history import from_history, one_history
 
 # Frameworks log these beside their metrics, to say where the run is.
