@@ -16,7 +16,7 @@ from hermes_nb.compare.differences import (
     without_outputs,
 )
 from hermes_nb.compare.entries import FLAWS, Entry, Replicate
-from hermes_nb.compare.kinds import is_score, is_telling
+from hermes_nb.compare.metric_kinds import is_score, is_telling
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
 from hermes_nb.formats.rounding import without_noise

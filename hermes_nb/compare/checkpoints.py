@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_nb.compare import stats
+from hermes_nb.compare.detail_cache import Sources
 from hermes_nb.compare.entries import PLACEHOLDER, Entry, step_axis
-from hermes_nb.compare.kinds import names_a_best, stem, validation_twin
+from hermes_nb.compare.metric_kinds import names_a_best, stem, validation_twin
 from hermes_nb.compare.placeholders import real_points
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError

@@ -8,10 +8,10 @@ from statistics import median_high
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import Checkpoint
+from hermes_nb.compare.detail_cache import Sources
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.report import Request
 from hermes_nb.compare.ruling import Ruling
-from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.stats import same_value
 from hermes_nb.compare.target import Target
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from hermes_nb.compare.kinds import WORDS
+from hermes_nb.compare.metric_kinds import WORDS
 from hermes_nb.compare.wording import names
 from hermes_nb.formats.numbers import typed
 from hermes_nb.model import Config, Run, Setting, setting_text

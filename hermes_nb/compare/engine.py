@@ -10,8 +10,10 @@ from hermes_nb.compare import captions, caveats
 from hermes_nb.compare.across.overall import overall
 from hermes_nb.compare.arms import Arm, best_first, build_arms
 from hermes_nb.compare.checkpoints import Checkpoint, choose_checkpoint, move_to, unreachable
+from hermes_nb.compare.condition_rows import table_rows
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.costs import choose_cost, with_front
+from hermes_nb.compare.detail_cache import Details, Sources
 from hermes_nb.compare.entries import Entry, by_condition
 from hermes_nb.compare.evidence import Evidence
 from hermes_nb.compare.guard import Guard
@@ -20,9 +22,7 @@ from hermes_nb.compare.report import Comparison, Request, Row, Verdict
 from hermes_nb.compare.ruling import rule, with_doubts
 from hermes_nb.compare.scaling import Scaling, unscaled_text
 from hermes_nb.compare.sentences import unconfirmed_text, verdict_text
-from hermes_nb.compare.sources import Details, Sources
 from hermes_nb.compare.spellings import with_one_spelling
-from hermes_nb.compare.table import table_rows
 from hermes_nb.compare.target import Target, choose_target
 from hermes_nb.compare.tuning import choose_selector, tuned_arms, with_trials
 from hermes_nb.errors import LedgerError, unknown_name

@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeGuard
 
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, may_count_seeds
+from hermes_nb.compare.detail_cache import Sources, may_have_samples
 from hermes_nb.compare.differences import is_a
-from hermes_nb.compare.items import Item, by_id, groups_of
-from hermes_nb.compare.kinds import is_share
+from hermes_nb.compare.metric_kinds import is_share
+from hermes_nb.compare.paired_items import Item, by_id, groups_of
 from hermes_nb.compare.report import EvidenceKind
-from hermes_nb.compare.sources import Sources, may_have_samples
 from hermes_nb.compare.stats import ENOUGH_SEEDS, ONE_SIDED_LEVEL, Estimate
 from hermes_nb.compare.target import Target
 from hermes_nb.formats.rounding import finest_place

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import median
 
+from hermes_nb.compare.detail_cache import Sources
 from hermes_nb.compare.entries import IMPOSSIBLE, PADDING, PLACEHOLDER, Entry
-from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target
 from hermes_nb.model import Metric
 from hermes_nb.vocabulary.directions import built_in_name, meaning_of

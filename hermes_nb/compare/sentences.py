@@ -9,7 +9,7 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, replicate_noun
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.evidence import Lead, stated_repeats
-from hermes_nb.compare.kinds import is_share
+from hermes_nb.compare.metric_kinds import is_share
 from hermes_nb.compare.report import Caveat, EvidenceKind
 from hermes_nb.compare.ruling import MOST_SEEDS_ADVISED, unmeasured_rival
 from hermes_nb.compare.wording import agreeing, amount, amounts, counted, names, score, scores

@@ -10,12 +10,12 @@ from typing import TypeAlias
 from hermes_nb import layout
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, Tuning, build_arms
+from hermes_nb.compare.detail_cache import Details
 from hermes_nb.compare.differences import settings_in_name
 from hermes_nb.compare.entries import FLAWS, Entry, Replicate
-from hermes_nb.compare.kinds import validation_twin
+from hermes_nb.compare.metric_kinds import validation_twin
 from hermes_nb.compare.placeholders import Peers
 from hermes_nb.compare.report import Request
-from hermes_nb.compare.sources import Details
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.formats.numbers import typed

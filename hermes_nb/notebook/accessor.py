@@ -178,7 +178,7 @@ class LedgerAccessor:
             )
         if origin.comparison is not None or edits.is_ranking(frame):
             raise edits.cut_off()
-        from hermes_nb.compare.rows import runs_from_frame
+        from hermes_nb.dataframes import runs_from_frame
         from hermes_nb.scan.declarations import directions_in
 
         runs = runs_from_frame(frame, pins, metric)

@@ -3,7 +3,7 @@
 import pytest
 
 from hermes_nb.compare import compare
-from hermes_nb.compare.kinds import breakdowns
+from hermes_nb.compare.metric_kinds import breakdowns
 from hermes_nb.compare.report import Request
 from hermes_nb.model import Curve, Metric, Run
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hermes_nb.compare.kinds import WORDS, is_bounded
+from hermes_nb.compare.metric_kinds import WORDS, is_bounded
 from hermes_nb.compare.report import Comparison, Part, Request, Row
 from hermes_nb.compare.wording import names, score
 from hermes_nb.errors import LedgerError

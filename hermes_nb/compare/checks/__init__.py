@@ -13,12 +13,10 @@ from hermes_nb.compare.checks import (
     missing,
     runs,
     scoring,
+    sources,
     tuning,
     values,
 )
-from hermes_nb.compare.checks.histories import history_replaced
-from hermes_nb.compare.checks.reported import reported_numbers
-from hermes_nb.compare.checks.unread import ignored_files, unread_files
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat
 
@@ -34,17 +32,17 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "scale_mismatch": scoring.scale_mismatch,
     "mixed_checkpoints": scoring.mixed_checkpoints,
     "mixed_readings": scoring.mixed_readings,
-    "reported_numbers": reported_numbers,
+    "reported_numbers": sources.reported_numbers,
     "stale_source": runs.stale_source,
     "seed_not_varied": duplicates.seed_not_varied,
-    "unread_files": unread_files,
+    "unread_files": sources.unread_files,
     "assumed_seeds": layout.assumed_seeds,
     "missing_cells": None,
     "one_run_each": None,
     "tuned_on_test": tuning.tuned_on_test,
     "tuning_luck": tuning.tuning_luck,
     "steps_differ": budgets.steps_differ,
-    "history_replaced": history_replaced,
+    "history_replaced": sources.history_replaced,
     "picked_on_test": scoring.picked_on_test,
     "confounded": design.confounded,
     "eval_size_differs": scoring.eval_size_differs,
@@ -59,7 +57,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "small_sample": scoring.small_sample,
     "missing_metric": missing.missing_metric,
     "duplicate_runs": duplicates.duplicate_runs,
-    "ignored_files": ignored_files,
+    "ignored_files": sources.ignored_files,
     "edge_of_sweep": design.edge_of_sweep,
     "unequal_search": design.unequal_search,
 }

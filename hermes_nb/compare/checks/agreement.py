@@ -9,12 +9,12 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checkpoints import is_best, stated_best
 from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.detail_cache import Sources
 from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.evidence import Evidence
-from hermes_nb.compare.kinds import breakdowns, is_score, is_telling
+from hermes_nb.compare.metric_kinds import breakdowns, is_score, is_telling
 from hermes_nb.compare.placeholders import Peers, is_clear_of_zero, with_flaws
 from hermes_nb.compare.report import Caveat, Severity
-from hermes_nb.compare.sources import Sources
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.compare.wording import names, score, scores
 from hermes_nb.errors import UndeclaredDirection

@@ -8,11 +8,11 @@ from unicodedata import normalize
 
 from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.detail_cache import may_have_samples
 from hermes_nb.compare.entries import Entry, Replicate
-from hermes_nb.compare.kinds import WORDS, is_score, is_telling
+from hermes_nb.compare.metric_kinds import WORDS, is_score, is_telling
 from hermes_nb.compare.repeats import recorded_draw
 from hermes_nb.compare.report import Caveat, Severity
-from hermes_nb.compare.sources import may_have_samples
 from hermes_nb.compare.spellings import alike_names
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, clauses, counted, in_runs, names, score, scores

@@ -8,7 +8,7 @@ from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checks.runs import leaving_out
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Entry
-from hermes_nb.compare.kinds import quantity
+from hermes_nb.compare.metric_kinds import quantity
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.wording import (
     agreeing,

@@ -11,7 +11,7 @@ from hermes_nb.compare.checkpoints import is_best
 from hermes_nb.compare.checks.values import missing_units, negated_arms
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.entries import Replicate
-from hermes_nb.compare.kinds import is_bounded, is_score
+from hermes_nb.compare.metric_kinds import is_bounded, is_score
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, counted, names, score

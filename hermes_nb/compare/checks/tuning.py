@@ -11,7 +11,7 @@ from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.checks.layout import line_for
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.differences import NUMBER, changed_between, is_a, settings_in_name
-from hermes_nb.compare.kinds import WORDS, validation_twin
+from hermes_nb.compare.metric_kinds import WORDS, validation_twin
 from hermes_nb.compare.report import Caveat, Request
 from hermes_nb.compare.wording import names
 from hermes_nb.model import Config

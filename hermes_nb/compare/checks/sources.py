@@ -1,13 +1,16 @@
-"""The checks on files that lie beside a comparison's sources and were not read."""
+"""Checks on where the numbers came from, and on what was left out in reading them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from hermes_nb.compare.contest import Contest
+from hermes_nb.compare.entries import Entry
 from hermes_nb.compare.report import Caveat
 from hermes_nb.compare.wording import agreeing, names
-from hermes_nb.model import Run, Unread
+from hermes_nb.errors import listing
+from hermes_nb.model import History, Run, Unread
+from hermes_nb.vocabulary.history import TOLD
 
 _NAMED = 3
 _ADVICE = "%runs problems gives the reason."
@@ -53,3 +56,34 @@ def _lying_beside(paths: Sequence[str]) -> str:
 
 def _first_few(paths: Sequence[str]) -> str:
     return names([*paths[:_NAMED], "others"] if len(paths) > _NAMED else paths)
+
+
+def history_replaced(contest: Contest) -> Iterator[Caveat]:
+    """A resume is routine. Anything else may not be what its author remembers."""
+    found: dict[History, list[tuple[str, Entry]]] = {}
+    for arm in contest.ranked:
+        for entry in arm.entries:
+            history = entry.metric.history if entry.metric else None
+            is_told = contest.target.metric in entry.run.replaced  # by the check on duplicates
+            if history and history != "resumed" and not is_told:
+                found.setdefault(history, []).append((arm.name, entry))
+    for history, ((_, first), *others) in found.items():
+        also = f" So did {len(others):,} more." if others else ""
+        arms = tuple(dict.fromkeys(arm for arm, _ in found[history]))
+        message = f"{first.run.name} {TOLD[history]}.{also}"
+        yield Caveat("history_replaced", "note", arms, message, changes_numbers=True)
+
+
+def reported_numbers(contest: Contest) -> Iterator[Caveat]:
+    runs = [run for arm in contest.ranked for run in arm.runs if run.is_reported]
+    places = listing(dict.fromkeys(f"{run.source_path} ({run.place})" for run in runs), 3)
+    if any(not run.is_printed for run in runs):
+        message = (
+            f"These are reported numbers, from {places}. The runs behind them were not seen, and "
+            "they may be rounded or out of date."
+        )
+        doubt = "The numbers are only reported."
+        yield Caveat("reported_numbers", "warning", (), message, doubt, changes_numbers=True)
+    elif runs:
+        message = f"These numbers were printed in {places}. Running a cell again replaces them."
+        yield Caveat("reported_numbers", "note", (), message)

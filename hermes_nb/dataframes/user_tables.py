@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from hermes_nb import layout
-from hermes_nb.compare.rows.cells import Columns, Named
+from hermes_nb.dataframes.plain_columns import Columns, Named
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import Metric, Pins, Roles, Run, replace
 from hermes_nb.readers.columns import Rows

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias, get_args
 
-from hermes_nb.compare.rows.cells import Columns, Named
+from hermes_nb.dataframes.plain_columns import Columns, Named
 from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Config, CorpusFact, Curve, Metric, Run, Status, replace, setting_text

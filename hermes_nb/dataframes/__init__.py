@@ -7,8 +7,8 @@ import math
 import pandas as pd
 
 from hermes_nb import layout
-from hermes_nb.compare.rows import listed, tidy
-from hermes_nb.compare.rows.cells import Named, columns_of
+from hermes_nb.dataframes import known_frames, user_tables
+from hermes_nb.dataframes.plain_columns import Named, columns_of
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import Metric, Pins, Run, replace
 
@@ -24,14 +24,14 @@ def runs_from_frame(
             "The frame has no rows, so there is nothing to compare. Check the filter."
         )
     columns, named = columns_of(frame), Named(pins, metric and str(metric))
-    if listed.is_listing(columns):
-        runs = listed.read(columns, named)
+    if known_frames.is_listing(columns):
+        runs = known_frames.read(columns, named)
         if any(run.arm is None for run in runs):
             runs = layout.group_rows(runs, pins)
         else:
             runs = layout.combine(layout.regroup(runs, pins) if pins else runs)
     else:
-        runs = tidy.read(columns, named)
+        runs = user_tables.read(columns, named)
     if not any(run.metrics for run in runs):
         raise LedgerError(
             f"No column of the frame holds scores. It has {listing(columns) or 'no columns'}. "
