@@ -28,6 +28,11 @@ def is_number(cell: str) -> bool:
     return parse_measure(cell) is not None or parse_measure(cell, True) is not None
 
 
+def is_comment(row: Row) -> bool:
+    first = row[0].lstrip()
+    return first.startswith("#") and (first.startswith("#{") or filled(row) == 1)
+
+
 def find_header(rows: Sequence[Row]) -> Header:
     head = rows[:SNIFFED_ROWS]
     start = _first_row(head)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import io
+import re
 import warnings
 import zipfile
+from itertools import zip_longest
 from typing import Any
 
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.tables import Table, table_from_cells
 from hermes_nb.text import check_expansion, read_bytes
+
+_FORMULA = re.compile(rb"[<:]f[ >]")
 
 
 def _missing(engine: str, extra: str) -> Unreadable:
@@ -60,24 +64,28 @@ def read_workbook(path: str) -> dict[str, Table]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_expansion(len(data), sum(part.file_size for part in archive.infolist()))
+            has_formulas = any(_FORMULA.search(archive.read(name)) for name in archive.namelist())
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
             shown, typed = (
                 openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=is_shown)
                 for is_shown in (True, False)
             )
-            return {sheet.title: _table(sheet, typed[sheet.title]) for sheet in shown.worksheets}
+            return {
+                sheet.title: _table(sheet, typed[sheet.title] if has_formulas else None)
+                for sheet in shown.worksheets
+            }
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise Unreadable(f"not an Excel workbook: {error}") from None
 
 
 def _table(shown: Any, typed: Any) -> Table:
-    """From one sheet twice: with the values of its formulas, and with the formulas."""
-    for sheet in (shown, typed):
+    """From one sheet with the values of its formulas, and again with the formulas if any."""
+    for sheet in filter(None, (shown, typed)):
         sheet.reset_dimensions()  # some writers state them wrongly
     rows: list[list[str]] = []
     computed: list[object] = []
-    for values, sources in zip(shown.values, typed.values, strict=True):
-        computed += (v for v, source in zip(values, sources, strict=True) if v != source)
+    for values, sources in zip_longest(shown.values, typed.values if typed else (), fillvalue=()):
+        computed += (v for v, source in zip(values, sources, strict=False) if v != source)
         if any(value not in (None, "") for value in values):
             rows.append(list(map(_text, values)))
     width = max(map(len, rows), default=0)

@@ -12,8 +12,16 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.headers import SNIFFED_ROWS, Header, filled, find_header, is_number
+from hermes_nb.formats.headers import (
+    SNIFFED_ROWS,
+    Header,
+    filled,
+    find_header,
+    is_comment,
+    is_number,
+)
 from hermes_nb.formats.numbers import is_blank, is_version, parse_measure, typed
+from hermes_nb.formats.subtables import as_one_table
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _COMMA_NUMBER = re.compile(r"[-+−]?(\d{1,3}(\.\d{3})+|\d+),\d+(?![\d,]|\.\d)")
@@ -87,7 +95,8 @@ def sniff_delimiter(text: str) -> str:
 
 def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Table:
     """Find the header among titles and comments, and give the cells below it their types."""
-    rows = [row for row in rows if not _is_decoration(row)]
+    rows = [row for row in rows if not _is_rule(row)]
+    rows = [row for row in (rows and as_one_table(rows)) or rows if not is_comment(row)]
     if not rows:
         return Table({})
     header = find_header(rows)
@@ -112,10 +121,8 @@ def table_from_cells(rows: Sequence[Sequence[str]], delimiter: str = ",") -> Tab
     return Table(columns, bool(header.names), faults, nones)
 
 
-def _is_decoration(row: Sequence[str]) -> bool:
+def _is_rule(row: Sequence[str]) -> bool:
     first = row[0].lstrip() if row else ""
-    if first.startswith("#"):
-        return first.startswith("#{") or filled(row) == 1
     if first.startswith("```"):
         return filled(row) == 1
     return first[:1] in "-=+:|" and _RULE.fullmatch("".join(row)) is not None

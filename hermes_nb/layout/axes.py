@@ -26,6 +26,7 @@ class Axis:
     key: str = ""  # the authors' own word for it: a column, a setting or a variable
     whole: str = ""  # the axis that it was cut from
     aliases: tuple[str, ...] = ()
+    gap: str = "_"  # what joins it to the other parts of its whole
     _counts: dict[frozenset[Axis], int] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

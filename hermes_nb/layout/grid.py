@@ -313,8 +313,9 @@ def _parts(axis: Axis, whole: Collection[str]) -> list[Axis]:
         is_name = axis.name == NAME and not axis.key
         return [Axis(f"{NAME}1", axis.values, "name", aliases=(NAME,)) if is_name else axis]
     suffixes = ascii_lowercase if axis.name[-1].isdigit() else range(1, len(parts) + 1)
+    gap = " " if all(" " in level and "_" not in level for level in axis.levels) else "_"
     return [
-        Axis(f"{axis.name}{suffix}", values, axis.origin, whole=axis.name)
+        Axis(f"{axis.name}{suffix}", values, axis.origin, whole=axis.name, gap=gap)
         for suffix, values in zip(suffixes, parts, strict=False)
     ]
 

@@ -81,9 +81,8 @@ def _labels(axes: Sequence[Axis], bare: bool = False) -> list[str]:
             labels = [texts[value] for value in axis.values]
             continue
         is_part = axis.whole == axes[place - 1].whole != "" or axis.origin == "template"
-        gap = (
-            "," if has_keys or (is_part and axis.is_path and axis.key) else "_" if is_part else "/"
-        )
+        is_keyed = has_keys or (is_part and axis.is_path and axis.key)
+        gap = "," if is_keyed else axis.gap if is_part else "/"
         pairs = zip(labels, map(texts.__getitem__, axis.values), strict=True)
         labels = [
             f"{label}{gap}{text}" if label and text else label or text for label, text in pairs

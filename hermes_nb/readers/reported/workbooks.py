@@ -9,6 +9,7 @@ from hermes_nb.adapter import Tree, Unit
 from hermes_nb.formats import sheets
 from hermes_nb.formats.headers import filled, is_number
 from hermes_nb.formats.numbers import as_number
+from hermes_nb.formats.subtables import TITLES
 from hermes_nb.formats.written.cells import Cell, WrittenTable
 from hermes_nb.formats.written.crosstab import crosstab
 from hermes_nb.model import Reading, Samples, replace
@@ -37,7 +38,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     path, tables = unit.key, sheets.read_workbook(unit.path(unit.key))
     blocks, records, plain = [], [], {}
     for sheet, table in tables.items():
-        if found := _grouped_records(table.cells):
+        if TITLES in table.columns:
+            plain[sheet] = table
+        elif found := _grouped_records(table.cells):
             for entry in found if len(tables) > 1 else ():
                 entry.labels = (("sheet", sheet), *entry.labels)
             records += found
