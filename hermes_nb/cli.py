@@ -10,10 +10,10 @@ from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from hermes_nb.commands.definitions import Argument, Command
 from hermes_nb.commands.help import for_shell, program_help
 from hermes_nb.commands.keywords import keywords_of
 from hermes_nb.commands.parsing import HELP_FLAGS, Call, parse
-from hermes_nb.commands.records import Argument, Command
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 

@@ -13,7 +13,7 @@ import pandas as pd
 from hermes_nb.corpus import verifying
 from hermes_nb.corpus.catalog import Corpus, corpora_of, with_measurements
 from hermes_nb.corpus.detection.tracing import project_folder, survey
-from hermes_nb.corpus.identity.manifest import Entry, load_manifest, measured_conflicts
+from hermes_nb.corpus.identity.manifest import ManifestEntry, load_manifest, measured_conflicts
 from hermes_nb.corpus.identity.names import fold, is_within
 from hermes_nb.corpus.measuring.match_runs import looks_unchanged
 from hermes_nb.corpus.measuring.measure import measure
@@ -146,7 +146,7 @@ class CorpusLedger:
         path = _existing(paths.pop(), "data folder or file")
         return self._measure(path, False, None, progress)[0]
 
-    def _entry(self, path: str, name: str) -> Entry | None:
+    def _entry(self, path: str, name: str) -> ManifestEntry | None:
         """The manifest entry that has the path or, lacking a path, the name."""
         projects = self._projects.in_view()
         owners = [project for project in projects if is_within(path, project.root)]

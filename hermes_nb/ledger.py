@@ -16,7 +16,7 @@ from hermes_nb.compare.report import Comparison
 from hermes_nb.corpus_ledger import CorpusLedger
 from hermes_nb.model import Progress
 from hermes_nb.planning import plan
-from hermes_nb.queries import directions, ignoring, keeping, listings
+from hermes_nb.queries import directions, ignoring, keep_flags, listings
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.changes import When, changes_frame
 from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
@@ -24,12 +24,12 @@ from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
 from hermes_nb.queries.families import families_frame, first_family, scan_answers
-from hermes_nb.queries.filters import Where
+from hermes_nb.queries.layout_changes import with_layout_change
 from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.names import names_of
-from hermes_nb.queries.remembering import with_layout_change
 from hermes_nb.queries.reporting import write_report
 from hermes_nb.queries.tables import Looks, family_table
+from hermes_nb.queries.where import Where
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -222,7 +222,7 @@ class Ledger:
         catalog, rank = self._catalog(), self._ranker()
         comparison = with_layout_change(self._store, prepare(catalog, question)).ranked(rank)
         if keep is not None:
-            comparison = keeping.keep(catalog, question, comparison, keep)
+            comparison = keep_flags.keep(catalog, question, comparison, keep)
             self._tell_explorers([])
         return frames.comparison_frame(comparison, rank)
 

@@ -22,7 +22,7 @@ from hermes_nb.model import Aggregate, Direction, Roles, Setting, Status
 from hermes_nb.views.export import as_data, render
 from hermes_nb.views.macros import macro_text
 from hermes_nb.views.main_table import MainTable
-from hermes_nb.views.shown import view_of
+from hermes_nb.views.shown_frame import view_of
 
 Data: TypeAlias = dict[str, Any]
 Limit: TypeAlias = Annotated[int, Field(ge=1)]

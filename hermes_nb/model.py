@@ -267,6 +267,9 @@ class DataSplit(Struct, frozen=True):
     detail: str = ""  # columns, classes, or shape and dtype
 
 
+WHOLE_FILE = "the whole file"  # what an overlap is matched on when two files are identical
+
+
 class Overlap(Struct, frozen=True):
     """How many records of one held-out split also occur in train."""
 

@@ -8,7 +8,7 @@ from shlex import quote
 from hermes_nb.claims.reading import Statement
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Metric, Run, setting_text
-from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.metric_choice import find_metric
 from hermes_nb.vocabulary.roles import split_in, split_of
 from hermes_nb.vocabulary.words import leaf, words
 

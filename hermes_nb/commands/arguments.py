@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from hermes_nb.commands.records import Argument
+from hermes_nb.commands.definitions import Argument
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import Aggregate, AxisRole, Status
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from textwrap import fill
 
-from hermes_nb.commands.records import Command, Group
+from hermes_nb.commands.definitions import Command, Group
 
 _WIDTH = 88
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from hermes_nb.commands.records import Argument
+from hermes_nb.commands.definitions import Argument
 from hermes_nb.errors import LedgerError
 from hermes_nb.scan.packing import printable
 

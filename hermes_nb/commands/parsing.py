@@ -9,9 +9,9 @@ from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
 from hermes_nb.commands.arguments import PROJECT
+from hermes_nb.commands.definitions import Argument, Command, Group
 from hermes_nb.commands.help import command_help, group_help
 from hermes_nb.commands.keywords import keywords_of
-from hermes_nb.commands.records import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 

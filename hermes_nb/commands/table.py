@@ -26,8 +26,8 @@ from hermes_nb.commands.arguments import (
     SMOOTH,
     WHERE,
 )
+from hermes_nb.commands.definitions import Argument, Command, Group, MethodsByName
 from hermes_nb.commands.keywords import keywords_of
-from hermes_nb.commands.records import Argument, Command, Group, MethodsByName
 from hermes_nb.errors import LedgerError
 
 if TYPE_CHECKING:

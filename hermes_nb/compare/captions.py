@@ -17,7 +17,7 @@ from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.errors import listing
 from hermes_nb.model import Run
 from hermes_nb.quoting import option
-from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.metric_choice import default_metric
 from hermes_nb.vocabulary.roles import split_of
 
 _LED: Mapping[VerdictKind, str] = {

@@ -19,7 +19,7 @@ from hermes_nb.compare.wording import names, step_text
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import RANKED_STATUSES, Curve, Metric, replace
 from hermes_nb.quoting import option
-from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.metric_choice import find_metric
 from hermes_nb.vocabulary.roles import split_of
 
 

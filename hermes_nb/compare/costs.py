@@ -12,8 +12,8 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.selection import setting_named
 from hermes_nb.model import Run
-from hermes_nb.vocabulary.choice import find_metric
 from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.metric_choice import find_metric
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ from hermes_nb.compare.target import Target, choose_target
 from hermes_nb.compare.tuning import choose_selector, tuned_arms, with_trials
 from hermes_nb.errors import LedgerError, unknown_name
 from hermes_nb.model import Metric, Run, fold_name
-from hermes_nb.vocabulary.choice import default_metric, find_metric
 from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.metric_choice import default_metric, find_metric
 from hermes_nb.vocabulary.roles import split_of
 from hermes_nb.vocabulary.words import natural_order
 

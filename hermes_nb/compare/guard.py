@@ -12,7 +12,6 @@ from hermes_nb.corpus.identity import banners
 from hermes_nb.corpus.identity.agreement import Agreement, Finding, assess
 from hermes_nb.corpus.identity.facts import PLACES, Identity
 from hermes_nb.corpus.identity.suggest_manifest import suggested_lines
-from hermes_nb.corpus.measuring.overlap import overlap_text
 from hermes_nb.model import Overlap, Run
 from hermes_nb.vocabulary.roles import split_in, split_of
 from hermes_nb.vocabulary.words import joined, words
@@ -146,6 +145,6 @@ def _leaks(arms: Mapping[str, Sequence[Identity]], split: str | None) -> Iterato
                 leaking.setdefault((identity.name, found), {})[arm] = None
     for (name, found), touched in leaking.items():
         scored = [o for o in found if split is None or o.role in (split, "eval", None)]
-        told = "; ".join(map(overlap_text, scored or found))
+        told = "; ".join(map(banners.overlap_text, scored or found))
         severity: Severity = "warning" if scored else "note"
         yield Caveat("train_test_overlap", severity, tuple(touched), f"In {name}, {told}.")

@@ -18,8 +18,8 @@ from hermes_nb.compare.report import Request
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import RANKED_STATUSES, Direction, Metric, Run
 from hermes_nb.quoting import option
-from hermes_nb.vocabulary.choice import default_metric, find_metric
 from hermes_nb.vocabulary.directions import declared_entry, direction_of, meaning_of
+from hermes_nb.vocabulary.metric_choice import default_metric, find_metric
 from hermes_nb.vocabulary.words import joined
 
 

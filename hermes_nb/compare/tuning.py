@@ -23,7 +23,7 @@ from hermes_nb.formats.rounding import without_noise
 from hermes_nb.layout.pinning import lay_out
 from hermes_nb.layout.selection import setting_named
 from hermes_nb.model import Config, Pins, Run, Setting, replace, setting_text
-from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.metric_choice import find_metric
 from hermes_nb.vocabulary.roles import split_of
 from hermes_nb.vocabulary.words import natural_order
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from hermes_nb.corpus.identity.facts import GRADES, PLACES, Fact, Identity
 from hermes_nb.corpus.identity.manifest import (
-    Entry,
     Manifest,
+    ManifestEntry,
     find_entry,
     load_manifest,
     measured_conflicts,
@@ -59,7 +59,7 @@ class Catalog:
         record, assigned = key = (record_of(run, condition), manifest.assigned(run))
         if (identity := self._known.get(key)) is None:
             identity = _own_identity(record)
-            entry: Entry | None = manifest.entries.get(assigned or "")
+            entry: ManifestEntry | None = manifest.entries.get(assigned or "")
             if entry := entry or find_entry(manifest, identity.facts, run.root):
                 identity = merged(entry, assigned is not None, identity, run.root)
             identity = self._disk.refer(identity, entry, run.root)
@@ -178,7 +178,7 @@ class Corpus:
 
     name: str
     root: str = ""  # empty when it belongs to no project
-    entry: Entry | None = None
+    entry: ManifestEntry | None = None
     measurements: list[Measurement] = field(default_factory=list)
     identities: Counter[Identity] = field(default_factory=Counter)
     runs: list[str] = field(default_factory=list)

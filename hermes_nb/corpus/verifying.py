@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from hermes_nb.corpus.catalog import Corpus
-from hermes_nb.corpus.identity.manifest import Entry
+from hermes_nb.corpus.identity.manifest import ManifestEntry
 from hermes_nb.corpus.measuring.files import list_files, size_mtime
 from hermes_nb.corpus.measuring.measure import fingerprint_of, hash_files
 from hermes_nb.errors import LedgerError, listing
@@ -55,7 +55,7 @@ def verify(measurement: Measurement, progress: Progress | None = None) -> Check:
     return Check(path, kind, "verified", "every byte was read, and matches")
 
 
-def _against_manifest(entry: Entry, progress: Progress | None) -> Check:
+def _against_manifest(entry: ManifestEntry, progress: Progress | None) -> Check:
     path, where = entry.get("path"), entry.declared["fingerprint"].where
     try:
         kind, fingerprint = fingerprint_of(_present(path, True, progress))

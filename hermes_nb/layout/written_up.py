@@ -14,7 +14,7 @@ from math import isfinite
 from hermes_nb.formats.written.cells import Figure
 from hermes_nb.model import Run, replace
 from hermes_nb.readers.reported import WRITEUP
-from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.metric_choice import default_metric
 from hermes_nb.vocabulary.roles import role_of
 from hermes_nb.writeups import Derived, Number, Pool
 from hermes_nb.writeups.support import Labels, find_support

@@ -2,7 +2,7 @@
 
 from hermes_nb.masking.keys import MASK, is_secret
 from hermes_nb.masking.paths import real_path, shown_path
-from hermes_nb.masking.records import (
+from hermes_nb.masking.run_fields import (
     masked_cell,
     masked_reading,
     masked_remark,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from hermes_nb.masking.records import masked_cell
+from hermes_nb.masking.run_fields import masked_cell
 
 
 def masked_frame(frame: pd.DataFrame) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from hermes_nb.views import edits, frames, paper
 from hermes_nb.views.effects import Effects, effects_frame
 from hermes_nb.views.main_table import MainTable
 from hermes_nb.views.provenance import Again, provenance_of
-from hermes_nb.views.shown import view_of
+from hermes_nb.views.shown_frame import view_of
 from hermes_nb.views.styler import styled
 from hermes_nb.views.verdicts import condition_name
 

@@ -17,7 +17,7 @@ from IPython.core.completer import (
 from IPython.core.interactiveshell import InteractiveShell
 
 from hermes_nb import quoting
-from hermes_nb.commands.records import Argument, Command, Group
+from hermes_nb.commands.definitions import Argument, Command, Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger

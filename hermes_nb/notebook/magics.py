@@ -9,9 +9,9 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import needs_local_scope, no_var_expand
 
+from hermes_nb.commands.definitions import Group
 from hermes_nb.commands.help import group_help
 from hermes_nb.commands.parsing import parse
-from hermes_nb.commands.records import Group
 from hermes_nb.commands.table import GROUPS
 from hermes_nb.errors import LedgerError
 from hermes_nb.ledger import Ledger

@@ -15,9 +15,9 @@ from hermes_nb.queries.families import current_families, why_no_families
 from hermes_nb.queries.standings import standings
 from hermes_nb.store import history
 from hermes_nb.store.history import Change, ChangeKind
-from hermes_nb.views.columns import texts
-from hermes_nb.views.news import News, moment_text
-from hermes_nb.views.shown import shown
+from hermes_nb.views.changes import News, moment_text
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import texts
 
 When: TypeAlias = str | date | timedelta | None
 _Dated: TypeAlias = tuple[datetime, Change]

@@ -21,8 +21,8 @@ from hermes_nb.layout.patterns import fitting
 from hermes_nb.model import Aggregate, Pins, Run, Status, fold_name, replace
 from hermes_nb.queries.catalog import Catalog, UnknownFamily
 from hermes_nb.queries.corpora import guard_of
-from hermes_nb.queries.filters import Where, why_none_match
-from hermes_nb.queries.kept import Kept, find_kept
+from hermes_nb.queries.kept_families import Kept, find_kept
+from hermes_nb.queries.where import Where, why_none_match
 from hermes_nb.quoting import command_line, option
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.details import read_with_pins, with_details

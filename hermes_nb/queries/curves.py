@@ -17,7 +17,7 @@ from hermes_nb.queries.comparing import Question, Ranker, expect_curves, prepare
 from hermes_nb.scan.details import with_details
 from hermes_nb.views import frames
 from hermes_nb.views.provenance import CurveTables
-from hermes_nb.vocabulary.choice import default_metric, find_metric
+from hermes_nb.vocabulary.metric_choice import default_metric, find_metric
 
 
 def curves_frame(

@@ -17,8 +17,8 @@ from hermes_nb.quoting import command_line
 from hermes_nb.store.records import Project
 from hermes_nb.store.verdicts import Standing
 from hermes_nb.views.answers import Answer, Families
-from hermes_nb.views.columns import typed
-from hermes_nb.views.shown import shown
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import typed
 
 _ANSWERS = 3
 # A scan ranks this many runs at most, so that the history has a verdict to start from.

@@ -11,7 +11,7 @@ from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import fold_name, replace
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import kept_runs
-from hermes_nb.queries.kept import kept_in
+from hermes_nb.queries.kept_families import kept_in
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.summaries import summarise_family
 from hermes_nb.store.records import FamilySummary, Project

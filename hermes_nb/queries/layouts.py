@@ -15,9 +15,9 @@ from hermes_nb.model import Pins, Run
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, find
 from hermes_nb.scan.details import with_details
-from hermes_nb.views.columns import typed
 from hermes_nb.views.layouts import LayoutView
-from hermes_nb.views.shown import shown
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import typed
 
 
 def layout_frame(catalog: Catalog, question: Question) -> pd.DataFrame:

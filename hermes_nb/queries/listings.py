@@ -14,8 +14,8 @@ from hermes_nb.model import Metric, Run, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.queries.comparing import kept_runs
 from hermes_nb.queries.corpora import catalog_of, row_ranker
-from hermes_nb.queries.filters import Where, why_none_match
-from hermes_nb.queries.kept import find_kept
+from hermes_nb.queries.kept_families import find_kept
+from hermes_nb.queries.where import Where, why_none_match
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.projects import holder
 from hermes_nb.scan.summaries import by_family, summarise_family
@@ -23,12 +23,12 @@ from hermes_nb.store import Store
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.views import frames
 from hermes_nb.views.answers import Answer, Scan
-from hermes_nb.views.columns import typed
 from hermes_nb.views.frames import table
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.provenance import ranked_by
-from hermes_nb.views.shown import shown
-from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import typed
+from hermes_nb.vocabulary.metric_choice import find_metric
 
 _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
 

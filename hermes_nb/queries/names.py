@@ -9,7 +9,7 @@ from hermes_nb import layout
 from hermes_nb.errors import LedgerError
 from hermes_nb.queries.catalog import Catalog, names_in
 from hermes_nb.queries.comparing import Question, find, prepare
-from hermes_nb.queries.kept import find_kept, kept_in
+from hermes_nb.queries.kept_families import find_kept, kept_in
 from hermes_nb.scan.summaries import summarise_family
 
 

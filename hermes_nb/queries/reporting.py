@@ -20,15 +20,15 @@ from hermes_nb.queries.standings import standing_of, standings
 from hermes_nb.scan.context import package_version
 from hermes_nb.store import history
 from hermes_nb.store.records import Project
-from hermes_nb.views import document
+from hermes_nb.views import html_report
 from hermes_nb.views.answers import WORDS, Answer, Contents, contents_grid
-from hermes_nb.views.columns import typed
+from hermes_nb.views.changes import moment_text
+from hermes_nb.views.formatting import without_roots
 from hermes_nb.views.frames import table
-from hermes_nb.views.news import moment_text
 from hermes_nb.views.page import Banner, Block, Quiet, Title
 from hermes_nb.views.progress import progress_bar
-from hermes_nb.views.shown import blocks_of, shown
-from hermes_nb.views.wording import without_roots
+from hermes_nb.views.shown_frame import blocks_of, shown
+from hermes_nb.views.typed_columns import typed
 
 _COLUMNS = ("project", "family", "metric", "leader", "verdict")
 _MOST_UNREAD, _MOST_NAMED = 8, 40
@@ -58,7 +58,7 @@ def write_report(
         for done, question in enumerate(questions):
             progress(done, len(questions), "Writing the report")
             comparisons.append(prepare(catalog, question).ranked(Ranker(catalog.store)))
-            sections.append(document.comparison_section(comparisons[-1]))
+            sections.append(html_report.comparison_section(comparisons[-1]))
     answers = [Answer(c.runs[0].project, c.request.title, standing_of(c), "") for c in comparisons]
     owners = [p for p in catalog.store.projects() if p.name in {a.project for a in answers}]
     closing = [
@@ -66,9 +66,13 @@ def write_report(
         *_left_out(families, answers, refused, owners),
         *_unread(catalog, owners),
     ]
-    page = document.document(
+    page = html_report.document(
         f"Results of {listing((owner.name for owner in owners), 4)}",
-        [document.section(_opening(answers, comparisons)), *sections, document.section(closing)],
+        [
+            html_report.section(_opening(answers, comparisons)),
+            *sections,
+            html_report.section(closing),
+        ],
     )
     try:
         path.write_text(page, encoding="utf-8", errors="backslashreplace")
@@ -142,7 +146,7 @@ def _corpora(catalog: Catalog, runs: Sequence[Run], owners: Sequence[Project]) -
         title="Corpora: the data that the runs saw",
         roots=[owner.root for owner in owners],
     )
-    return blocks_of(frame, document.PAPER)
+    return blocks_of(frame, html_report.PAPER)
 
 
 def _left_out(

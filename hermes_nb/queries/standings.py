@@ -29,8 +29,8 @@ from hermes_nb.store.history import Change
 from hermes_nb.store.records import Project
 from hermes_nb.store.run_rows import UNCACHED
 from hermes_nb.store.verdicts import Outcome, Standing
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.progress import progress_bar
-from hermes_nb.views.wording import roots_of, without_roots
 
 Standings: TypeAlias = dict[tuple[str, str], Standing]  # by project and family
 _SUREST_FIRST = ("clear", "likely", "ahead_on_test_set", "too_close", "unreplicated",

@@ -21,7 +21,7 @@ from hermes_nb.settings import FamilyDeclaration
 from hermes_nb.views.macros import write_macros
 from hermes_nb.views.main_table import MainTable
 from hermes_nb.views.provenance import Again
-from hermes_nb.vocabulary.choice import find_metric
+from hermes_nb.vocabulary.metric_choice import find_metric
 
 _MOST_DIGITS = 15
 

@@ -12,8 +12,8 @@ from hermes_nb.model import Direction, Metric, Remark, Run, fold_name, replace
 from hermes_nb.readers.reported import WRITEUP
 from hermes_nb.scan.packing import printable
 from hermes_nb.store.records import FamilySummary, Project
-from hermes_nb.vocabulary.choice import default_metric
 from hermes_nb.vocabulary.directions import direction_of
+from hermes_nb.vocabulary.metric_choice import default_metric
 from hermes_nb.vocabulary.roles import split_of
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hermes_nb.store.verdicts import Standing
+from hermes_nb.views.formatting import short_cells
 from hermes_nb.views.listing import Listing, cell_texts
 from hermes_nb.views.page import (
     Banner,
@@ -24,7 +25,6 @@ from hermes_nb.views.page import (
 )
 from hermes_nb.views.paging import paged
 from hermes_nb.views.verdicts import KINDS
-from hermes_nb.views.wording import short_cells
 
 _FIRST_FEW = 5
 WORDS: dict[str, tuple[str, Tone]] = {

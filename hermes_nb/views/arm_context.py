@@ -12,9 +12,7 @@ from pathlib import PurePath
 
 from hermes_nb.compare.report import Row
 from hermes_nb.errors import listing
-from hermes_nb.views.page import UNKNOWN, Cell, Column
-from hermes_nb.views.plain import width_of
-from hermes_nb.views.wording import (
+from hermes_nb.views.formatting import (
     path_pattern,
     shared_start,
     short_cells,
@@ -23,6 +21,8 @@ from hermes_nb.views.wording import (
     shown_setting,
     without_roots,
 )
+from hermes_nb.views.page import UNKNOWN, Cell, Column
+from hermes_nb.views.plain import width_of
 
 _MOST_SETTING_COLUMNS = 5
 _MOST_CHANGES, _MOST_HINTED = 8, 12

@@ -10,11 +10,11 @@ from hermes_nb.compare.entries import FLAWS
 from hermes_nb.compare.report import REFERENCE, Comparison, Record, Row, Verdict
 from hermes_nb.model import setting_text
 from hermes_nb.views.arm_context import context
+from hermes_nb.views.formatting import Digits, lined_up, roots_of, short_cells, shown_setting
 from hermes_nb.views.page import UNKNOWN, Bar, Block, Cell, Column, Grid, Quiet, Room, Tone
 from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
-from hermes_nb.views.wording import Digits, lined_up, roots_of, short_cells, shown_setting
 
 _MOST_ARMS = 20
 _MOST_EXTRA_DECIMALS = 4

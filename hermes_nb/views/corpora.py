@@ -10,8 +10,8 @@ import pandas as pd
 from hermes_nb.compare.wording import counted
 from hermes_nb.corpus.catalog import Corpus
 from hermes_nb.corpus.detection import Clue
+from hermes_nb.corpus.identity.banners import overlap_text
 from hermes_nb.corpus.identity.facts import FIELDS, Fact
-from hermes_nb.corpus.measuring.overlap import overlap_text
 from hermes_nb.corpus.verifying import Check
 from hermes_nb.errors import listing
 from hermes_nb.model import Measurement, Overlap

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hermes_nb.errors import listing
+from hermes_nb.views.formatting import (
+    short_cells,
+    short_labels,
+)
 from hermes_nb.views.listing import cell_texts
 from hermes_nb.views.page import (
     Block,
@@ -18,10 +22,6 @@ from hermes_nb.views.page import (
 )
 from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
-from hermes_nb.views.wording import (
-    short_cells,
-    short_labels,
-)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pandas as pd
 from hermes_nb.compare.report import Comparison, Request, Row
 from hermes_nb.errors import LedgerError
 from hermes_nb.model import Run, replace
-from hermes_nb.views.columns import field, plain_values
+from hermes_nb.views.typed_columns import field, plain_values
 
 _RANKING_COLUMNS = ({"arm"}, {"value"}, {"gap", "gap_low", "gap_high"}, {"seeds", "rank"})
 _AFRESH = "Compare again from the ledger, with --exclude ARM or --where K=V to leave arms out."

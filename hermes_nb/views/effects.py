@@ -14,14 +14,14 @@ from hermes_nb.compare.effects import Effect, effects
 from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.scaling import unscaled_text
 from hermes_nb.errors import listing
-from hermes_nb.views.columns import field, floats, texts
+from hermes_nb.views.formatting import roots_of, short_cells, without_roots
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Quiet, Room, Title
 from hermes_nb.views.paging import paged
-from hermes_nb.views.shown import shown
-from hermes_nb.views.typesetting import Entry, Table
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import field, floats, texts
+from hermes_nb.views.typesetting import PrintedCell, Table
 from hermes_nb.views.verdicts import measure, unscored_line
-from hermes_nb.views.wording import roots_of, short_cells, without_roots
 
 # These are about a winner, which is not the question here.
 _BESIDE_THE_POINT = (
@@ -82,7 +82,8 @@ class Effects(Listing):
         """For print, where the reference levels are a note."""
         columns = [column for column in self._columns() if column.header != "against"]
         cells = [
-            [Entry(c.hint or c.text, col.kind == "number") for c in col.cells] for col in columns
+            [PrintedCell(c.hint or c.text, col.kind == "number") for c in col.cells]
+            for col in columns
         ]
         against = dict.fromkeys(each.against for each in self.found if not each.is_pair)
         headers = [column.header for column in columns]

@@ -16,16 +16,16 @@ import pandas as pd
 
 from hermes_nb.compare.report import Comparison
 from hermes_nb.errors import unknown_name
-from hermes_nb.views.columns import plain_values
 from hermes_nb.views.escaping import for_spreadsheet
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.html import to_html
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.paper import to_latex, to_markdown
 from hermes_nb.views.plain import to_text
-from hermes_nb.views.shown import CONSOLE, NOTEBOOK, blocks_of, view_of, with_nones
+from hermes_nb.views.shown_frame import CONSOLE, NOTEBOOK, blocks_of, view_of, with_nones
+from hermes_nb.views.typed_columns import plain_values
 from hermes_nb.views.verdicts import rows_by_condition, unscored_conditions
-from hermes_nb.views.wording import roots_of, without_roots
 
 _DOCUMENT = """<!DOCTYPE html>
 <html lang="en">

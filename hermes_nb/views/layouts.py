@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from hermes_nb.views.formatting import shortened
 from hermes_nb.views.page import Banner, Block, Cell, Column, Grid, Quiet, Room, Title, Tone
 from hermes_nb.views.paging import paged
-from hermes_nb.views.wording import shortened
 
 _LEVELS_WIDTH, _LONGEST_LEVEL, _MOST_HINTED = 36, 26, 50
 _BASIS_TONES: dict[str, Tone] = {"doubtful": "warn", "declared": "info"}

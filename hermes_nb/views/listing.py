@@ -11,7 +11,13 @@ import pandas as pd
 
 from hermes_nb.errors import listing
 from hermes_nb.model import setting_text
-from hermes_nb.views.columns import plain_values
+from hermes_nb.views.formatting import (
+    lined_up,
+    number_text,
+    short_cells,
+    shortened,
+    without_roots,
+)
 from hermes_nb.views.page import (
     UNKNOWN,
     Block,
@@ -26,13 +32,7 @@ from hermes_nb.views.page import (
 )
 from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
-from hermes_nb.views.wording import (
-    lined_up,
-    number_text,
-    short_cells,
-    shortened,
-    without_roots,
-)
+from hermes_nb.views.typed_columns import plain_values
 
 _OUTCOME_COLUMNS = {"status", "result", "severity", "grade", "state"}
 _OUTCOMES: dict[Tone, str] = {

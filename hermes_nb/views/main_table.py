@@ -15,14 +15,14 @@ from hermes_nb.compare.report import REFERENCE, Caveat, Comparison, Part, Row
 from hermes_nb.compare.scaling import unscaled_text
 from hermes_nb.compare.wording import counted, names
 from hermes_nb.errors import LedgerError, unknown_name
-from hermes_nb.views.columns import floats, texts
-from hermes_nb.views.glance import best_arms_first
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Quiet, Room, Title
 from hermes_nb.views.paging import paged
-from hermes_nb.views.shown import shown
-from hermes_nb.views.typesetting import Entry, Table, characters_across, narrow_enough
+from hermes_nb.views.score_matrix import best_arms_first
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import floats, texts
+from hermes_nb.views.typesetting import PrintedCell, Table, characters_across, narrow_enough
 from hermes_nb.views.verdicts import KINDS, row_digits, standings, unscored_conditions
-from hermes_nb.views.wording import roots_of, without_roots
 
 _ARROWS = {"higher": "↑", "lower": "↓"}
 _OF_TOTALS = ("missing_cells", "failed_runs", "tuning_luck")
@@ -46,22 +46,22 @@ def writer(rows: Sequence[Row], digits: int | None) -> Callable[[float], str]:
     return lambda number: f"{number:z.{digits}f}"
 
 
-def entries(part: Part, digits: int | None = None) -> dict[str, Entry]:
+def entries(part: Part, digits: int | None = None) -> dict[str, PrintedCell]:
     rows = list(part.rows.values())
     write, words = writer(rows, digits), standings(rows, part.verdict)
 
-    def entry(row: Row) -> Entry:
+    def entry(row: Row) -> PrintedCell:
         if row.rank is None and not (row.status == REFERENCE and math.isfinite(row.value)):
-            return Entry(row.status or UNKNOWN)
+            return PrintedCell(row.status or UNKNOWN)
         mark = ""
         if words[row.arm] and part.verdict.kind != "unreplicated":
             mark = "winner" if words[row.arm] == "winner" else "open"
-        return Entry(write(row.value), True, "" if row.sd is None else write(row.sd), mark)
+        return PrintedCell(write(row.value), True, "" if row.sd is None else write(row.sd), mark)
 
     return {row.arm: entry(row) for row in rows}
 
 
-def legend(rows: Sequence[Sequence[Entry]]) -> str:
+def legend(rows: Sequence[Sequence[PrintedCell]]) -> str:
     marks = {entry.mark for row in rows for entry in row}
     lines = ["Mean ± sd."] if any(entry.sd for row in rows for entry in row) else []
     return " ".join([*lines, *(line for mark, line in _LEGEND.items() if mark in marks)])
@@ -147,14 +147,14 @@ class MainTable:
     def forms(self) -> list[Table]:
         """With the arms down, and turned; only one of them if `transpose` says which."""
         columns = [entries(part, self.digits) for part in (*self.cells, *self.totals)]
-        grid = [[column.get(arm, Entry(UNKNOWN)) for column in columns] for arm in self.arms]
+        grid = [[column.get(arm, PrintedCell(UNKNOWN)) for column in columns] for arm in self.arms]
         arms = list(map(self._label, self.arms))
         levels = [level for level in zip(*self._headers, strict=True) if any(level)]
         notes, comments = self._notes
         upright = Table(
             self.caption or f"{self.title}: {self._measure}.",
             [self._label("arm"), *levels[-1]],
-            [[Entry(arm), *row] for arm, row in zip(arms, grid, strict=True)],
+            [[PrintedCell(arm), *row] for arm, row in zip(arms, grid, strict=True)],
             list(filter(None, [f"{self._measure}." * bool(self.caption), legend(grid), *notes])),
             groups=["", *levels[0]] if levels[1:] else (),
             comments=comments,
@@ -163,7 +163,7 @@ class MainTable:
         turned = replace(
             upright,
             headers=[*map(self._label, self._stubs), *arms],
-            rows=[[*map(Entry, stub), *cells] for stub, cells in lines],
+            rows=[[*map(PrintedCell, stub), *cells] for stub, cells in lines],
             groups=(),
             stubs=len(levels),
             summaries=len(self.totals),
@@ -293,7 +293,7 @@ class MainTable:
 
 
 def _grid(table: Table, room: Room) -> list[Block]:
-    def cell(entry: Entry) -> Cell:
+    def cell(entry: PrintedCell) -> Cell:
         mark = {"winner": "*", "open": "†"}.get(entry.mark, " " * entry.is_number)
         is_winner = entry.mark == "winner"
         return Cell(f"{entry}{mark}", "good" if is_winner else None, is_winner)

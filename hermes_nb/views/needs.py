@@ -11,12 +11,12 @@ from hermes_nb.compare.report import Comparison
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.planning import Plan
-from hermes_nb.views.columns import field, plain_values, seeds, setting_columns, texts
+from hermes_nb.views.formatting import roots_of, short_cells, without_roots
 from hermes_nb.views.listing import cell_texts
 from hermes_nb.views.page import Block, Cell, Column, Fold, Grid, Quiet, Room, Title, Verbatim
 from hermes_nb.views.paging import paged
-from hermes_nb.views.shown import shown
-from hermes_nb.views.wording import roots_of, short_cells, without_roots
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import field, plain_values, seeds, setting_columns, texts
 
 _MOST_OPEN_LINES, _MOST_SEEDS_NAMED = 12, 8
 

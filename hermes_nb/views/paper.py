@@ -12,15 +12,15 @@ from hermes_nb.compare.report import Comparison
 from hermes_nb.errors import LedgerError
 from hermes_nb.views import typesetting
 from hermes_nb.views.effects import Effects
+from hermes_nb.views.formatting import lined_up, shown_setting, without_roots
 from hermes_nb.views.frames import comparison_of
 from hermes_nb.views.listing import Listing, cell_texts, is_numeric
 from hermes_nb.views.main_table import MainTable, entries, legend
 from hermes_nb.views.page import UNKNOWN
 from hermes_nb.views.provenance import provenance_of
-from hermes_nb.views.shown import view_of, with_nones
-from hermes_nb.views.typesetting import Entry, Table
+from hermes_nb.views.shown_frame import view_of, with_nones
+from hermes_nb.views.typesetting import PrintedCell, Table
 from hermes_nb.views.verdicts import captions, measure, row_digits
-from hermes_nb.views.wording import lined_up, shown_setting, without_roots
 
 _MARKDOWN_CHARACTERS = 152
 _MOST_TOLD_VERDICTS = 6
@@ -68,11 +68,14 @@ def _ranking(comparison: Comparison, caption: str | None) -> Table:
     (part,) = parts_of([comparison])
     rows = comparison.rows
     name = comparison.shown_metric if part.verdict.condition is None else part.name
-    columns = [("arm", [Entry(row.arm) for row in rows]), (name, list(entries(part).values()))]
+    columns = [
+        ("arm", [PrintedCell(row.arm) for row in rows]),
+        (name, list(entries(part).values())),
+    ]
 
     def add(header: str, texts: list[str]) -> None:
         if any(texts):
-            columns.append((header, [Entry(text, True) for text in texts]))
+            columns.append((header, [PrintedCell(text, True) for text in texts]))
 
     if comparison.overall:
         digits = row_digits(rows)
@@ -101,7 +104,10 @@ def _plain_table(frame: pd.DataFrame, caption: str | None) -> Table:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index()
     columns = [
-        [Entry(text, is_numeric(frame[name])) for text in cell_texts(frame, name, listing.roots)]
+        [
+            PrintedCell(text, is_numeric(frame[name]))
+            for text in cell_texts(frame, name, listing.roots)
+        ]
         for name in frame
     ]
     title, *notes = (without_roots(text, listing.roots) for text in (listing.title, *listing.notes))

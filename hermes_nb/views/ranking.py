@@ -13,8 +13,7 @@ from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.quoting import option
 from hermes_nb.views.arms import arm_blocks
-from hermes_nb.views.glance import across, down
-from hermes_nb.views.overview import overview
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.page import (
     Banner,
     Block,
@@ -26,6 +25,8 @@ from hermes_nb.views.page import (
     Verbatim,
 )
 from hermes_nb.views.paging import paged
+from hermes_nb.views.score_matrix import across, down
+from hermes_nb.views.verdict_list import overview
 from hermes_nb.views.verdicts import (
     CORPUS_TONES,
     KINDS,
@@ -35,7 +36,6 @@ from hermes_nb.views.verdicts import (
     unscored_conditions,
     unscored_line,
 )
-from hermes_nb.views.wording import roots_of, without_roots
 
 _SEVERITY_TONES: dict[str, Tone] = {"blocker": "bad", "warning": "warn", "note": "quiet"}
 _MOST_OPEN_CONDITIONS = 3

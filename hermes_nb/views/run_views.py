@@ -13,11 +13,11 @@ import pandas as pd
 from hermes_nb.compare.wording import counted
 from hermes_nb.masking import shown_settings
 from hermes_nb.model import Run
-from hermes_nb.views.columns import plain_values, seeds, typed
+from hermes_nb.views.formatting import short_cells, shown_setting, without_roots
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import UNKNOWN, Banner, Block, Cell, Column, Grid, Room, Title, Verbatim
 from hermes_nb.views.paging import paged
-from hermes_nb.views.wording import short_cells, shown_setting, without_roots
+from hermes_nb.views.typed_columns import plain_values, seeds, typed
 from hermes_nb.vocabulary.history import TOLD
 from hermes_nb.vocabulary.roles import split_of
 

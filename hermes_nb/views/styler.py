@@ -9,9 +9,10 @@ import pandas as pd
 from hermes_nb.compare.report import Comparison
 from hermes_nb.quoting import printable
 from hermes_nb.views.escaping import for_html
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.html import tint
 from hermes_nb.views.page import UNKNOWN
-from hermes_nb.views.shown import with_nones
+from hermes_nb.views.shown_frame import with_nones
 from hermes_nb.views.verdicts import (
     STANDING_TONES,
     captions,
@@ -19,7 +20,6 @@ from hermes_nb.views.verdicts import (
     rows_by_condition,
     standings,
 )
-from hermes_nb.views.wording import roots_of, without_roots
 
 if TYPE_CHECKING:
     from pandas.io.formats.style import Styler

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[\d.e+-]+")
 
 
 @dataclass(frozen=True)
-class Entry:
+class PrintedCell:
     text: str = ""
     is_number: bool = False
     sd: str = ""
@@ -32,7 +32,7 @@ class Entry:
 class Table:
     caption: str
     headers: Sequence[str]
-    rows: Sequence[Sequence[Entry]]
+    rows: Sequence[Sequence[PrintedCell]]
     notes: Sequence[str] = ()
     groups: Sequence[str] = ()  # a header above each header
     stubs: int = 1  # the first columns, which name the rows
@@ -67,7 +67,7 @@ class _Type:
     stacks: bool = False  # the sd goes under its mean
 
     def widths(self, table: Table) -> list[float]:
-        def of(entry: Entry) -> float:
+        def of(entry: PrintedCell) -> float:
             value = _points(entry.text) * (1.15 if entry.mark == "winner" else 1)
             if self.stacks:
                 return max(value, _points(f"±{entry.sd}"))
@@ -202,7 +202,7 @@ def latex_number(text: str) -> str:
     return re.sub(r"e(-?\d+)", r"{\\times}10^{\1}", text)
 
 
-def _cell(entry: Entry) -> str:
+def _cell(entry: PrintedCell) -> str:
     if not entry.is_number or not _NUMBER.fullmatch(entry.text):
         return for_latex(entry.text)
     value, sd = latex_number(entry.text), latex_number(entry.sd)
@@ -218,7 +218,7 @@ def _line(cells: Sequence[str]) -> str:
     return "{}" + line if line.lstrip().startswith("(") else line
 
 
-def _markdown_entry(entry: Entry) -> str:
+def _markdown_entry(entry: PrintedCell) -> str:
     text = for_markdown(entry.text)
     text = f"**{text}**" if entry.mark == "winner" else text
     return text + f" ± {entry.sd}" * bool(entry.sd) + " †" * (entry.mark == "open")

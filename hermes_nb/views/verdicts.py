@@ -9,8 +9,8 @@ from hermes_nb.compare.report import Comparison, Member, Row, Verdict, VerdictKi
 from hermes_nb.compare.scaling import unscaled_text
 from hermes_nb.formats.numbers import typed
 from hermes_nb.model import Setting
+from hermes_nb.views.formatting import Digits, digits_for, roots_of, without_roots
 from hermes_nb.views.page import Tone
-from hermes_nb.views.wording import Digits, digits_for, roots_of, without_roots
 
 KINDS: dict[VerdictKind, tuple[str, Tone]] = {
     "clear": ("clear winner", "good"),

@@ -3,8 +3,8 @@
 import pytest
 
 from hermes_nb.model import Metric
-from hermes_nb.vocabulary.choice import default_metric
 from hermes_nb.vocabulary.directions import BUILT_IN, TABLE, direction_of, meaning_of
+from hermes_nb.vocabulary.metric_choice import default_metric
 
 # For each field: lower is better, higher is better, and names that must be asked about.
 FIELDS = {

@@ -3,9 +3,9 @@ import pytest
 from hermes_nb.errors import LedgerError
 from hermes_nb.formats.numbers import Measure, parse_measure, typed
 from hermes_nb.model import Metric
-from hermes_nb.vocabulary.choice import default_metric, find_metric
 from hermes_nb.vocabulary.directions import direction_of, suggested_direction
 from hermes_nb.vocabulary.labels import take_seed, take_step
+from hermes_nb.vocabulary.metric_choice import default_metric, find_metric
 from hermes_nb.vocabulary.roles import is_incidental, role_of, split_in
 
 LOWER = [

@@ -12,8 +12,8 @@ from hermes_nb.compare.report import Request
 from hermes_nb.model import Metric, Run, replace
 from hermes_nb.views import frames
 from hermes_nb.views.export import render
+from hermes_nb.views.formatting import digits_for, path_pattern, short_labels
 from hermes_nb.views.run_views import sparkline
-from hermes_nb.views.wording import digits_for, path_pattern, short_labels
 
 MARKUP = '<script>alert("x")</script> & $a$'
 

@@ -16,7 +16,7 @@ from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.stats import ENOUGH_SEEDS
 from hermes_nb.compare.wording import agreeing, counted, names, score
 from hermes_nb.quoting import option
-from hermes_nb.vocabulary.choice import default_metric
+from hermes_nb.vocabulary.metric_choice import default_metric
 from hermes_nb.vocabulary.roles import split_of
 from hermes_nb.vocabulary.words import words
 

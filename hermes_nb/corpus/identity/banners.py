@@ -17,6 +17,7 @@ from hermes_nb.corpus.identity.facts import (
 )
 from hermes_nb.corpus.identity.recorded import meaning_of
 from hermes_nb.errors import listing
+from hermes_nb.model import WHOLE_FILE, Overlap
 
 MOST = 3  # names in a list, before the rest are counted
 
@@ -378,3 +379,13 @@ def _suggestion(facts: Sequence[Fact]) -> str:
         places = [*(fact.value for fact in facts if fact.field == "source"), *folders]
     rest = [f"{FIELDS[fact.field]} {fact.value}" for fact in facts if fact.field not in PLACES]
     return f"{first.evidence} suggests {', '.join(dict.fromkeys([*places, *rest]))}"
+
+
+def overlap_text(overlap: Overlap) -> str:
+    if overlap.matched_on == WHOLE_FILE:
+        return f"a {overlap.split} file is identical to a train file"
+    share = overlap.in_train / overlap.records if overlap.records else 0
+    return (
+        f"{'at least ' if overlap.is_partial else ''}{overlap.in_train:,} of {overlap.records:,} "
+        f"{overlap.split} records ({share * 100:.3g}%) also occur in train"
+    )

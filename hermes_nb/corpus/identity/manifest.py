@@ -49,7 +49,7 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestEntry:
     """One `[corpus.NAME]` table, merged down the ladder. A split's key is `splits.NAME.COUNT`."""
 
     name: str
@@ -97,7 +97,7 @@ def _kind(key: str) -> str:
 class Manifest:
     """What the files on one project's ladder declare."""
 
-    entries: dict[str, Entry] = field(default_factory=dict)  # by folded name
+    entries: dict[str, ManifestEntry] = field(default_factory=dict)  # by folded name
     families: dict[str, Declared] = field(default_factory=dict)  # by folded family
     runs: dict[str, Declared] = field(default_factory=dict)
 
@@ -124,7 +124,7 @@ def load_manifest(folders: Sequence[str]) -> Manifest:
             if spelled.setdefault(fold(name), name) != name:
                 twin = spelled[fold(name)]
                 raise file.error(f"{name} and {twin} are one name; rename one.", "corpus", name)
-            entry = Entry(name, file.where("corpus", name))
+            entry = ManifestEntry(name, file.where("corpus", name))
             entry = manifest.entries.setdefault(fold(name), entry)
             for key, value in _entry_values(file, name, table).items():
                 where = file.where("corpus", name, *key.split("."))
@@ -221,7 +221,7 @@ def _read_assignments(file: Declarations, manifest: Manifest) -> None:
                 manifest.runs.setdefault(key, given)
 
 
-def find_entry(manifest: Manifest, facts: Sequence[Fact], root: str) -> Entry | None:
+def find_entry(manifest: Manifest, facts: Sequence[Fact], root: str) -> ManifestEntry | None:
     """The one entry that a run's record names, or whose path it gives."""
     places = [fact for fact in facts if fact.field in PLACES]
     entries = manifest.entries.values()
@@ -236,17 +236,17 @@ def find_entry(manifest: Manifest, facts: Sequence[Fact], root: str) -> Entry | 
     return None
 
 
-def _is_alias(entry: Entry, fact: Fact, root: str) -> bool:
+def _is_alias(entry: ManifestEntry, fact: Fact, root: str) -> bool:
     if fact.field == "source":
         return entry.is_called(fact.value)
     return fact.value in (located(alias, root) for alias in entry.get("aliases") or ())
 
 
-def _is_at(entry: Entry, fact: Fact) -> bool:
+def _is_at(entry: ManifestEntry, fact: Fact) -> bool:
     return fact.field == "path" and is_within(fact.value, entry.get("path") or "\0")
 
 
-def _belongs(entry: Entry, fact: Fact, root: str) -> bool:
+def _belongs(entry: ManifestEntry, fact: Fact, root: str) -> bool:
     if _is_alias(entry, fact, root) or _is_at(entry, fact):
         return True
     if fact.field == "path":
@@ -254,7 +254,7 @@ def _belongs(entry: Entry, fact: Fact, root: str) -> bool:
     return relate(fact, Fact("source", entry.get("source") or entry.name)) == "same"
 
 
-def merged(entry: Entry, is_assigned: bool, own: Identity, root: str) -> Identity:
+def merged(entry: ManifestEntry, is_assigned: bool, own: Identity, root: str) -> Identity:
     """Where the two disagree, the run keeps its own value and the conflict is noted."""
     is_named = any(_is_alias(entry, fact, root) for fact in own.facts if fact.field in PLACES)
     ignored = entry.get("ignore") or ()
@@ -302,7 +302,7 @@ def merged(entry: Entry, is_assigned: bool, own: Identity, root: str) -> Identit
     )
 
 
-def _folders_elsewhere(entry: Entry, facts: Sequence[Fact], root: str) -> list[Fact]:
+def _folders_elsewhere(entry: ManifestEntry, facts: Sequence[Fact], root: str) -> list[Fact]:
     """Settings such as `data_dir` that lead neither to the declared path nor above it."""
     folders = [
         replace(fact, field="path", value=fact.place)
@@ -327,7 +327,7 @@ def _rivals(declared: Fact, facts: Sequence[Fact]) -> list[Fact]:
     ]
 
 
-def _contradicts(entry: Entry, declared: Fact, fact: Fact, root: str) -> bool:
+def _contradicts(entry: ManifestEntry, declared: Fact, fact: Fact, root: str) -> bool:
     if declared.field in PLACES and (_is_alias(entry, fact, root) or _is_at(entry, fact)):
         return False
     if declared.field == "path":
@@ -340,7 +340,7 @@ def _contradicts(entry: Entry, declared: Fact, fact: Fact, root: str) -> bool:
     return relation == "differ" or (relation == "unsure" and not is_short)
 
 
-def _repeats(entry: Entry, declared: Fact, fact: Fact, root: str) -> bool:
+def _repeats(entry: ManifestEntry, declared: Fact, fact: Fact, root: str) -> bool:
     if declared.field == "path":
         return _is_alias(entry, fact, root) or is_within(declared.value, fact.value)
     return not (declared.field == "source" and is_vague(fact.value)) or entry.is_called(fact.value)
@@ -353,7 +353,7 @@ def _conflict(declared: Fact, fact: Fact) -> str:
     )
 
 
-def measured_conflicts(entry: Entry, measurement: Measurement) -> Iterator[str]:
+def measured_conflicts(entry: ManifestEntry, measurement: Measurement) -> Iterator[str]:
     """Where a manifest's hash or split sizes are not what was measured."""
     if measurement.kind != "size_mtime" and entry.pinned not in (None, measurement.fingerprint):
         where = entry.declared["fingerprint"].where

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermes_nb.corpus.identity.facts import Fact, Identity
-from hermes_nb.corpus.identity.manifest import Entry, measured_conflicts
+from hermes_nb.corpus.identity.manifest import ManifestEntry, measured_conflicts
 from hermes_nb.corpus.identity.names import fold, is_vague, is_vague_path, is_within
 from hermes_nb.corpus.identity.recorded import split_role
 from hermes_nb.corpus.measuring.files import (
@@ -50,7 +50,7 @@ class Disk:
         self._changed: dict[str, bool] = {}
         self._times: dict[str, float] = {}
 
-    def refer(self, identity: Identity, entry: Entry | None, root: str) -> Identity:
+    def refer(self, identity: Identity, entry: ManifestEntry | None, root: str) -> Identity:
         """The identity with each name or path that leads to measured files marked by `place`."""
         if not self._measurements:
             return identity
@@ -99,7 +99,7 @@ class Disk:
                 return replace(fact, field="path", kind="", value=fact.place, place=place)
         return fact
 
-    def _by_name(self, fact: Fact, entry: Entry | None, root: str) -> Fact:
+    def _by_name(self, fact: Fact, entry: ManifestEntry | None, root: str) -> Fact:
         if fact.field != "source":
             return fact
         is_declared = entry is not None and fact.grade == "declared"

@@ -9,6 +9,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hermes_nb.corpus.identity.recorded import split_role
+from hermes_nb.corpus.measuring.data_records import (
+    STREAMED,
+    Count,
+    LineCounter,
+    count,
+    format_of,
+)
 from hermes_nb.corpus.measuring.files import (
     ABOUT,
     content_sha256,
@@ -18,13 +25,6 @@ from hermes_nb.corpus.measuring.files import (
     list_files,
     readable,
     size_mtime,
-)
-from hermes_nb.corpus.measuring.records import (
-    STREAMED,
-    Count,
-    LineCounter,
-    count,
-    format_of,
 )
 from hermes_nb.errors import LedgerError, Unreadable, listing
 from hermes_nb.limits import COUNTED_MB

@@ -15,11 +15,11 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from hermes_nb.corpus.identity.recorded import split_role
+from hermes_nb.corpus.measuring.data_records import format_of, records
 from hermes_nb.corpus.measuring.files import full_path
 from hermes_nb.corpus.measuring.measure import Meter
-from hermes_nb.corpus.measuring.records import format_of, records
 from hermes_nb.errors import LedgerError, Unreadable, listing, unknown_name
-from hermes_nb.model import DataFile, Measurement, Overlap, Progress
+from hermes_nb.model import WHOLE_FILE, DataFile, Measurement, Overlap, Progress
 from hermes_nb.vocabulary.words import words
 
 _SHORTEST_TEXT = 8
@@ -30,7 +30,6 @@ _ROW_NUMBER = re.compile(
 _DECIMAL = re.compile(r"-?\d+\.\d+(?:[eE][-+]?\d{1,3})?|-?\d[eE][-+]?\d{1,3}")
 _WITHOUT_COLUMNS = {"text": "lines", "image": "image bytes", "npy": "array rows"}
 
-_WHOLE_FILE = "the whole file"
 _EXAMPLES = 3
 
 
@@ -215,16 +214,6 @@ def find_overlaps(
     return sorted(found, key=lambda overlap: order.index(overlap.split)), notes
 
 
-def overlap_text(overlap: Overlap) -> str:
-    if overlap.matched_on == _WHOLE_FILE:
-        return f"a {overlap.split} file is identical to a train file"
-    share = overlap.in_train / overlap.records if overlap.records else 0
-    return (
-        f"{'at least ' if overlap.is_partial else ''}{overlap.in_train:,} of {overlap.records:,} "
-        f"{overlap.split} records ({share * 100:.3g}%) also occur in train"
-    )
-
-
 def _sides(measurement: Measurement) -> tuple[list[DataFile], list[DataFile]]:
     images = {split.name for split in measurement.splits if split.formats == ("image",)}
     files = [f for f in measurement.files if f.split not in images or format_of(f.path) == "image"]
@@ -262,4 +251,4 @@ def _identical(path: str, train: Sequence[DataFile], held: Sequence[DataFile]) -
         own = full_path(path, file)
         twins = (full_path(path, other) for other in train if 0 < other.size == file.size)
         if not is_labels(file) and any(filecmp.cmp(own, twin, shallow=False) for twin in twins):
-            yield Overlap(file.split, split_role(file.split), 1, 1, _WHOLE_FILE, 0, (file.path,))
+            yield Overlap(file.split, split_role(file.split), 1, 1, WHOLE_FILE, 0, (file.path,))

@@ -14,7 +14,7 @@ from IPython.display import display
 from hermes_nb.views.html import to_html
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.plain import to_text
-from hermes_nb.views.shown import CONSOLE, NOTEBOOK
+from hermes_nb.views.shown_frame import CONSOLE, NOTEBOOK
 
 WIDGET_CLASS = "hermes-explorer"
 # This lives inside the widget, so it hides the table for exactly as long as the widget is there.

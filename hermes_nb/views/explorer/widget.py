@@ -20,7 +20,7 @@ from hermes_nb.views.explorer.roles import RoleBox
 from hermes_nb.views.explorer.static_fallback import STYLE, WIDGET_CLASS, Still
 from hermes_nb.views.frames import arm_frame, comparison_of
 from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
-from hermes_nb.views.shown import NOTEBOOK, blocks_of
+from hermes_nb.views.shown_frame import NOTEBOOK, blocks_of
 
 # In the order in which one choice limits the next.
 _CHOICES = ("project", "family", "metric", "condition", "baseline", "at", "plot", "arm", "run")

@@ -11,13 +11,13 @@ import pandas as pd
 from hermes_nb.compare.differences import arm_settings, only_differing
 from hermes_nb.compare.report import Comparison, Member
 from hermes_nb.model import Run, setting_text
-from hermes_nb.views.columns import counts, field, floats, setting_columns, texts
 from hermes_nb.views.differences import Differences
+from hermes_nb.views.formatting import roots_of
 from hermes_nb.views.frames.tables import table
 from hermes_nb.views.provenance import Again, tie
 from hermes_nb.views.ranking import Ranking
-from hermes_nb.views.shown import shown, view_of
-from hermes_nb.views.wording import roots_of
+from hermes_nb.views.shown_frame import shown, view_of
+from hermes_nb.views.typed_columns import counts, field, floats, setting_columns, texts
 
 
 def comparison_frame(comparison: Comparison, again: Again | None = None) -> pd.DataFrame:

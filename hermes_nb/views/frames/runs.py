@@ -14,7 +14,13 @@ from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.masking import shown_settings
 from hermes_nb.model import Direction, Metric, Run, replace
-from hermes_nb.views.columns import (
+from hermes_nb.views.formatting import roots_of
+from hermes_nb.views.listing import Listing
+from hermes_nb.views.page import NONE
+from hermes_nb.views.provenance import CurveTables, tie
+from hermes_nb.views.run_views import Curves, Detail, run_facts, run_files
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import (
     Nones,
     counts,
     field,
@@ -24,13 +30,7 @@ from hermes_nb.views.columns import (
     spread,
     texts,
 )
-from hermes_nb.views.listing import Listing
-from hermes_nb.views.page import NONE
-from hermes_nb.views.provenance import CurveTables, tie
-from hermes_nb.views.run_views import Curves, Detail, run_facts, run_files
-from hermes_nb.views.shown import shown
 from hermes_nb.views.verdicts import members_by_run
-from hermes_nb.views.wording import roots_of
 from hermes_nb.vocabulary.directions import direction_of
 from hermes_nb.vocabulary.roles import split_in
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from hermes_nb.claims import FORM, Claim
 from hermes_nb.errors import listing
-from hermes_nb.views.columns import typed
 from hermes_nb.views.listing import Listing
-from hermes_nb.views.shown import shown
+from hermes_nb.views.shown_frame import shown
+from hermes_nb.views.typed_columns import typed
 
 
 def table(

@@ -12,9 +12,9 @@ from hermes_nb.compare.across.panel import Panel, unlike_scales
 from hermes_nb.compare.report import Comparison, Overall, Row
 from hermes_nb.compare.wording import counted, p_text
 from hermes_nb.errors import LedgerError
-from hermes_nb.views.plots import marks
-from hermes_nb.views.plots.marks import COLOURS, DASHES, GREY
-from hermes_nb.views.plots.sheet import Sheet, Target
+from hermes_nb.views.plots import style
+from hermes_nb.views.plots.panels import Sheet, Target
+from hermes_nb.views.plots.style import COLOURS, DASHES, GREY
 from hermes_nb.views.verdicts import captions
 
 _SIGNIFICANT = 0.05
@@ -50,7 +50,7 @@ def plot_ranks(comparison: Comparison, target: Target) -> Axes:
     sheet = Sheet([None], None, target)
     ax = sheet.panels[None]
     half, top = (count + 1) // 2, 0.7 + 0.35 * len(bars)
-    names = [f"{name} ({rank:.2f})" for name, rank in zip(marks.labels(arms), ranks, strict=True)]
+    names = [f"{name} ({rank:.2f})" for name, rank in zip(style.labels(arms), ranks, strict=True)]
     for place, (rank, name) in enumerate(zip(ranks, names, strict=True)):
         is_left = place < half
         depth, edge = top + (place if is_left else count - 1 - place), 1 if is_left else count
@@ -100,11 +100,11 @@ def plot_profiles(comparison: Comparison, target: Target) -> Axes:
             handles += ax.plot(scores, shares, color=COLOURS[number], linestyle=DASHES[number])
         else:
             ax.plot(scores, shares, color=GREY, linewidth=0.6, zorder=1)
-    marks.add_legend(ax, handles, panel.arms[: len(handles)])
+    style.add_legend(ax, handles, panel.arms[: len(handles)])
     metrics = {part.metric for part in parts}
     name = "normalised " * bool(comparison.request.normalize)
     name += metrics.pop() if len(metrics) == 1 else "score"
-    ax.set(xlabel=marks.as_text(f"{name} τ"), ylim=(-0.02, 1.02))
+    ax.set(xlabel=style.as_text(f"{name} τ"), ylim=(-0.02, 1.02))
     ax.set_ylabel(f"share of runs {'above' if sign > 0 else 'below'} τ")
     ax.grid(alpha=0.3)
     key = f"All runs in {counted(len(parts), 'condition')}. A higher line is better."

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from hermes_nb.compare.report import REFERENCE, Comparison, Row, Verdict
-from hermes_nb.views.plots import marks
-from hermes_nb.views.plots.marks import COLOURS, GREY
-from hermes_nb.views.plots.sheet import Sheet, Target
+from hermes_nb.views.plots import style
+from hermes_nb.views.plots.panels import Sheet, Target
+from hermes_nb.views.plots.style import COLOURS, GREY
 from hermes_nb.views.verdicts import captions, rows_by_condition, standings
 
 _MOST_ARMS = 25
@@ -38,12 +38,12 @@ def _draw_arms(
     rows = [row for row in rows if row.status != REFERENCE]
     drawn = [*rows[:_MOST_ARMS], *(row for row in rows[_MOST_ARMS:] if row.arm == baseline)]
     words = standings(rows, verdict)
-    key = marks.key_to_scores(drawn, comparison)
+    key = style.key_to_scores(drawn, comparison)
     if sum(map(bool, words.values())) > 1:
         key.append("Blue: could be best.")
     for place, row in enumerate(drawn):
         if row.rank is None:
-            reason = marks.as_text(f"not ranked: {row.status}")
+            reason = style.as_text(f"not ranked: {row.status}")
             across = ax.get_yaxis_transform()
             ax.text(0.01, place, reason, transform=across, va="center", fontsize=9, color=GREY)
             continue
@@ -53,10 +53,10 @@ def _draw_arms(
             key.append(f"Dashed: the baseline, {baseline}.")
     if len(drawn) < len(rows):
         key.append(f"The first {_MOST_ARMS} of {len(rows):,} arms.")
-    ax.set_yticks(range(len(drawn)), marks.labels([row.arm for row in drawn]))
+    ax.set_yticks(range(len(drawn)), style.labels([row.arm for row in drawn]))
     ax.set_ylim(len(drawn) - 0.3, -0.5)
     ax.tick_params(axis="y", length=0)
-    marks.score_axis(
+    style.score_axis(
         ax, "x", comparison.shown_metric, comparison.direction, (r.value for r in drawn)
     )
     return key

@@ -15,12 +15,12 @@ from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.compare.stats import critical_value
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import RANKED_STATUSES, Direction
-from hermes_nb.views.columns import is_missing, plain_values
-from hermes_nb.views.plots import marks
-from hermes_nb.views.plots.marks import COLOURS, DASHES, GREY
-from hermes_nb.views.plots.sheet import Sheet, Target
+from hermes_nb.views.plots import style
+from hermes_nb.views.plots.panels import Sheet, Target
+from hermes_nb.views.plots.style import COLOURS, DASHES, GREY
 from hermes_nb.views.provenance import CurveTables, provenance_of
-from hermes_nb.views.shown import view_of
+from hermes_nb.views.shown_frame import view_of
+from hermes_nb.views.typed_columns import is_missing, plain_values
 from hermes_nb.views.verdicts import captions, members_by_run
 from hermes_nb.vocabulary.directions import direction_of
 
@@ -58,7 +58,7 @@ def plot_curves(
         table = [row for row in rows if row.condition == name]
         points, left_out = _as_counted(frame[conditions == name], table, keeps_arms=is_edited)
         key = _draw_curves(ax, points, [row.arm for row in table] if comparison else [], left_out)
-        ax.set_xlabel(marks.as_text(origin.step_axes.get(metric, "step")))
+        ax.set_xlabel(style.as_text(origin.step_axes.get(metric, "step")))
         key += _fit_axes(ax, points, metric, direction)
         key += [] if is_edited or is_overall else _without_curves(table, points)
         if origin.smooth > 1:
@@ -142,7 +142,7 @@ def _fit_axes(
 ) -> list[str]:
     sound = _without_diverged(points)
     span = sound["value"].agg(["min", "max"])
-    marks.score_axis(ax, "y", metric, direction, span)
+    style.score_axis(ax, "y", metric, direction, span)
     if len(sound) < len(points) and span["min"] < span["max"]:
         _limit(ax, span["min"], span["max"])
         return ["The axis is not stretched to follow runs that diverged."]
@@ -187,7 +187,7 @@ def _draw_curves(
         if is_coloured:
             handles.append(lines[0])
             labels.append(f"{arm} ({reason})" if reason else arm)
-    marks.add_legend(ax, handles, labels)
+    style.add_legend(ax, handles, labels)
     key = ["One run each."]
     if points["name"].nunique() > len(arms):
         key = ["Lines: the mean of an arm's runs. Bands: its 95% interval over them."]
@@ -214,11 +214,11 @@ def _draw_arm(ax: Axes, steps: _Numbers, runs: _Numbers, number: int) -> Artist:
     return line
 
 
-def _line(ax: Axes, steps: _Numbers, values: _Numbers, **style: Any) -> Artist:
+def _line(ax: Axes, steps: _Numbers, values: _Numbers, **looks: Any) -> Artist:
     """A line of few points has dots, without which a single point would not be seen."""
     marker = "o" if np.isfinite(values).sum() < _FEWEST_WITHOUT_DOTS else ""
-    size = 4 if "linewidth" not in style else 2.5
-    return ax.plot(steps, values, marker=marker, markersize=size, **style)[0]
+    size = 4 if "linewidth" not in looks else 2.5
+    return ax.plot(steps, values, marker=marker, markersize=size, **looks)[0]
 
 
 def _aligned(points: pd.DataFrame) -> tuple[_Numbers, _Numbers]:

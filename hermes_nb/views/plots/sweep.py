@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.errors import listing, unknown_name
 from hermes_nb.model import Setting
-from hermes_nb.views.plots import marks
-from hermes_nb.views.plots.marks import COLOURS, DASHES, MARKERS
-from hermes_nb.views.plots.sheet import Sheet, Target
+from hermes_nb.views.formatting import shown_setting
+from hermes_nb.views.plots import style
+from hermes_nb.views.plots.panels import Sheet, Target
+from hermes_nb.views.plots.style import COLOURS, DASHES, MARKERS
 from hermes_nb.views.verdicts import captions, rows_by_condition, settings_of, swept_settings
-from hermes_nb.views.wording import shown_setting
 from hermes_nb.vocabulary.words import natural_order
 
 _MOST_NAMED_TICKS = 8
@@ -58,12 +58,12 @@ def _draw_sweep(ax: Axes, rows: Sequence[Row], setting: str, comparison: Compari
         points = [(places[values[row.arm]], row) for row in members]
         handles.append(_draw_series(ax, sorted(points, key=lambda p: p[0]), number, is_scale))
     if len(series) > 1:
-        marks.add_legend(ax, handles, list(series))
-    ax.set_xlabel(marks.as_text(setting))
-    marks.score_axis(
+        style.add_legend(ax, handles, list(series))
+    ax.set_xlabel(style.as_text(setting))
+    style.score_axis(
         ax, "y", comparison.shown_metric, comparison.direction, (r.value for r in drawn)
     )
-    key = marks.key_to_scores(drawn, comparison)
+    key = style.key_to_scores(drawn, comparison)
     arms = {row.arm for row in drawn}
     missing = [f"{r.arm} ({r.status or f'no {setting}'})" for r in rows if r.arm not in arms]
     return [*key, f"Not drawn: {listing(missing, 3)}."] if missing else key
@@ -94,7 +94,7 @@ def _draw_series(
 
 def _place_numbers(ax: Axes, places: dict[Setting, float]) -> dict[Setting, float]:
     """Numbers lie at their size, each with a tick of its own if there is room."""
-    marks.log_if_wide(ax, "x", places.values())
+    style.log_if_wide(ax, "x", places.values())
     ordered = sorted(places.values())
     gaps = np.diff(np.log(ordered) if ax.get_xscale() == "log" else ordered)
     is_crowded = len(gaps) > 0 and gaps.min() < gaps.sum() / 20
@@ -122,7 +122,7 @@ def _is_off(value: Setting) -> bool:
 
 
 def _name_ticks(ax: Axes, places: dict[Setting, float]) -> None:
-    names = marks.labels(list(map(shown_setting, places)))
+    names = style.labels(list(map(shown_setting, places)))
     ax.set_xticks([], minor=True)
     if sum(map(len, names)) > 50:
         ax.set_xticks(list(places.values()), names, rotation=30, ha="right")

@@ -12,8 +12,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from hermes_nb.compare.report import Comparison, Row
 from hermes_nb.model import Direction
 from hermes_nb.quoting import printable
+from hermes_nb.views.formatting import short_labels
 from hermes_nb.views.plots.fonts import drawable
-from hermes_nb.views.wording import short_labels
 
 # Six of Okabe and Ito's colours, which stay apart for colour-blind readers, and a violet in place
 # of their black. Each also has its own dashes and marker.

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from wcwidth import wrap
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
+from hermes_nb.views.formatting import shortened
 from hermes_nb.views.plots.fonts import add_fallbacks
-from hermes_nb.views.plots.marks import as_text
 from hermes_nb.views.plots.screen import ScreenAxes, ScreenFigure
-from hermes_nb.views.wording import shortened
+from hermes_nb.views.plots.style import as_text
 
 # Where to draw: the user's Axes, a Figure that pyplot does not know of, or a new one that it does.
 Target: TypeAlias = Axes | Figure | None

@@ -12,10 +12,10 @@ import pandas as pd
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import listing
 from hermes_nb.views.answers import WORDS
-from hermes_nb.views.columns import plain_values
+from hermes_nb.views.formatting import short_cells
 from hermes_nb.views.page import Banner, Block, Cell, Column, Fold, Grid, Quiet, Room, Title
 from hermes_nb.views.paging import paged
-from hermes_nb.views.wording import short_cells
+from hermes_nb.views.typed_columns import plain_values
 
 _MOST_OPEN_MOVES, _MOST_OPEN_RUNS = 6, 12
 _COUNTED = ("added", "changed", "failed", "removed")

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from hermes_nb.compare.report import REFERENCE, Part, Row
 from hermes_nb.compare.wording import counted
+from hermes_nb.views.formatting import short_cells, short_labels
 from hermes_nb.views.page import UNKNOWN, Block, Cell, Column, Grid, Quiet, Room
 from hermes_nb.views.paging import paged
 from hermes_nb.views.plain import width_of
 from hermes_nb.views.verdicts import STANDING_TONES, row_digits, standings
-from hermes_nb.views.wording import short_cells, short_labels
 
 _WIDEST_HEADER = 16
 _MARKS = {"*": "a clear winner", "†": "could be best"}

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Protocol
 
 import pandas as pd
 
-from hermes_nb.views.columns import Nones, with_none_at
 from hermes_nb.views.html import to_html
 from hermes_nb.views.listing import Listing
 from hermes_nb.views.page import Block, Room
 from hermes_nb.views.plain import to_text
 from hermes_nb.views.provenance import provenance_of
+from hermes_nb.views.typed_columns import Nones, with_none_at
 
 NOTEBOOK = Room(width=145, rows=30, folded_rows=200)
 CONSOLE = Room()

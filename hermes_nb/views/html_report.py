@@ -13,12 +13,12 @@ from hermes_nb.compare.report import Caveat, Comparison, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.views.escaping import for_html
+from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.frames import comparison_frame
 from hermes_nb.views.html import to_html
 from hermes_nb.views.page import Banner, Block, Fold, Quiet, Room, Title
-from hermes_nb.views.shown import blocks_of
+from hermes_nb.views.shown_frame import blocks_of
 from hermes_nb.views.verdicts import condition_name, rows_by_condition
-from hermes_nb.views.wording import roots_of, without_roots
 
 PAPER = Room(width=120, rows=sys.maxsize // 4, is_final=True)
 _MOST_PLOTS, _MOST_FILES_PRINTED, _PLOT_DPI = 3, 24, 130

@@ -13,7 +13,7 @@ from hermes_nb.errors import LedgerError, listing
 from hermes_nb.model import fold_name
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, as_names, choosing, ranking_by
-from hermes_nb.queries.kept import find_kept
+from hermes_nb.queries.kept_families import find_kept
 from hermes_nb.quoting import command_line, printable
 from hermes_nb.scan.projects import absolute
 from hermes_nb.store.records import Project

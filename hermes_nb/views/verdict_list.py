@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from hermes_nb.compare.report import Row, Verdict
 from hermes_nb.errors import listing
+from hermes_nb.views.formatting import short_cells
 from hermes_nb.views.page import UNKNOWN, Cell, Column, Grid
 from hermes_nb.views.verdicts import CORPUS_TONES, KINDS, condition_name, row_digits, standings
-from hermes_nb.views.wording import short_cells
 
 
 def overview(verdicts: Sequence[Verdict], rows: Mapping[str | None, Sequence[Row]]) -> Grid:
