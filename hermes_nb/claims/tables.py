@@ -64,6 +64,9 @@ def check_tables(path: Path, projects: Sequence[str], records: Records) -> list[
             (line, Claim(f"{place}:{line}", result="unsupported", note=f"{text}: Not one number."))
             for line, text in others
         ]
+        if table.fault:
+            note = f"This table was not read: {table.fault}."
+            claims.append(Claim(f"{place}:{table.line}", result="unsupported", note=note))
         claims += [claim for _, claim in sorted(rows, key=lambda row: row[0])]
     return claims
 

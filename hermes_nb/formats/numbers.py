@@ -24,7 +24,7 @@ _WITH_INTERVAL = re.compile(
 )
 _WITH_TALLY = re.compile(rf"\d+ ?/ ?\d+ *[=(] *({NUMBER}%)\)?", re.ASCII)
 # A typeset minus, and what a Chinese or Japanese keyboard types.
-_AS_ASCII = str.maketrans("−－＋．％０１２３４５６７８９", "--+.%0123456789")
+AS_ASCII = str.maketrans("−－＋．％０１２３４５６７８９", "--+.%0123456789")
 _WORDS: dict[str, Setting] = {"true": True, "false": False, "none": None, "null": None}
 _BLANKS = {"", "-", "--", "—", "–", "?", "n/a", "na", "n.a.", "#n/a", "none", "null", "<na>"}
 
@@ -55,7 +55,7 @@ def typed(text: str) -> Setting:
 def parse_measure(text: str, decimal_comma: bool = False) -> Measure | None:
     """`0.91`, `91.2%`, `1,200`, `722ms` or `0.91 ± 0.02`. A unit is reported, never applied."""
     text = text.strip()
-    text = text if text.isascii() else text.translate(_AS_ASCII)
+    text = text if text.isascii() else text.translate(AS_ASCII)
     if text[:1].isalpha() and not text.lower().startswith(("n", "inf", "tensor(")):
         return None  # words, which may be many
     if decimal_comma:

@@ -57,6 +57,7 @@ def workbook(*rows):
         ("1.2 × 10⁻³", "0.0012", None),
         ("1,204.5", "1204.5", None),
         ("0,912", "0.912", None),
+        ("９８．１０", "98.10", None),
         ("85.0% (17/20)", "85.0", None),
     ],
 )
@@ -245,3 +246,38 @@ def test_pages_may_call_one_column_by_two_names(scan):
     pages = {"a.md": page("ox", "student", 70.25), "b.md": page("yak", "student", 71.25)}
     found = numbers(scan({**pages, "c.md": page("emu", "model", 72.25)}))
     assert found["emu", "large", "acc"] == 73.75
+
+
+BORDERED = """+-------+------+
+| Model | Acc  |
++-------+------+
+| ox    | 81.2 |
++-------+------+
+| yak   | 84.5 |
++-------+------+
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pre.md", f"<pre>\n{BORDERED}</pre>"),
+        ("pandoc.md", BORDERED),
+        ("short_rule.md", "| Model | Acc |\n|---|\n| ox | 81.2 |\n| yak | **84.5** |"),
+        ("mac.tex", "% old\r\\begin{tabular}{lr}Model&Acc\\\\ox&81.2\\\\yak&84.5\\end{tabular}"),
+    ],
+)
+def test_tables_that_a_renderer_would_not_show(scan, name, text):
+    assert numbers(scan({name: text})) == {("ox", "", "Acc"): 81.2, ("yak", "", "Acc"): 84.5}
+
+
+def test_a_header_wider_than_its_table_is_a_problem(scan):
+    ledger = scan({"README.md": TABLE.replace("Params |", "Params | FLOPs |")})
+    (reason,) = ledger.problems()["reason"]
+    assert "line 2 was not read" in reason
+
+
+def test_a_score_that_is_not_one_number_is_a_problem(scan):
+    ledger = scan({"README.md": f"{TABLE}| emu | 70 to 75 | 1M |\n| gnu | - | 1M or 2M |"})
+    (reason,) = ledger.problems()["reason"]
+    assert reason.endswith("left out: '70 to 75'")

@@ -8,12 +8,12 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
+from hermes_nb.formats.numbers import AS_ASCII, NUMBER, Measure, parse_measure
 from hermes_nb.formats.rounding import last_place
 
 _WIDEST_SPAN = 200
 _LONGEST_FIGURE = 80
-_MARKS = r"[*†‡§¶#♦♠♣★☆✓✔▲▼△▽↑↓⬆⬇\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]"
+_MARKS = r"[*†‡§¶#♦♠♣★☆✓✔▲▼△▽↑↓⬆⬇\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f300-\U0001faff]"
 _ROUGH = re.compile(r"[~≈∼≃]|approx\.?|ca\.")
 _POWER = re.compile(r"\s*[×x·*]\s*10\s*\^?\(?([-−+]?\d{1,3}(?!\d))\)?")
 # What follows a number and is not its spread: a gain, a rank, a remark or a footnote.
@@ -40,6 +40,15 @@ class WrittenTable:
     headings: tuple[str, ...] = ()  # the outermost first
     caption: str = ""
     cell: int = 0  # of its notebook, from 1
+    fault: str = ""  # why it could not be read; it then has one empty cell
+
+    @property
+    def line(self) -> int:
+        return next((cell.line for row in self.rows for cell in row), 0)
+
+    @property
+    def place(self) -> str:
+        return f"cell {self.cell}" if self.cell else f"line {self.line}"
 
     def grid(self) -> list[list[Cell]]:
         """Rows of one width, with a merged cell in each place that it covers."""
@@ -96,7 +105,7 @@ def parse_figure(text: str) -> Figure | None:
     text = re.sub(
         r"(?<=10)[⁻⁰¹²³⁴-⁹]+", lambda power: "^" + power[0].translate(_SUPERSCRIPTS), text
     )
-    text = _POWER.sub(r"e\1", text).replace("−", "-").replace("‑", "-")
+    text = _POWER.sub(r"e\1", text).translate(AS_ASCII).replace("‑", "-")
     text = re.sub(r"^–(?=\d)", "-", re.sub("[⁰¹²³⁴-⁹]", "", text))
     text, roughs = _ROUGH.subn("", text)
     text = re.sub(rf"(?:{_MARKS}|\s)+$", "", text)

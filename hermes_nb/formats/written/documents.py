@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hermes_nb.formats.written.latex import latex_tables
 from hermes_nb.formats.written.markdown import could_have_tables, markdown_tables
@@ -20,7 +21,7 @@ def read_document(path: str | os.PathLike[str]) -> Document:
     if name.endswith(".ipynb"):
         return parse_notebook(read_text(path))
     WRITEUP_MB.check(os.path.getsize(path) / 1e6)
-    text = read_text(path)
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     if name.endswith(LATEX):
         return Document(latex_tables(text))
     return Document(markdown_tables(text) if could_have_tables(text) else [])

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_COULD_BE_TABLE = re.compile(r"-:? *\||\| *:?-|\|\s*\n\s*\||<table", re.IGNORECASE)
+_COULD_BE_TABLE = re.compile(r"-:? *\||\| *:?-|[|+] *\n\s*\||<table", re.IGNORECASE)
 _BORDER = re.compile(r"[-+=|: ]+")
+_RULE = re.compile(r"(?=.*[|+])[+|: ]*[-=]{2}[-+=|: ]*")
+_DECIMAL = re.compile(r"\d[.,]\d")
 _MARKUP = re.compile(r"[*_`\[<&\\$~]")
 _MATH = re.compile(r"\$[^$]+\$")
 _TAG = re.compile(r"<(\w+)")
@@ -69,7 +71,9 @@ def _tables(tokens: Sequence[Token], text: str, outline: Outline) -> Iterator[Wr
             outline.enter(int(token.tag[1]), markdown_cell(tokens[place + 1].content).text)
             above = ""
         elif token.type == "paragraph_open" and not depth:
-            above = tokens[place + 1].content
+            if table := _unrendered(lines[start:end], start + 1):
+                yield replace(table, headings=outline.headings, caption=_caption(above))
+            above = "" if table else tokens[place + 1].content
         elif token.type == "tr_open":
             rows.append([])
             line = start + 1
@@ -91,6 +95,22 @@ def _drawn(lines: Sequence[str], first: int) -> Iterator[list[list[Cell]]]:
         ]
         if bars > 2 and len(rows) > 2:
             yield rows
+
+
+def _unrendered(lines: Sequence[str], first: int) -> WrittenTable | None:
+    """A paragraph that was meant as a table. It is read if only its rule is amiss."""
+    if not any(_RULE.fullmatch(line.strip()) for line in lines):
+        return None
+    barred = [line for line in lines if "|" in line and not _BORDER.fullmatch(line.strip())]
+    for rows in _drawn(lines, first):
+        if len(rows) == len(barred):
+            return WrittenTable(
+                [[markdown_cell(c.text)._replace(line=c.line) for c in row] for row in rows]
+            )
+    if sum(bool(_DECIMAL.search(line)) for line in barred) < 2:
+        return None
+    fault = "its header and the rule below it differ in their number of cells"
+    return WrittenTable([[Cell(line=first)]], fault=fault)
 
 
 def _caption(paragraph: str) -> str:

@@ -11,7 +11,7 @@ from hermes_nb.readers.reported.stacking import stack_files
 __all__ = ["NOTEBOOK", "NOTHING_SHOWN", "REPORTED", "WRITEUP", "stack_files"]
 
 REPORTED = (
-    Adapter(WRITEUP, 1, "the number as it is reported", documents.claim_texts, documents.read),
-    Adapter(NOTEBOOK, 1, "the last value shown", documents.claim_notebooks, documents.read),
-    Adapter("workbook", 1, "the number as it is reported", workbooks.claim, workbooks.read),
+    Adapter(WRITEUP, 2, "the number as it is reported", documents.claim_texts, documents.read),
+    Adapter(NOTEBOOK, 2, "the last value shown", documents.claim_notebooks, documents.read),
+    Adapter("workbook", 2, "the number as it is reported", workbooks.claim, workbooks.read),
 )

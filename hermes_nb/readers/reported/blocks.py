@@ -23,6 +23,7 @@ class Block:
     place: str  # `line 12` or `cell 3`
     headings: tuple[str, ...] = ()
     caption: str = ""
+    faults: tuple[str, ...] = ()  # what was left out of it
     is_printed: bool = False  # as lines of a log
     is_log: bool = False  # a notebook's own trainings, which its sibling notebooks may rival
 

@@ -41,5 +41,11 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     runs = block_runs(path, [*written, *shown])
     places = {block.place for block in written}
     runs = [replace(run, adapter=WRITEUP) if run.place in places else run for run in runs]
+    faults += (fault for block in (*written, *shown) for fault in block.faults)
+    faults += (
+        f"the table at {table.place} was not read: {table.fault}"
+        for table in document.written
+        if table.fault
+    )
     remarks = [Remark(path, fault) for fault in faults]
     return Reading(runs, remarks if runs or remarks else [Remark(path, NOTHING_SHOWN, False)])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from hermes_nb.errors import listing
 from hermes_nb.formats.tables import Table, typed_column
 from hermes_nb.formats.written.cells import WrittenTable, parse_figure, without_marks
 from hermes_nb.formats.written.crosstab import Crosstab, Row, crosstab
@@ -34,11 +35,20 @@ def read_tables(tables: Iterable[WrittenTable], path: str, sheet: str = "") -> l
         if table.rows and table.numeric and (entries := read_crosstab(table, path)):
             names = frozenset(joined(name) for entry in entries for name, _ in entry.metrics)
             keys = tuple(joined(key) for key, _ in entries[0].labels)
-            place = f"cell {source.cell}" if source.cell else f"line {source.rows[0][0].line}"
+            place = sheet or source.place
+            faults = _left_out(table, place)
             blocks.append(
-                Block(entries, (keys, names), sheet or place, source.headings, source.caption)
+                Block(entries, (keys, names), place, source.headings, source.caption, faults)
             )
     return blocks
+
+
+def _left_out(table: Crosstab, place: str) -> tuple[str, ...]:
+    """The cells among scores that have digits and are not one number."""
+    scores = (at for at in measured_columns(table) if any(map(_is_score, table.headers[at])))
+    texts = [t for at in scores for t in table.texts(at) if any(map(str.isdecimal, t))]
+    odd = listing(dict.fromkeys(repr(text[:40]) for text in texts if not parse_figure(text)), 3)
+    return (f"in the table at {place}, what is not one number is left out: {odd}",) if odd else ()
 
 
 def _with_continuations(tables: list[Crosstab]) -> list[Crosstab]:

@@ -12,7 +12,7 @@ from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.subtables import TITLES
 from hermes_nb.formats.written.cells import Cell, WrittenTable
 from hermes_nb.formats.written.crosstab import crosstab
-from hermes_nb.model import Reading, Samples, replace
+from hermes_nb.model import Reading, Remark, Samples, replace
 from hermes_nb.readers import FILES, passed_over
 from hermes_nb.readers.columns import HEADER
 from hermes_nb.readers.entries import Entry
@@ -52,7 +52,8 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     runs = [replace(run, adapter=FILES.name, final=FILES.final) for run in rest.runs]
     runs += (replace(run, final="the mean of its rows") for run in result_runs(path, records, None))
     runs += block_runs(path, blocks)
-    return Reading(runs, [remark for remark in rest.remarks if remark.is_problem or not runs])
+    remarks = [remark for remark in rest.remarks if remark.is_problem or not runs]
+    return Reading(runs, remarks + [Remark(path, f) for block in blocks for f in block.faults])
 
 
 def _typeset(cells: list[list[str]], sheet: str, path: str) -> list[Block]:
