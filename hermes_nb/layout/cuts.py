@@ -10,10 +10,11 @@ from functools import partial
 from hermes_nb.layout import marks
 from hermes_nb.layout.marks import are_counters
 from hermes_nb.layout.tokens import MODIFIERS, between, tokens, without_dataset
-from hermes_nb.vocabulary.labels import SEPARATORS, label_kind
+from hermes_nb.vocabulary.labels import SEPARATORS, cut_out, label_kind
 from hermes_nb.vocabulary.roles import role_of
 
 _MANY_NAMES = 8
+_KEYED_NUMBER = re.compile(r"(?<=[_\- ])([a-z]+)[_=]?\d+(?:\.\d+)?(?:e-?\d+)?(?![^_\- ])")
 
 
 def crossing(texts: Collection[str]) -> dict[str, tuple[str, str]] | None:
@@ -103,6 +104,7 @@ def parts_of(
         _cuts_from_zero,
         *(() if is_written_whole else (_slot_cuts, crossing)),
         _dataset_cuts,
+        *(() if is_written_whole else (_keyed_number_cuts,)),
         partial(_counter_cuts, is_part=is_part),
     )
     is_plain = len(names) < 2 or all(map(marks.is_opaque, names))
@@ -153,6 +155,17 @@ def _slot_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     heads, tails = map(set, zip(*cuts.values(), strict=True))
     is_grid = 2 * len(names) >= len(heads) * len(tails) and min(len(heads), len(tails)) > 2
     return cuts if is_grid and not _splits_a_pair(heads, tails) else None
+
+
+def _keyed_number_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
+    """Each name as the rest and its `len_24`, when all have that key and rests recur."""
+    found = {text: {m[1]: m for m in _KEYED_NUMBER.finditer(text)} for text in names}
+    for key in sorted(set.intersection(*map(set, found.values()))):
+        cuts = {text: (cut_out(text, *own[key].span()), own[key][0]) for text, own in found.items()}
+        sizes = Counter(rest for rest, _ in cuts.values())
+        if "" not in sizes and sum(size > 1 for size in sizes.values()) > 1:
+            return cuts
+    return None
 
 
 def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

@@ -235,7 +235,7 @@ def _joining(cluster: list[Family], depth: int) -> list[Family]:
         return cluster
     inner = {" ".join(leaf) for family in cluster for leaf in family.leaves}
     kinds = {label_kind(key) for key, _ in cluster[0].members[0].labels}
-    if are_data(inner) or kinds == {"conditions"}:
+    if are_data(inner) or kinds == {"conditions"} or all(map(_differ_in_data, cluster)):
         return cluster
     if mostly(is_study, folders) or (mostly(is_opaque, inner) and not kinds):
         return []
@@ -248,6 +248,13 @@ def _joining(cluster: list[Family], depth: int) -> list[Family]:
         and 2 * len(family.leaves & widest.leaves) >= max(len(widest.leaves), 3)
     ]
     return alike if len(alike) > 1 else []
+
+
+def _differ_in_data(family: Family) -> bool:
+    """Whether its runs each record another dataset or task, and are otherwise one arm."""
+    keys = [key for key in varying_settings(family.members) if label_kind(key) == "conditions"]
+    tasks = [tuple(m.run.config.get(key) for key in keys) for m in family.members]
+    return bool(keys) and len(set(tasks)) == len(tasks)
 
 
 def _only_sums_up(name: str) -> bool:

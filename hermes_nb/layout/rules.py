@@ -8,7 +8,7 @@ the reading that is shown, or raise a doubt, and never settle one.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -372,7 +372,15 @@ def backbones(axis: Axis, evidence: Evidence) -> bool:
     has_baseline = cells(variants) > 2 and any(has_a_baseline(o, evidence) for o in variants)
     # Beside a `method` or a `solver`, the `model` is what those were tried on.
     are_named = any(joined(leaf(other.key)) in WORDS["label"]["procedures"] for other in variants)
-    return (has_baseline or (are_named and is_called)) and crosses(variants, axis)
+    is_tried = has_baseline or (are_named and is_called)
+    return is_tried and crosses(variants, axis) and _mostly_hold_several(axis, variants)
+
+
+def _mostly_hold_several(axis: Axis, arms: Sequence[Axis]) -> bool:
+    tried = Counter(
+        level for level, *_ in set(zip(axis.values, *(a.values for a in arms), strict=True))
+    )
+    return 2 * sum(count > 1 for count in tried.values()) > len(tried)
 
 
 def could_set_the_difficulty(axis: Axis, evidence: Evidence) -> bool:

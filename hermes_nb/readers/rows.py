@@ -16,7 +16,7 @@ from hermes_nb.readers.step_rows import (
     with_iterations_as_repeats,
     with_steps_as_numbers,
 )
-from hermes_nb.readers.summary_rows import summary_rows
+from hermes_nb.readers.summary_rows import cost_rows, summary_rows
 from hermes_nb.readers.wide_tables import with_one_score_a_row
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.labels import label_kind, names_method
@@ -31,9 +31,11 @@ _CURVE_COLUMNS = {"fpr", "tpr", "precision", "recall", "threshold", "thresholds"
 
 
 def read_rows(rows: Rows, read_row: RowReader) -> list[Entry]:
-    summaries = summary_rows(rows)
-    entries = _read_by_kind(rows.without(summaries) if summaries else rows, read_row)
+    summaries, costs = summary_rows(rows), cost_rows(rows)
+    apart = summaries | costs
+    entries = _read_by_kind(rows.without(apart) if apart else rows, read_row)
     reasons = {f"row {label}": "it sums up other rows" for label in summaries.values()}
+    reasons |= {f"row {label}": "it is what the other rows cost" for label in costs.values()}
     for entry in entries if reasons else ():
         entry.reasons |= reasons
     return entries

@@ -92,8 +92,12 @@ def with_iterations_as_repeats(rows: Rows) -> Rows:
     scores = rows.with_role("score")
     if rows.distinct(steps[0]) > _FEW or any("loss" in words(name) for name in scores):
         return rows
-    groups = list(rows.groups(rows.run_columns()).values())
-    is_counted = all(_is_ordered(rows.columns[steps[0]], places) for places in groups)
+    names = rows.run_columns()
+    for columns in (names, names + [n for n in _swept_columns(rows, names) if n != steps[0]]):
+        groups = list(rows.groups(columns).values())
+        ordered = sum(_is_ordered(rows.columns[steps[0]], places) for places in groups)
+        if is_counted := 4 * ordered > 3 * len(groups):  # a few may have been run again
+            break
     costs = [] if scores else rows.with_role("cost")
     # Timings are repeated as a rule. Only a total that keeps growing follows its iterations.
     is_timed = bool(costs) and not any(_is_ordered(rows.columns[n], groups[0]) for n in costs)

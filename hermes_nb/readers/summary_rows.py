@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from hermes_nb.formats.rounding import agree
-from hermes_nb.readers.columns import Rows, number
+from hermes_nb.readers.columns import Rows, is_unnamed, number
 from hermes_nb.vocabulary.labels import (
     is_dataset,
     is_model,
@@ -17,7 +17,7 @@ from hermes_nb.vocabulary.labels import (
     take_fold,
     take_seed,
 )
-from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 from hermes_nb.vocabulary.values import statistics_of
 from hermes_nb.vocabulary.words import WORDS, words
 
@@ -44,6 +44,18 @@ def summary_rows(rows: Rows) -> dict[int, str]:
                 places = list(_that_add_up(rows, name, _marked(rows, name, places, others), labels))
         found |= {place: cells[place] for place in places}
     return found
+
+
+def cost_rows(rows: Rows) -> dict[int, str]:
+    """A `runtime` below the rows of a frame's index, on quite another scale, is not one of them."""
+    if len(rows.texts) != 1 or not is_unnamed(rows.texts[0]) or rows.size < 4:
+        return {}
+    *names, last = map(str, rows.columns[rows.texts[0]])
+    if role_of(last) != "cost" or any(role_of(name) in METRIC_ROLES for name in names):
+        return {}
+    columns = ([number(cell) or 0 for cell in rows.columns[name]] for name in rows.numeric)
+    is_apart = all(cells[-1] > 2 * max(cells[:-1]) for cells in columns)
+    return {len(names): last} if is_apart else {}
 
 
 def marks_summary(label: str, siblings: Collection[str], key: str) -> bool:

@@ -1,5 +1,6 @@
 """Repeats, studies and held factors, wherever a layout puts them."""
 
+import random
 from itertools import product
 
 import pytest
@@ -339,3 +340,40 @@ def test_printed_tables_that_differ_by_a_number_in_their_title_are_all_kept(scan
 )  # fmt: skip
 def test_a_files_only_heading_is_a_label_if_its_siblings_have_it(scan, files):
     assert cells(scan(files))["iris", "mlp"] == 1
+
+
+def test_a_keyed_number_that_all_names_have_is_an_axis_of_its_own(scan):
+    names = ["DLinear_pl_{}", "PatchTST_pl_{}_id_a", "TimesNet_wide_pl_{}_b"]
+    found = cells(scan(results(f"r/{name.format(n)}.json" for name in names for n in (24, 96))))
+    assert {condition for condition, _ in found} == {"pl_24", "pl_96"}
+    assert len(found) == 6
+
+
+def test_models_are_not_held_for_variants_that_few_of_them_have(scan):
+    tried = {
+        "baseline": ["resnet", "vit", "mlp"],
+        "deep": [f"{model}_d{depth}" for model in ("resnet", "vit") for depth in (4, 8, 16)],
+        "encodings": ["resnet_laplacian", "resnet_walk", "resnet_sine"],
+    }
+    paths = [
+        f"results/{folder}/{data}_{name}_s{seed}.json"
+        for folder, names in tried.items()
+        for name, data, seed in product(names, ("mnist", "svhn"), (42, 123))
+    ]
+    assert {condition for condition, _ in cells(scan(results(paths)))} == {"mnist", "svhn"}
+
+
+def test_folders_whose_runs_each_record_another_task_are_arms(scan):
+    files = {
+        f"out_{arm}/{task}_50.json": {"problem": task, "error": task / 7 + len(arm)}
+        for arm, task in product(["ox", "elk"], (3, 11, 14))
+    }
+    assert set(cells(scan(files))) == set(product(["3", "11", "14"], ["ox", "elk"]))
+
+
+def test_iterations_count_repeats_under_a_factor_of_unknown_name(scan):
+    draw = random.Random(0)
+    cases = product(["ox", "elk", "yak"], [f"d{n}" for n in range(12)], (10, 100), (1, 2, 3))
+    rows = [f"{arm},{data},{share},{n},{draw.random()}" for arm, data, share, n in cases]
+    ledger = scan({"results.csv": "\n".join(["model,dataset,percent,iteration,mse", *rows])})
+    assert set(cells(ledger).values()) == {3}

@@ -352,3 +352,10 @@ def test_columns_beside_a_row_for_each_dataset_are_the_arms(scan):
 def test_timesteps_under_any_heading_are_the_step(scan):
     table = "misc/total_timesteps,eprewmean\n" + "".join(f"{n},{n / 7}\n" for n in range(1, 41))
     assert scan({"results/a.csv": table}).metrics()["points"].tolist() == [40]
+
+
+@pytest.mark.parametrize(("last", "is_arm"), [("runtime,2254.9", False), ("time,80.5", True)])
+def test_a_closing_row_of_cost_on_another_scale_is_no_arm(scores, last, is_arm):
+    found = scores({"tables/main.csv": f",accuracy\nox,88.7\nelk,90.3\nyak,86.6\n{last}\n"})
+    assert found["elk", "accuracy"] == 90.3
+    assert len(found) == 3 + is_arm
