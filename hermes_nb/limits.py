@@ -50,6 +50,8 @@ ROWS = Limit("LEDGER_MAX_RUNS_PER_FILE", 200_000, "runs in one file")
 SETTINGS = Limit("LEDGER_MAX_SHARED_SETTINGS", 5_000_000, "settings that one file's runs share")
 ARRAY_VALUES = Limit("LEDGER_MAX_ARRAY_VALUES", 2_000_000, "scores in one NumPy file")
 WRITEUP_MB = Limit("LEDGER_MAX_WRITEUP_MB", 2, "MB for a Markdown or LaTeX file")
+WRITTEN_CELLS = Limit("LEDGER_MAX_WRITTEN_CELLS", 200_000, "table cells in a write-up or notebook")
+CELLS = Limit("LEDGER_MAX_CELLS", 20_000_000, "cells in a sheet or a Parquet file")
 COUNTED_MB = Limit("LEDGER_MAX_COUNTED_MB", 256, "MB of text that is counted without --hash")
 LIMITS = (
     FILE_MB,
@@ -62,6 +64,8 @@ LIMITS = (
     SETTINGS,
     ARRAY_VALUES,
     WRITEUP_MB,
+    WRITTEN_CELLS,
+    CELLS,
     COUNTED_MB,
 )
 

@@ -6,6 +6,7 @@ import os
 import sys
 import zlib
 from collections.abc import Sequence
+from lzma import LZMAError
 from typing import Any
 
 from hermes_nb.errors import Unreadable
@@ -19,6 +20,11 @@ if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile
+
+__all__ = ["ZIP_ERRORS", "is_zip", "load_members", "zipfile"]
+
+# What damage raises. `RuntimeError` is for encryption, or for an unknown way of packing.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, ZstdError, LZMAError, EOFError, RuntimeError)
 
 
 def is_zip(path: str) -> bool:
@@ -36,7 +42,7 @@ def load_members(path: str, names: Sequence[str]) -> dict[str, Any]:
                 check_expansion(os.path.getsize(path), size)
                 with archive.open(name) as member:
                     found[name] = parse_json(member.read(size).decode(errors="replace"))
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, NotImplementedError) as error:
+    except (*ZIP_ERRORS, UnicodeError) as error:
         raise Unreadable(
             f"a damaged archive, or one that is still being written: {error}"
         ) from None

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import io
 import math
-import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from tokenize import TokenError
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
 from hermes_nb.errors import Unreadable
+from hermes_nb.formats.archives import ZIP_ERRORS, zipfile
 from hermes_nb.limits import ARRAY_VALUES, FILE_MB
 
 ONLY = ""  # the name of the one array of a `.npy` file
+_LONGEST_HEADER = 1 << 14  # bytes. NumPy refuses a longer one, but only after reading it.
 
 
 class Shape(NamedTuple):
@@ -35,7 +37,7 @@ def read_shapes(path: str) -> dict[str, Shape]:
 
 def read_arrays(path: str, shapes: dict[str, Shape]) -> dict[str, np.ndarray[Any, Any]]:
     """The arrays whose shapes are given."""
-    ARRAY_VALUES.check(sum(shape.values for shape in shapes.values()))
+    ARRAY_VALUES.check(sum(_unpacked(*shape) for shape in shapes.values()))
     FILE_MB.check(sum(shape.values * shape.dtype.itemsize for shape in shapes.values()) / 1e6)
     with _refusals():
         return {
@@ -43,9 +45,19 @@ def read_arrays(path: str, shapes: dict[str, Shape]) -> dict[str, np.ndarray[Any
         }
 
 
-def _shape(file: IO[bytes]) -> Shape:
+def _unpacked(sizes: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    """How many Python values it makes. An empty row is one too, and a field may be an array."""
+    fields = (dtype[name] for name in dtype.names or ())
+    each = sum(_unpacked(field.shape, field.base) for field in fields)
+    return math.prod(size or 1 for size in sizes) * (each or 1)
+
+
+def _shape(member: IO[bytes]) -> Shape:
+    file = io.BytesIO(member.read(_LONGEST_HEADER))
     is_first = npy.read_magic(file) == (1, 0)
     sizes, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
+    if min(sizes, default=0) < 0:
+        raise ValueError(f"its shape is {sizes}")
     return Shape(sizes, dtype)
 
 
@@ -68,5 +80,5 @@ def _members(path: str, wanted: Collection[str] | None = None) -> Iterator[tuple
 def _refusals() -> Iterator[None]:
     try:
         yield
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (*ZIP_ERRORS, ValueError, TypeError, SyntaxError, TokenError) as error:
         raise Unreadable(f"not a whole NumPy file: {error}") from None

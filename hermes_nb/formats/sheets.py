@@ -5,12 +5,14 @@ from __future__ import annotations
 import io
 import re
 import warnings
-import zipfile
-from itertools import zip_longest
+from contextlib import suppress
+from itertools import dropwhile, zip_longest
 from typing import Any
 
 from hermes_nb.errors import Unreadable
+from hermes_nb.formats.archives import ZIP_ERRORS, zipfile
 from hermes_nb.formats.tables import Table, table_from_cells
+from hermes_nb.limits import CELLS
 from hermes_nb.text import check_expansion, read_bytes
 
 _FORMULA = re.compile(rb"[<:]f[ >]")
@@ -23,8 +25,14 @@ def _missing(engine: str, extra: str) -> Unreadable:
 def read_parquet(path: str) -> Table:
     import pandas as pd
 
+    data = read_bytes(path)
     try:
-        frame = pd.read_parquet(io.BytesIO(read_bytes(path)))
+        with suppress(ImportError):  # pandas may have another engine
+            import pyarrow.parquet
+
+            stated = pyarrow.parquet.read_metadata(io.BytesIO(data))
+            CELLS.check(stated.num_rows * stated.num_columns)
+        frame = pd.read_parquet(io.BytesIO(data))
     except ImportError:
         raise _missing("pyarrow", "parquet") from None
     except ValueError as error:
@@ -74,7 +82,7 @@ def read_workbook(path: str) -> dict[str, Table]:
                 sheet.title: _table(sheet, typed[sheet.title] if has_formulas else None)
                 for sheet in shown.worksheets
             }
-    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+    except (*ZIP_ERRORS, ValueError, LookupError, TypeError, SyntaxError) as error:
         raise Unreadable(f"not an Excel workbook: {error}") from None
 
 
@@ -84,11 +92,14 @@ def _table(shown: Any, typed: Any) -> Table:
         sheet.reset_dimensions()  # some writers state them wrongly
     rows: list[list[str]] = []
     computed: list[object] = []
+    width = 0
     for values, sources in zip_longest(shown.values, typed.values if typed else (), fillvalue=()):
         computed += (v for v, source in zip(values, sources, strict=False) if v != source)
-        if any(value not in (None, "") for value in values):
-            rows.append(list(map(_text, values)))
-    width = max(map(len, rows), default=0)
+        # A row that was only formatted has empty cells up to the sheet's edge.
+        if used := list(dropwhile((None, "").__contains__, reversed(values))):
+            rows.append(list(map(_text, reversed(used))))
+            width = max(width, len(used))
+            CELLS.check(len(rows) * width)
     cells = [row + [""] * (width - len(row)) for row in rows]
     table = table_from_cells(cells)
     table.cells = cells

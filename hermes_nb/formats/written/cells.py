@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from hermes_nb.formats.numbers import AS_ASCII, NUMBER, Measure, parse_measure
@@ -50,6 +51,15 @@ class WrittenTable:
     def place(self) -> str:
         return f"cell {self.cell}" if self.cell else f"line {self.line}"
 
+    def size(self) -> int:
+        """The cells of its grid, without building it."""
+        changes = [0] * (len(self.rows) + 1)  # in the width, from one row to the next
+        for top, row in enumerate(self.rows):
+            for cell in row:
+                changes[top] += _width(cell)
+                changes[min(top + max(cell.rows, 1), len(self.rows))] -= _width(cell)
+        return len(self.rows) * max(accumulate(changes))
+
     def grid(self) -> list[list[Cell]]:
         """Rows of one width, with a merged cell in each place that it covers."""
         placed: list[dict[int, Cell]] = [{} for _ in self.rows]
@@ -58,11 +68,15 @@ class WrittenTable:
             for cell in row:
                 while left in placed[top]:
                     left += 1
-                width = min(max(cell.columns, 1), _WIDEST_SPAN)
+                width = _width(cell)
                 for covered in placed[top : top + max(cell.rows, 1)]:
                     covered.update(dict.fromkeys(range(left, left + width), cell))
         width = max((max(row, default=-1) + 1 for row in placed), default=0)
         return [[row.get(place, Cell()) for place in range(width)] for row in placed]
+
+
+def _width(cell: Cell) -> int:
+    return min(max(cell.columns, 1), _WIDEST_SPAN)
 
 
 class Figure(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from hermes_nb.formats.written.cells import Cell, WrittenTable, squeezed
+from hermes_nb.limits import WRITTEN_CELLS
 
 _BOLD = ("b", "strong")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -109,7 +110,9 @@ def html_tables(
     html: str, outline: Outline, first_line: int = 1, as_text: Callable[[str], Cell] = Cell
 ) -> list[WrittenTable]:
     """`as_text` reads the markup that a cell's text may still have."""
+    WRITTEN_CELLS.check(html.count("<td"))
     parser = _Parser(outline, first_line, as_text)
-    parser.feed(html)
-    parser.close()
+    # `HTMLParser` fails an assertion on most `<![`. It is not closed: what it has left then is an
+    # open tag or comment, which ends no table and takes it quadratic time.
+    parser.feed(html.replace("<![", "&lt;!["))
     return parser.found

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from hermes_nb.formats.written.cells import Cell, WrittenTable, parse_figure, squeezed
-from hermes_nb.formats.written.html import Outline
+from hermes_nb.limits import WRITTEN_CELLS
 
 COMMENT = re.compile(r"(?<!\\)((?:\\\\)*)%(.*)")
-VERBATIM = re.compile(r"\\begin\{(verbatim|lstlisting|minted|comment)\}.*?\\end\{\1\}", re.DOTALL)
+VERBATIM = re.compile(
+    r"\\begin\{(verbatim|lstlisting|minted|comment)\}(?:(?!\\begin\{\1\}).)*?\\end\{\1\}", re.DOTALL
+)
 _TABULARS = {
     "tabular": "[{",
     "tabular*": "{[{",
@@ -58,8 +62,9 @@ _STYLES = re.compile(
     r"(?:tiny|small|scriptsize|footnotesize|normalsize|[lL]arge|scriptstyle|centering|it|em|rm|sc"
     r"|tt|sf|itshape|hline|hdashline|xspace|left|right|end\w*(?:head|foot)|qquad|quad)"
 )
-_TRIMMED_RULE = re.compile(r"\\cmidrule\s*(?:\[[^\]]*\])?\s*(?:\([^)]*\))?")
+_TRIMMED_RULE = re.compile(r"\\cmidrule\s*(?:\[[^\]]{0,40}\])?\s*(?:\([^)]{0,40}\))?")
 _LONGEST_CAPTION = 3000
+_LONGEST_MACRO = 300
 _DEEPEST_MACRO = 5
 
 
@@ -100,11 +105,33 @@ def _arguments(node: Any) -> list[Any]:
     return [each for each in getattr(node.nodeargd, "argnlist", None) or () if each is not None]
 
 
-class _Text:
-    """Nodes as plain text. `macros` holds the text's own commands that take no argument."""
+class _Source:
+    """A LaTeX text. Each part that many cells or tables refer to is found and parsed once."""
 
-    def __init__(self, macros: Mapping[str, str], depth: int = 0) -> None:
-        self.macros, self.depth = macros, depth
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.macros = {found[1]: found.end() for found in _DEFINITION.finditer(text)}
+        self.float_edges = [edge.start() for edge in _FLOAT_EDGE.finditer(text)]
+        self._line_ends = [end.start() for end in re.finditer("\n", text)]
+        self._arguments: dict[tuple[int, int], Cell] = {}
+
+    def line_at(self, place: int) -> int:
+        return bisect_left(self._line_ends, place) + 1
+
+    def argument(self, start: int, depth: int = 0) -> Cell:
+        """The group that opens there, after any optional argument. `depth` counts macros."""
+        if (start, depth) not in self._arguments:
+            ahead = self.text[start : start + _LONGEST_CAPTION]
+            nodes = _nodes(re.sub(r"^\s*(?:\[[^\]]*\])?\s*", "", ahead), 1)
+            self._arguments[start, depth] = _Text(self, depth).cell(nodes)
+        return self._arguments[start, depth]
+
+
+class _Text:
+    """Nodes as plain text, with those of the source's own commands that take no argument."""
+
+    def __init__(self, source: _Source, depth: int = 0) -> None:
+        self.source, self.depth = source, depth
         self.is_bold, self.columns, self.rows = False, 1, 1
 
     def cell(self, nodes: Sequence[Any]) -> Cell:
@@ -128,10 +155,10 @@ class _Text:
         self.is_bold |= name in _BOLD
         if name in _SILENT or _STYLES.fullmatch(name):
             return ""
-        if name in self.macros and self.depth < _DEEPEST_MACRO:
-            inner = _Text(self.macros, self.depth + 1).cell(_nodes(self.macros[name], 1))
+        if name in self.source.macros and self.depth < _DEEPEST_MACRO:
+            inner = self.source.argument(self.source.macros[name], self.depth + 1)
             self.is_bold |= inner.is_bold
-            return inner.text[:_LONGEST_CAPTION] + " " * bool(node.macro_post_space)
+            return inner.text[:_LONGEST_MACRO] + " " * bool(node.macro_post_space)
         if name in ("multicolumn", "multirow") and arguments:
             count = next(filter(str.isdecimal, (self.of([a]).strip() for a in arguments)), "1")
             setattr(self, "columns" if name == "multicolumn" else "rows", int(count[:4]))
@@ -142,35 +169,36 @@ class _Text:
 
 def _unknown(node: Any, name: str) -> str:
     """A command of another file, such as `\\ours`, is known by its name, unless it wraps text."""
-    is_wrapper = node.parsing_state.s[node.pos + node.len :][:2] not in ("{}", "") and (
-        node.parsing_state.s[node.pos + node.len] == "{"
-    )
+    after = node.parsing_state.s[node.pos + node.len : node.pos + node.len + 2]
+    is_wrapper = after.startswith("{") and after != "{}"
     if name == "textsuperscript":
         return "^"
     return "" if is_wrapper or name in _BOLD or not name.isalpha() else name
 
 
 def latex_cell(source: str) -> Cell:
-    return _Text({}).cell(_nodes(source))
+    return _Text(_Source("")).cell(_nodes(source))
 
 
 def latex_tables(text: str) -> list[WrittenTable]:
     text = COMMENT.sub(r"\1", blanked(VERBATIM, text))
     # Its round brackets are no argument to a parser. `\cline` has the same last one.
     text = _TRIMMED_RULE.sub(lambda rule: "\n" * rule[0].count("\n") + r"\cline", text)
-    macros = {found[1]: _ahead(text, found.end()) for found in _DEFINITION.finditer(text)}
-    outline, tables, depth, start = Outline(), [], 0, 0
+    source, tables, depth, start = _Source(text), [], 0, 0
+    sections: dict[int, int] = {}  # where the title of each open one starts, by level
     for mark in _LANDMARK.finditer(text):
         if mark["edge"] == "begin":
             start, depth = start if depth else mark.start(), depth + 1
         elif mark["edge"] and depth:
             depth -= 1
             if not depth:
-                rows, header_rows = _rows(text, start, mark.end(), macros)
-                caption = _caption(text, start, mark.end(), macros)
-                tables.append(WrittenTable(rows, header_rows, outline.headings, caption))
+                rows, header_rows = _rows(source, start, mark.end())
+                headings = tuple(filter(None, (source.argument(s).text for s in sections.values())))
+                caption = _caption(source, start, mark.end())
+                tables.append(WrittenTable(rows, header_rows, headings, caption))
         elif not mark["edge"]:
-            outline.enter(len(mark["subs"]), _argument(text, mark.end(), macros))
+            level = len(mark["subs"])
+            sections = {at: s for at, s in sections.items() if at < level} | {level: mark.end()}
     return tables
 
 
@@ -179,42 +207,29 @@ def blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
 
 
-def _ahead(text: str, start: int) -> str:
-    return text[start : start + _LONGEST_CAPTION]
-
-
-def _argument(text: str, start: int, macros: Mapping[str, str]) -> str:
-    source = re.sub(r"^\s*(?:\[[^\]]*\])?\s*", "", _ahead(text, start))
-    return _Text(macros).cell(_nodes(source, 1)).text
-
-
-def _caption(text: str, start: int, end: int, macros: Mapping[str, str]) -> str:
+def _caption(source: _Source, start: int, end: int) -> str:
     """The caption between the nearest edges of a float."""
-    edges = [edge.start() for edge in _FLOAT_EDGE.finditer(text)]
-    before = max((edge for edge in edges if edge < start), default=start)
-    is_floating = text.startswith(r"\begin", before) and before < start
-    after = min((edge for edge in edges if edge >= end), default=end)
-    found = re.compile(r"\\caption\*?(?=\s*[\[{])").search(
-        text, *((before, after) if is_floating else (start, end))
-    )
-    return _argument(text, found.end(), macros) if found else ""
+    edges = source.float_edges
+    before, after = bisect_left(edges, start), bisect_left(edges, end)
+    if before and source.text.startswith(r"\begin", edges[before - 1]):
+        start, end = edges[before - 1], edges[after] if after < len(edges) else end
+    found = re.compile(r"\\caption\*?(?=\s*[\[{])").search(source.text, start, end)
+    return source.argument(found.end()).text if found else ""
 
 
-def _rows(
-    text: str, start: int, end: int, macros: Mapping[str, str]
-) -> tuple[list[list[Cell]], int]:
+def _rows(source: _Source, start: int, end: int) -> tuple[list[list[Cell]], int]:
     """A tabular's rows, and how many are its header."""
-    source, first_line = text[start:end], text.count("\n", 0, start) + 1
+    tabular = source.text[start:end]
+    WRITTEN_CELLS.check(tabular.count("&"))
     rows: list[list[Cell]] = []
     rules = []
-    for row in _split(getattr(_nodes(source, 1)[0], "nodelist", ()), "\\"):
+    for row in _split(getattr(_nodes(tabular, 1)[0], "nodelist", ()), "\\"):
         if any(getattr(node, "macroname", "") in _RULES for node in row):
             rules.append(len(rows))
         cells = []
         for nodes in _split(row, "&"):
             last = max((n.pos + len(n.latex_verbatim().rstrip()) for n in nodes), default=0)
-            line = first_line + source.count("\n", 0, last)
-            cells.append(_Text(macros).cell(nodes)._replace(line=line))
+            cells.append(_Text(source).cell(nodes)._replace(line=source.line_at(start + last)))
         if any(cell.text for cell in cells):
             rows.append(cells)
     _fill_below(rows)
@@ -231,13 +246,17 @@ def _has_spans(rows: list[list[Cell]]) -> bool:
 
 def _fill_below(rows: list[list[Cell]]) -> None:
     """Repeat each `\\multirow` in the empty cells that it covers."""
-    starts = [{sum(c.columns for c in row[:at]): at for at in range(len(row))} for row in rows]
+    lefts = (accumulate((cell.columns for cell in row[:-1]), initial=0) for row in rows)
+    starts = [{left: at for at, left in enumerate(row)} for row in lefts]
     for top, row in enumerate(rows):
         for left, at in starts[top].items():
             span, row[at] = row[at].rows, row[at]._replace(rows=1)
-            for below, places in zip(rows[top + 1 : top + span], starts[top + 1 :], strict=False):
-                if left in places and not below[places[left]].text:
-                    below[places[left]] = row[at]._replace(columns=below[places[left]].columns)
+            for lower in range(top + 1, min(top + span, len(rows))):
+                below, place = rows[lower], starts[lower].get(left)
+                if place is not None and below[place].rows > 1:
+                    break
+                if place is not None and not below[place].text:
+                    below[place] = row[at]._replace(columns=below[place].columns)
 
 
 def _split(nodes: Sequence[Any], mark: str) -> Iterator[list[Any]]:

@@ -15,7 +15,7 @@ from hermes_nb.formats.written.markdown import markdown_tables
 _USES_LEDGER = re.compile(r"hermes[_-]nb|%(?:runs|corpus)\b|\.ledger\b")
 _PREVIEW = re.compile(r"\.(?:head|tail|sample|describe|info|corr)\([^()]*\)\)?\s*$")
 _ASSIGNED = re.compile(
-    r"^\s*(?:for |with .* as )?(\w+(?:, *\w+)*)(?: *=(?!=)| in |:$)", re.MULTILINE
+    r"^[ \t]*(?:for |with .* as )?(\w+(?:, *\w+)*)(?: *=(?!=)| in |:$)", re.MULTILINE
 )
 
 

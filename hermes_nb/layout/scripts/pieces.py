@@ -19,6 +19,7 @@ from hermes_nb.vocabulary.words import WORDS, joined, words
 MOST_FORMS = 8  # of one expression, where branches give it several
 _MOST_SLOTS = 12
 _MOST_PIECES = 60
+_LONGEST_PATH = 1024
 _WORDS = WORDS["script"]
 _NO_PATH = re.compile(r"[\n\t<>|*?]|://|: ")
 
@@ -47,7 +48,13 @@ def chained(parts: Iterable[Sequence[Form]], gap: str = "") -> list[Form]:
         tuple(piece for form in chosen for piece in (gap, *form))[1:]
         for chosen in islice(product(*parts), MOST_FORMS)
     )
-    return [tuple(filter(None, f)) if len(f) < _MOST_PIECES else (Slot(),) for f in forms]
+    return [tuple(filter(None, f)) if _is_short(f) else (Slot(),) for f in forms]
+
+
+def _is_short(form: Form) -> bool:
+    """A variable that is joined to itself doubles each time."""
+    texts = (piece for piece in form if isinstance(piece, str))
+    return len(form) < _MOST_PIECES and sum(map(len, texts)) <= _LONGEST_PATH
 
 
 def names_a_folder(name: str) -> bool:

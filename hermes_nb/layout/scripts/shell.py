@@ -9,9 +9,10 @@ from hermes_nb.layout.scripts import pieces
 from hermes_nb.layout.scripts.pieces import Form, Slot, Template
 
 _COMMAND = re.compile(r"\$\([^()]*\)+|`[^`]*`")
-_VARIABLE = re.compile(r"\$\{(\w+)([^{}]*(?:\{[^{}]*\}[^{}]*)?)\}|\$([A-Za-z_]\w*|\d)")
+_VARIABLE = re.compile(r"\$\{(\w++)([^{}]*(?:\{[^{}]*\}[^{}]*)?)\}|\$([A-Za-z_]\w*|\d)")
+_WORD = re.compile(r"(?<![^\s=<>|&])[^\s=<>|&]*\$[^\s<>|&]*")  # that has a variable
 _LOOP = re.compile(r"\bfor\s+(\w+)\s+in\s+([^;]*)")
-_ARRAY = re.compile(r"(\w+)=\(([^()]*)\)")
+_ARRAY = re.compile(r"\b(\w+)=\(([^()]*)\)")
 _ASSIGNMENT = re.compile(r"\s*(?:(?:export|local|readonly)\s+)?(\w+)=(\S*)\s*$")
 _WRITTEN = re.compile(r"(>|\btee( -a)?|\bmkdir( -p)?|(out|log|save|result)[\w.-]*=?)\s*$")
 
@@ -27,8 +28,8 @@ def shell_templates(text: str) -> Iterator[Template | None]:
         if loop := _LOOP.search(line):
             known[loop[1]] = [(_looped(loop[1].lower(), loop[2], known),)]
             continue
-        for word in re.finditer(r"[^\s=<>|&]*\$[^\s<>|&]*", line):
-            is_written = _WRITTEN.search(line[: word.start()][-40:]) is not None
+        for word in _WORD.finditer(line):
+            is_written = _WRITTEN.search(line[max(word.start() - 40, 0) : word.start()]) is not None
             yield from (pieces.template_of(form, is_written) for form in _forms(word[0], known))
         if (given := _ASSIGNMENT.match(line)) and not given[2].startswith("("):
             known[given[1]] = _assigned(given[1].lower(), _forms(given[2], known))
