@@ -31,7 +31,14 @@ _Path = str | os.PathLike[str]
 
 
 class CorpusLedger:
-    """Corpora come from `corpora.toml`, from measurement and from what the runs recorded."""
+    """`ledger.corpus`: the data that the runs saw.
+
+    Corpora come from `corpora.toml`, from measurement and from what the runs recorded.
+
+    Examples
+    --------
+    >>> ledger.corpus.list()
+    """
 
     def __init__(self, projects: queries.Catalog) -> None:
         self._projects = projects
@@ -45,10 +52,28 @@ class CorpusLedger:
         *,
         progress: Progress | None = None,
     ) -> pd.DataFrame:
-        """Measure a data folder or file, leaving it untouched. One row per split.
+        """Measure a data folder or file, leaving it untouched.
 
-        `hash` fingerprints the content, in place of sizes and dates. The name is by default that
-        of the manifest entry with this path, else the folder's.
+        Parameters
+        ----------
+        data
+            Its path.
+        hash
+            Fingerprint the content, in place of sizes and dates.
+        name
+            By default that of the manifest's entry with this path, else the folder's.
+        progress
+            Called as `progress(done, total, what)` along the way, in place of the progress bar.
+
+        Returns
+        -------
+        DataFrame
+            One row per `split`: the corpus's `name`, the split's `role` and `format`, `n_files`,
+            `n_records`, `n_tokens`, `n_bytes`, `fingerprint_kind`, and a `detail` if there is any.
+
+        Examples
+        --------
+        >>> ledger.corpus.scan("fixtures/research/tinylm/data/recipes", hash=True)
         """
         path = _existing(data, "data folder or file")
         if name is not None and not (name := str(name).strip()):
@@ -58,25 +83,89 @@ class CorpusLedger:
         return views.measurement_frame(measurement, notes, self._roots())
 
     def list(self) -> pd.DataFrame:
-        """One row per corpus and project, with the number of runs that saw it."""
+        """The corpora that are declared, measured or recorded.
+
+        Returns
+        -------
+        DataFrame
+            One row per `name` and `project`: how many `runs` saw it, its `source`, `config`,
+            `tokenizer`, `seq_len`, `splits` and `fingerprint_kind`, and the `basis` on which those
+            are known.
+
+        Examples
+        --------
+        >>> ledger.corpus.list()
+        """
         runs = self._projects.runs()
         corpora = self._corpora(runs)
         known = {(c.root, run) for c in corpora if not c.is_inferred for run in c.runs}
         return views.list_frame(corpora, self._roots(), len(runs) - len(known))
 
     def show(self, name: str) -> pd.DataFrame:
-        """One row per field, value and source."""
+        """All that is known of a corpus, and from where.
+
+        Parameters
+        ----------
+        name
+            Its name, or the path that was measured.
+
+        Returns
+        -------
+        DataFrame
+            One row per `field` and `value`: its `grade` ("declared", "measured", "recorded" or
+            "inferred"), the `evidence`, and how many `runs` state it. `project` is added where
+            several have that name.
+
+        Examples
+        --------
+        >>> ledger.corpus.show("recipes")
+        """
         return views.show_frame(self._called(name), self._roots())
 
     def verify(self, name: str | None = None, *, progress: Progress | None = None) -> pd.DataFrame:
-        """Check each corpus, or the one named, against its last measurement or its pinned hash."""
+        """Check data against its last measurement or its pinned hash.
+
+        Parameters
+        ----------
+        name
+            One corpus; by default all.
+        progress
+            Called as `progress(done, total, what)` along the way, in place of the progress bar.
+
+        Returns
+        -------
+        DataFrame
+            One row per corpus: `name`, the kind of `check`, `path`, a `note` and the `result`:
+            "verified", "looks_unchanged", "changed", "missing" or "not_measured". `project` is
+            added where they are of several.
+
+        Examples
+        --------
+        >>> ledger.corpus.verify("recipes")
+        """
         corpora = self._corpora(self._projects.runs()) if name is None else self._called(name)
         with progress_bar() as bar:
             checks = tuple(verifying.checks(corpora, progress or bar))
         return views.verify_frame(checks, self._roots())
 
     def detect(self, path: _Path) -> pd.DataFrame:
-        """What a script, a notebook or a folder of them states about its data. Nothing is run."""
+        """What code states about its data. Nothing is run or imported.
+
+        Parameters
+        ----------
+        path
+            A script, a notebook or a folder of them.
+
+        Returns
+        -------
+        DataFrame
+            One row per `field` and `value`: its `grade` ("stated" or "hint"), the file and line as
+            `evidence`, and a `note` on why it is only a hint.
+
+        Examples
+        --------
+        >>> ledger.corpus.detect("fixtures/research/tinylm/experiments/lm.py")
+        """
         target = _existing(path, "script, notebook or folder")
         root = project_folder(target, [project.root for project in self._store.projects()])
         clues, notes = survey(target, root, [m.path for m in measurements(self._store)])
@@ -85,10 +174,28 @@ class CorpusLedger:
     def overlap(
         self, name: str, columns: str | Sequence[str] = (), *, progress: Progress | None = None
     ) -> pd.DataFrame:
-        """One row per held-out split, with how many of its records also occur in train.
+        """Count the held-out records that also occur in train.
 
-        `columns` are those that make a record; by default, all but ids. What is found becomes a
-        caveat on the comparisons that use the corpus.
+        What is found becomes a caveat on the comparisons that use the corpus.
+
+        Parameters
+        ----------
+        name
+            The corpus's name, or the path that was measured.
+        columns
+            Those that make a record; by default, all but ids.
+        progress
+            Called as `progress(done, total, what)` along the way, in place of the progress bar.
+
+        Returns
+        -------
+        DataFrame
+            One row per held-out `split` of the corpus `name`: its `records`, how many are
+            `in_train` and their `share`, how many were `skipped` as too short, and some `examples`.
+
+        Examples
+        --------
+        >>> ledger.corpus.overlap("recipes")
         """
         chosen = [columns] if isinstance(columns, str) else columns or ()
         with progress_bar() as bar:

@@ -52,8 +52,18 @@ _Path: TypeAlias = str | os.PathLike[str]
 class Ledger:
     """Experiment results, read from their files into one SQLite file.
 
-    The file is `db`, else `LEDGER_DB`, else `~/.hermes/hermes.db`; the first scan creates it.
     Every question first reads whatever has changed among the files that its answer depends on.
+    A mistake raises `LedgerError`, which says what to type instead.
+
+    Parameters
+    ----------
+    db
+        The file: by default `LEDGER_DB`, else `~/.hermes/hermes.db`. The first scan creates it.
+
+    Examples
+    --------
+    >>> ledger = hermes_nb.Ledger()
+    >>> ledger.scan("fixtures/research")
     """
 
     def __init__(self, db: _Path | None = None) -> None:
@@ -72,7 +82,17 @@ class Ledger:
         return self._store.path
 
     def scoped(self) -> Ledger:
-        """A view that shows only what this object has scanned, once it has scanned something."""
+        """A view that shows only what this object has scanned, once it has scanned something.
+
+        Returns
+        -------
+        Ledger
+            On the same file. The magics use it, unless they are given `--all`.
+
+        Examples
+        --------
+        >>> ledger.scoped().families()
+        """
         view = copy.copy(self)
         view._is_scoped = True
         return view
@@ -91,11 +111,30 @@ class Ledger:
         n_jobs: int = 1,
         progress: Progress | None = None,
     ) -> pd.DataFrame:
-        """Read a folder, leaving it untouched. One row per project.
+        """Read the results in a folder, leaving it untouched.
 
-        `workspace` takes each subfolder as a project, and `project` picks one of them. `n_jobs`
-        goes to joblib, whose backend may be a cluster. `progress(done, total, what)` is called
-        along the way, in place of the progress bar.
+        Parameters
+        ----------
+        root
+            The folder.
+        project
+            Of a workspace, read only this project.
+        workspace
+            Take each subfolder as a project.
+        n_jobs
+            Read with this many joblib workers; -1 is one for each core.
+        progress
+            Called as `progress(done, total, what)` along the way, in place of the progress bar.
+
+        Returns
+        -------
+        DataFrame
+            One row per `project`, with its `status`, its numbers of `runs` and `families`, the
+            files `skipped` (see `problems`) and a `note`.
+
+        Examples
+        --------
+        >>> ledger.scan("fixtures/sweep")
         """
         found = find_projects(root, project, workspace, self._store.projects())
         return self._scan(found, n_jobs, progress)
@@ -103,42 +142,132 @@ class Ledger:
     def rescan(
         self, project: str | None = None, *, n_jobs: int = 1, progress: Progress | None = None
     ) -> pd.DataFrame:
-        """Scan the known projects again, with any that their workspaces have gained."""
+        """Scan the known projects again, with any that their workspaces have gained.
+
+        Parameters
+        ----------
+        project
+            Only this project.
+        n_jobs
+            Read with this many joblib workers; -1 is one for each core.
+        progress
+            Called as `progress(done, total, what)` along the way, in place of the progress bar.
+
+        Returns
+        -------
+        DataFrame
+            One row per `project`, with its `status`, its numbers of `runs` and `families`, the
+            files `skipped` (see `problems`) and a `note`.
+
+        Examples
+        --------
+        >>> ledger.rescan("sweep")
+        """
         catalog = self._catalog()
         known = self._store.projects()
         found = [catalog.project(project)] if project else find_again(catalog.in_view(), known)
         return self._scan(found, n_jobs, progress)
 
     def known_roots(self, project: str | None = None) -> list[str]:
-        """The folders that `rescan` reads."""
+        """The folders that `rescan` reads.
+
+        Parameters
+        ----------
+        project
+            Only this project.
+
+        Returns
+        -------
+        list of str
+            Absolute paths: of each workspace, and each project that is in none.
+
+        Examples
+        --------
+        >>> ledger.known_roots()
+        """
         if project:
             return [self._catalog().project(project).root]
         return sorted({p.workspace or p.root for p in self._catalog().in_view()})
 
     def problems(self) -> pd.DataFrame:
-        """One row per file that looked like results and was not read, with the reason."""
+        """The files that looked like results and were not read, or not in full.
+
+        Returns
+        -------
+        DataFrame
+            One row per file: `project`, `path` and `reason`.
+
+        Examples
+        --------
+        >>> ledger.problems()
+        """
         return listings.problems_frame(self._catalog())
 
     def why(self, path: _Path) -> pd.DataFrame:
-        """Which reader took a file and what each key became, or why it was passed over."""
+        """Which reader took a file and what each key became, or why it was passed over.
+
+        Parameters
+        ----------
+        path
+            A file or folder: from the current folder, or as a view shows it.
+
+        Returns
+        -------
+        DataFrame
+            One row per `run` and `key`: the `role` that it was given, its `value` and the `reason`.
+
+        Examples
+        --------
+        >>> ledger.why("fixtures/research/messy/quadrature.json")
+        """
         return why_frame(self._catalog(), path)
 
     def families(self, project: str | None = None) -> pd.DataFrame:
-        """One row per group of runs that can be compared, the most important first.
+        """The groups of runs that can be compared, the most important first.
 
-        `leader` and `verdict` are those of `compare(family)`. Over several conditions the leader
-        is the arm that leads most of them, and the verdict is "mixed" unless it leads them all.
-        A family that cannot be ranked is "needs_direction" or "unranked". `minor` ones are folded.
+        Parameters
+        ----------
+        project
+            Only this project.
+
+        Returns
+        -------
+        DataFrame
+            One row per `project` and `family`, with its numbers of `runs`, `arms`, `seeds` and
+            `conditions`, its default `metric`, and the `grouping` that was used. `minor` ones are
+            folded on screen.
+
+            `leader` and `verdict` are those of `compare(family)`. Over several conditions the
+            leader is the arm that leads most of them, and the verdict is "mixed" unless it leads
+            them all. A family that cannot be ranked is "needs_direction" or "unranked".
+
+        Examples
+        --------
+        >>> ledger.families("digits")
         """
         return families_frame(self._catalog(), project)
 
     def changes(self, since: When = None, *, project: str | None = None) -> pd.DataFrame:
-        """What is new: leaders and verdicts that moved, then runs. One row per change.
+        """What is new: leaders and verdicts that moved, then runs.
 
-        `since` is a span such as "3d", a day such as "friday", a date, or a `datetime` or
-        `timedelta`; by default a week. The columns are `when` (the ledger noticed it), `project`,
-        `family`, `change` (leader, verdict, added, changed or removed), `name` (the run, or the
-        condition), `before` and `after`. Of a run that failed, `after` starts with "failed".
+        Parameters
+        ----------
+        since
+            A span such as "3d", a day such as "friday", a date, or a `datetime` or `timedelta`. By
+            default a week.
+        project
+            Only this project.
+
+        Returns
+        -------
+        DataFrame
+            One row per `change`: "leader", "verdict", "added", "changed" or "removed". It has
+            `when` the ledger noticed it, `project`, `family`, the `name` of the run or condition,
+            `before` and `after`. Of a run that failed, `after` starts with "failed".
+
+        Examples
+        --------
+        >>> ledger.changes("3d")
         """
         return changes_frame(self._catalog(), since, project)
 
@@ -150,18 +279,85 @@ class Ledger:
         where: Where = None,
         limit: int | None = None,
     ) -> pd.DataFrame:
-        """One row per run, with a column for each metric and setting."""
+        """The runs, with their metrics and settings.
+
+        Parameters
+        ----------
+        project
+            Only this project.
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        where
+            Only runs with these values of a setting, "arm", "seed", "status" or "condition", as in
+            `{"lr": [0.01, 0.1]}`. A list accepts any of its values.
+        limit
+            At most this many runs.
+
+        Returns
+        -------
+        DataFrame
+            One row per run: `project`, `name`, `family`, `arm`, `seed`, `status`, `started`, its
+            family's default metric as `headline_metric` and `headline_value`, `corpus`, the
+            `adapter` that read it and `source_path`; then each `metrics.NAME` and `config.KEY`.
+            `condition` and `fold` are added where runs have them. A run with several conditions has
+            `metrics.CONDITION.NAME`.
+
+        Examples
+        --------
+        >>> ledger.runs(family="lr_sweep", where={"lr": 0.1})
+        """
         return listings.runs_frame(self._catalog(), project, family, where, limit)
 
     @without_collection()
     def metrics(
         self, project: str | None = None, family: str | None = None, where: Where = None
     ) -> pd.DataFrame:
-        """One row per run, condition and metric."""
+        """Every number that the runs recorded, in long form.
+
+        Parameters
+        ----------
+        project
+            Only this project.
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        where
+            Only runs with these values of a setting, "arm", "seed", "status" or "condition", as in
+            `{"lr": [0.01, 0.1]}`. A list accepts any of its values.
+
+        Returns
+        -------
+        DataFrame
+            One row per run, `condition` and `metric`. The run is `project`, `name`, `family`,
+            `arm`, `seed` and `status`. The number has its `split`, `value`, `step` and
+            `source_path`; `min`, `max` and `points` of its curve; and `n` items scored, with their
+            `stderr`.
+
+        Examples
+        --------
+        >>> ledger.metrics(family="activation")
+        """
         return listings.metrics_frame(self._catalog(), project, family, where)
 
     def detail(self, project: str | None, name: str) -> pd.DataFrame:
-        """Everything known of one run. With no project, it is looked for in all."""
+        """Everything known of one run.
+
+        Parameters
+        ----------
+        project
+            Its project, or None to look in all.
+        name
+            The run's name, as `runs` gives it.
+
+        Returns
+        -------
+        DataFrame
+            One row per fact: its `section`, `key` and `value` as text, and the `number` if it is
+            one.
+
+        Examples
+        --------
+        >>> ledger.detail("digits", ledger.runs("digits")["name"][0])
+        """
         return frames.detail_frame(self._catalog().run(project, name))
 
     def compare(
@@ -187,33 +383,83 @@ class Ledger:
         cost: str | None = None,
         keep: str | None = None,
     ) -> pd.DataFrame:
-        """Rank the arms of a family, or of several in one table. One row per condition and arm.
+        """Rank the arms of a family, and say how far to believe the ranking.
 
-        With no family, it is the first of `families`.
-        `family` may also be the start of some runs' names, or a folder, file or glob. `roles` gives
-        axes their roles, as in `{"folder2": "condition"}`; `layout` lists the axes. `by` names the
-        only axes that make an arm and `per` some that make a condition; `pattern` groups by path.
-        `where` and `exclude` (arms) leave runs out, and `include` ranks further statuses. `at` is
-        "final", a step, "mean" or "last:N" of the curve, or "best": the
-         checkpoint that `select` picks. By default it is the
-        checkpoint that the tool restored, if any, else the final one. Gaps are
-        measured from `baseline`, else from the leader. Raises `UndeclaredDirection` when neither
-        `direction` nor a declaration says which way is better.
+        The verdict is shown above the table, and is `.ledger.verdict` of the result. Where the
+        files can be read in two ways it is "unconfirmed", and gives the `roles` for each reading.
 
-        `overall` ("mean", "median", "iqm", "geomean" or "rank") gives one row per arm across the
-        conditions, and one verdict. It adds `conditions`, `wins`, the interval `low` to `high`,
-        `mean_rank`, and against the baseline or leader `p_improve` and `p_value`. Each condition
-        takes the first `metric` that it has, or by default its own. `normalize` is "minmax", or
-        "LOW:HIGH" with two arms or numbers; without it, unlike scales are refused.
+        Parameters
+        ----------
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob. A list makes
+            one table of several. By default, the first of `families`.
+        metric
+            By default, a held-out score of declared direction that most arms have. With `overall`
+            it may be a list, and each condition takes the first that it has.
+        direction
+            "lower" or "higher": which way is better, this once.
+        by, per
+            The only axes that make an arm, and some that make a condition.
+        roles
+            A role for some axes, as in `{"folder2": "condition"}`: "arm", "condition", "seed",
+            "fold", "step", "item", "metric", "setting", "statistic" or "ignore". `layout` lists the
+            axes.
+        where
+            Only runs with these values of a setting, "arm", "seed", "status" or "condition", as in
+            `{"lr": [0.01, 0.1]}`. A list accepts any of its values.
+        exclude
+            Arms to leave out.
+        include
+            Further statuses to rank, such as "unfinished".
+        baseline
+            The arm that gaps are measured from; by default the leader.
+        at
+            "final", "best", a step, or the average of the curve: "mean" or "last:N". By default the
+            checkpoint that the tool restored, if any, else the final one.
+        select
+            The metric that picks the best checkpoint, or the tuned setting. By default the ranked
+            one, or its validation twin if that is a test metric.
+        pattern
+            Group by path, as in "results/<condition>_<arm>_s<seed>.json".
+        project
+            Needed where several projects have the family.
+        overall
+            "mean", "median", "iqm", "geomean" or "rank": one row per arm across the conditions, and
+            one verdict.
+        normalize
+            Score each condition from 0 to 1: "minmax", or "LOW:HIGH" with two arms or numbers.
+            Without it, `overall` refuses to average unlike scales.
+        tune
+            Settings to pick for each arm and condition, by the mean of `select`.
+        cost
+            A metric, or a number among the settings, to weigh against the score.
+        keep
+            Save the other arguments in `~/.hermes/`, as a family of this name that gains new runs,
+            and show the lines to commit.
 
-        `tune` names settings to pick for each arm and condition, by the mean of `select` or of the
-        metric's validation twin. It adds `trials`, and the value is in `config.K`. `cost` names a
-        metric or a number among the settings, and adds `cost` and `pareto`.
+        Returns
+        -------
+        DataFrame
+            One row per `condition` and `arm`, best first, unrounded. `rank` is 1 for the best.
+            `value`, `sd` and `seeds` are the mean, standard deviation and number of the arm's runs.
+            `gap` is the difference from the baseline, with its 95% interval `gap_low` to
+            `gap_high`. `step` is the median step that was scored, `corpus` the data that the arm
+            saw, and `flags` the codes of its caveats. `runs` names its runs, `source_path` is the
+            first one's file, and there is a `config.KEY` for each setting that differs.
 
-        `keep` saves the other arguments in `~/.hermes/`, as a family of that name which gains new
-        runs, and shows the lines to commit.
+            `overall` adds `conditions`, `wins`, `mean_rank`, the interval `low` to `high`, and
+            `p_improve` and `p_value` against the baseline. `tune` adds `trials`. `cost` adds
+            `cost`, and `pareto` for the arms that none beats on both.
 
-        >>> ledger.compare("sweep", tune="lr", overall="rank")
+        Raises
+        ------
+        UndeclaredDirection
+            If neither `direction` nor a declaration says which way is better.
+
+        Examples
+        --------
+        >>> ledger.compare("activation", baseline="linear")
+        >>> ledger.compare("results", tune="lr", overall="rank", project="sweep")
         """
         family, project = self._or_first(family, project)
         question = Question(family, metric, direction, by, per, where, exclude, include, baseline,
@@ -236,10 +482,25 @@ class Ledger:
         pattern: str | None = None,
         project: str | None = None,
     ) -> pd.DataFrame:
-        """What varies in a family, and what it was taken for. One row per axis.
+        """What varies in a family, and what it was taken for.
 
-        The columns are `axis`, `origin`, `levels` (a list), `role`, `basis` (declared, stated,
-        inferred or doubtful), `reason` and `alternative`. The arguments are those of `compare`.
+        Parameters
+        ----------
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        roles, by, per, pattern, project
+            As in `compare`.
+
+        Returns
+        -------
+        DataFrame
+            One row per `axis`: its `origin`, its `levels` (a list), its `role`, the `basis` of that
+            ("declared", "stated", "inferred" or "doubtful"), the `reason` and any `alternative`
+            role.
+
+        Examples
+        --------
+        >>> ledger.layout("lr_sweep")
         """
         question = Question(family, by=by, per=per, pattern=pattern, project=project, roles=roles)
         return layout_frame(self._catalog(), question)
@@ -253,11 +514,31 @@ class Ledger:
         smooth: int | None = None,
         **flags: Any,
     ) -> pd.DataFrame:
-        """One row per run and step, read from the source files. With no metric, every curve.
+        """A family's curves, read from its source files.
 
-        `smooth` makes each value the mean of the last so many points. `flags` are the keywords of
-        `compare`: `tune` keeps the trials that were picked, `normalize` rescales the values, and
-        `overall` gives one curve for each arm and seed.
+        Parameters
+        ----------
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        metric
+            By default, every curve.
+        project
+            Only this project.
+        smooth
+            Make each value the mean of the last so many points.
+        **flags
+            The other keywords of `compare`. `tune` keeps the trials that were picked, `normalize`
+            rescales the values, and `overall` gives one curve for each arm and seed.
+
+        Returns
+        -------
+        DataFrame
+            One row per point: `condition`, `metric`, `step`, `value` and `source_path`, after its
+            run's `project`, `name`, `family`, `arm`, `seed` and `status`.
+
+        Examples
+        --------
+        >>> ledger.curves("activation", "val_loss", smooth=3)
         """
         question = Question(family, metric, project=project, **flags)
         return curves_frame(self._catalog(), question, self._ranker(), smooth)
@@ -275,38 +556,94 @@ class Ledger:
         macros: _Path | bool | None = None,
         **flags: Any,
     ) -> pd.DataFrame:
-        """The paper's table: one row per arm, and a column for each condition and metric.
+        """The paper's table: arms by conditions and metrics.
 
-        Each column of means is followed by `NAME sd`, and `overall` adds the column `overall`. The
-        frame is unrounded; `digits` are the decimals on screen and in `.ledger.to_latex()`. The
-        printed table turns by itself to fit, unless `transpose` says which way. `labels` renames
-        arms, conditions and metrics. `macros` is a file to write each number to, as a LaTeX
-        command; False writes none. `flags` are the other keywords of `compare`.
+        Parameters
+        ----------
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        metric
+            One metric or several.
+        overall
+            Adds a column across the conditions, as in `compare`.
+        digits
+            The decimals on screen and in `.ledger.to_latex()`.
+        transpose
+            Whether the printed table has its arms across. By default, whichever way fits.
+        labels
+            Other names to print for arms, conditions and metrics, as in `{"mlp": "MLP"}`.
+        caption
+            The printed table's caption.
+        macros
+            A file to write each number to, as a LaTeX command. False writes none.
+        **flags
+            The other keywords of `compare`.
 
-        >>> print(ledger.table("sweep", tune="lr", overall="rank", digits=3).ledger.to_latex())
+        Returns
+        -------
+        DataFrame
+            One row per `arm`, unrounded. There is a column of means for each condition and metric,
+            each followed by `NAME sd`, and `overall` if it was asked for.
+
+        Examples
+        --------
+        >>> table = ledger.table("results", tune="lr", overall="mean", digits=3, project="sweep")
+        >>> print(table.ledger.to_latex())
         """
         question = Question(family, metric, overall=overall, **flags)
         looks = Looks(digits, transpose, labels, caption, macros)
         return family_table(self._catalog(), question, self._ranker(), looks)
 
     def effects(self, family: Names, metric: str | None = None, **flags: Any) -> pd.DataFrame:
-        """Which factor matters. One row per level of a factor, and per pair of levels.
+        """Which factor matters: main effects and pairwise interactions.
 
-        The columns are `term`, `effect`, its 95% interval `low` to `high`, `against` (the reference
-        levels: those of `baseline`, else the control or the smallest), `condition` and `note`. An
-        effect that the design confounds is NaN, and `note` says with what. `flags` are the keywords
-        of `compare`; `by` names the factors, and `overall` takes the conditions together.
+        Parameters
+        ----------
+        family
+            A family's name, the start of some runs' names, or a folder, file or glob.
+        metric
+            As in `compare`.
+        **flags
+            The other keywords of `compare`. `by` names the factors, and `overall` takes the
+            conditions together.
+
+        Returns
+        -------
+        DataFrame
+            One row per `term`: a level of a factor, or a pair of levels. `effect` has the 95%
+            interval `low` to `high`, within its `condition`. `against` names the reference levels:
+            those of `baseline`, else the control or the smallest. An effect that the design
+            confounds is NaN, and `note` says with what.
+
+        Examples
+        --------
+        >>> ledger.effects("lr_sweep")
         """
         return effects_frame(self._comparison(Question(family, metric, **flags)))
 
     def grid(self, family: Names = None, metric: str | None = None, **flags: Any) -> pd.DataFrame:
-        """What to run next. One row per run that is still needed; nothing is ever run.
+        """What to run next. Nothing is ever run.
 
-        The columns are `arm`, its settings as `config.K`, `condition`, `seed`, `reason`, `run` (one
-        that was lost) and `command`, which is empty unless recorded command lines settle it.
-        `reason` is a run's status or what is wrong with its score, "missing cell", "missing seed",
-        "missing fold", "close call" or "unreplicated". `flags` are the keywords of `compare` that
-        choose and group runs.
+        Parameters
+        ----------
+        family
+            As in `compare`.
+        metric
+            As in `compare`.
+        **flags
+            The keywords of `compare` that choose and group runs.
+
+        Returns
+        -------
+        DataFrame
+            One row per run that is still needed: `arm`, its settings as `config.KEY`, `condition`,
+            `seed`, and the `run` that was lost, if any. `reason` is that run's status or what is
+            wrong with its score, "missing cell", "missing seed", "missing fold", "close call" or
+            "unreplicated". `command` is empty unless recorded command lines settle it.
+
+        Examples
+        --------
+        >>> ledger.grid("lr_sweep")
         """
         family, project = self._or_first(family, flags.pop("project", None))
         each_trial: dict[str, Any] = {"overall": "none", "normalize": "none", "tune": "none"}
@@ -317,11 +654,29 @@ class Ledger:
     def report(
         self, families: Names = None, save: _Path = "report.html", *, project: str | None = None
     ) -> pd.DataFrame:
-        """Write one HTML file that needs no notebook and no network. One row per family in it.
+        """Write one HTML file that needs no notebook and no network.
 
         It holds each family's verdict, table, plots, caveats and sources, then the corpora and what
-        was left out. By default the families are those that are not minor. For other flags than
-        the defaults, keep a comparison first, with `compare(..., keep=NAME)`.
+        was left out. For other flags than the defaults, keep a comparison first, with `compare(...,
+        keep=NAME)`.
+
+        Parameters
+        ----------
+        families
+            One or several. By default, those that are not minor.
+        save
+            The file to write, which ends in `.html`.
+        project
+            Only this project.
+
+        Returns
+        -------
+        DataFrame
+            One row per family in the file: `project`, `family`, `metric`, `leader` and `verdict`.
+
+        Examples
+        --------
+        >>> ledger.report("activation", save="report.html")
         """
         return write_report(self._catalog(), families, save, project)
 
@@ -329,6 +684,15 @@ class Ledger:
         """A widget for choosing family, metric and baseline.
 
         It opens on the project that was scanned last, and follows later scans.
+
+        Returns
+        -------
+        Explorer
+            An ipywidget. Its `choose` and `set_role` make choices from code.
+
+        Examples
+        --------
+        >>> explorer = ledger.explore()
         """
         from hermes_nb.views.explorer import Explorer
 
@@ -337,11 +701,26 @@ class Ledger:
         return explorer
 
     def check(self, path: _Path, *, tables: bool = False) -> pd.DataFrame:
-        """Hold the claims in a Markdown file, notebook or `.tex` file against the runs.
+        """Hold the numbers in a write-up against the runs. The file is never edited.
 
-        One row per claim: `location, run, metric, claimed, recorded, result, note`. With `tables`,
-        also one per number in the file's tables, which need no annotation. Its `recorded` is in
-        the table's unit, and its `note` says how it was derived and from which files.
+        Parameters
+        ----------
+        path
+            A Markdown file, notebook or `.tex` file, with `<!-- claim: ... -->` or `% claim:`
+            comments.
+        tables
+            Also check each number in the file's tables, which need no comment.
+
+        Returns
+        -------
+        DataFrame
+            One row per claim or number: its `location`, `run` and `metric`, the `claimed` and
+            `recorded` values, the `result` and a `note`. For a table's number, `recorded` is in the
+            table's unit, and `note` says how it was derived and from which files.
+
+        Examples
+        --------
+        >>> ledger.check("notes.md", tables=True)
         """
         catalog = self._catalog()
 
@@ -366,11 +745,44 @@ class Ledger:
         return frames.claims_frame(stated, cells, projects)
 
     def directions(self, metric: str | None = None) -> pd.DataFrame:
-        """Whether lower or higher is better for each metric, and what says so."""
+        """Whether lower or higher is better for each metric, and what says so.
+
+        Parameters
+        ----------
+        metric
+            Only this metric.
+
+        Returns
+        -------
+        DataFrame
+            One row per `metric`, with its `direction`, the `source` that declares it and the
+            `projects` that have it.
+
+        Examples
+        --------
+        >>> ledger.directions("val_loss")
+        """
         return directions.directions_frame(self._catalog(), metric)
 
     def declare(self, metric: str, direction: str) -> pd.DataFrame:
-        """Record in `~/.hermes/` that "lower" or "higher" is better for a metric."""
+        """Record in `~/.hermes/` which way is better for a metric.
+
+        Parameters
+        ----------
+        metric
+            Its name.
+        direction
+            "lower" or "higher".
+
+        Returns
+        -------
+        DataFrame
+            The metric's rows of `directions`: `metric`, `direction`, `source` and `projects`.
+
+        Examples
+        --------
+        >>> ledger.declare("drift", "lower")
+        """
         return directions.declare(self._catalog(), metric, direction)
 
     def ignore(
@@ -380,18 +792,48 @@ class Ledger:
         project: str | None = None,
         undo: bool = False,
     ) -> pd.DataFrame:
-        """Pass over files that are no results, now and in later scans. One row per ignored glob.
+        """Pass over files that are no results, now and in later scans.
 
-        `glob` is a path, a line as in `.gitignore` such as "debug/", or a list of those. It is
-        kept in `~/.hermes/` for the project that it matches; `project` chooses among several.
-        `undo` takes it back. With no glob, nothing changes. The columns are `project`, `glob`,
-        `files` (how many it decides), `example` and `source` (where it is declared).
+        Parameters
+        ----------
+        glob
+            A path, a line as in `.gitignore` such as "debug/", or a list of those. It is kept in
+            `~/.hermes/` for the project that it matches. With none, nothing changes.
+        project
+            Needed where it matches in several.
+        undo
+            Read those files again.
+
+        Returns
+        -------
+        DataFrame
+            One row per `project` and ignored `glob`: how many `files` it decides, an `example`, and
+            the `source` that declares it.
+
+        Examples
+        --------
+        >>> ledger.ignore("predictions.csv", project="messy")
         """
         globs = [glob] if isinstance(glob, str | os.PathLike) else glob or []
         return ignoring.ignore(self._catalog(), [os.fspath(g) for g in globs], project, undo)
 
     def forget(self, project: str) -> pd.DataFrame:
-        """Drop a project from the ledger. Its files are not touched."""
+        """Drop a project from the ledger. Its files are not touched.
+
+        Parameters
+        ----------
+        project
+            Its name.
+
+        Returns
+        -------
+        DataFrame
+            One row: the `project`, and how many `runs` it had.
+
+        Examples
+        --------
+        >>> ledger.forget("messy")
+        """
         found = self._catalog().project(project)
         with self._store.transaction() as connection:
             delete_project(connection, found.name)
@@ -400,9 +842,23 @@ class Ledger:
         return listings.forgotten_frame(found)
 
     def names(self, kind: str, project: str | None = None, family: str | None = None) -> list[str]:
-        """Names of a kind: project, family, run, arm, condition, metric, setting, axis or corpus.
+        """The names of one kind. It scans nothing, and so is quick enough for completion.
 
-        It scans nothing, and so is quick enough for completion.
+        Parameters
+        ----------
+        kind
+            "project", "family", "run", "arm", "condition", "metric", "setting", "axis" or "corpus".
+        project, family
+            Only those of this project, or of this family.
+
+        Returns
+        -------
+        list of str
+            As of the last scan.
+
+        Examples
+        --------
+        >>> ledger.names("arm", family="activation")
         """
         if kind == "corpus":
             return corpus_names(self._store, [p.name for p in self._catalog().in_view()])

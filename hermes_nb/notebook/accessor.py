@@ -39,7 +39,16 @@ def _names(names: Names) -> tuple[str, ...]:
 
 
 class LedgerAccessor:
-    """On a comparison, these describe it. On a frame of runs, they rank it first."""
+    """`df.ledger`: rank, explain, plot and export any DataFrame of runs.
+
+    On a comparison, its members describe that. On a frame of runs they rank it first, except
+    for `style`, `to_latex` and `to_markdown`, which give the rows as they are.
+
+    Examples
+    --------
+    >>> df = pd.read_csv("fixtures/sweep/results.csv")
+    >>> ranking = df.ledger.compare("test_accuracy", tune="lr", overall="mean")
+    """
 
     def __init__(self, frame: pd.DataFrame) -> None:
         # pandas 2 keeps one accessor for a frame's lifetime, so nothing derived is stored here.
@@ -65,10 +74,63 @@ class LedgerAccessor:
     ) -> pd.DataFrame:
         """Rank the arms in a frame of runs, or those that remain in an edited comparison.
 
-        `by` names the columns that make an arm, `per` those that make a condition, and `seed`
-        the one that tells replicates apart. `roles` gives any axis a role, as in
-        `{"try": "seed"}`. Each is inferred when it is not given. The rest are
-        as in `Ledger.compare`; a comparison keeps those that it was made with.
+        A comparison keeps the arguments that it was made with, unless they are given again.
+
+        Parameters
+        ----------
+        metric
+            By default, a held-out score of declared direction that most arms have. With `overall`
+            it may be a list, and each condition takes the first that it has.
+        by, per, seed
+            The columns that make an arm, those that make a condition, and the one that tells
+            replicates apart. Each is inferred when it is not given.
+        roles
+            A role for any axis, as in `{"try": "seed"}`. `layout` lists the axes.
+        direction
+            "lower" or "higher": which way is better, this once.
+        include
+            Further statuses to rank, such as "unfinished".
+        baseline
+            The arm that gaps are measured from; by default the leader.
+        at
+            "final", "best", a step, or the average of the curve: "mean" or "last:N". By default the
+            checkpoint that the tool restored, if any, else the final one.
+        select
+            The metric that picks the best checkpoint, or the tuned setting. By default the ranked
+            one, or its validation twin if that is a test metric.
+        overall
+            "mean", "median", "iqm", "geomean" or "rank": one row per arm across the conditions, and
+            one verdict.
+        normalize
+            Score each condition from 0 to 1: "minmax", or "LOW:HIGH" with two arms or numbers.
+            Without it, `overall` refuses to average unlike scales.
+        tune
+            Settings to pick for each arm and condition, by the mean of `select`.
+        cost
+            A metric, or a number among the settings, to weigh against the score.
+
+        Returns
+        -------
+        DataFrame
+            One row per `condition` and `arm`, best first, unrounded. `rank` is 1 for the best.
+            `value`, `sd` and `seeds` are the mean, standard deviation and number of the arm's runs.
+            `gap` is the difference from the baseline, with its 95% interval `gap_low` to
+            `gap_high`. `step` is the median step that was scored, `corpus` the data that the arm
+            saw, and `flags` the codes of its caveats. `runs` names its runs, `source_path` is the
+            first one's file, and there is a `config.KEY` for each setting that differs.
+
+            `overall` adds `conditions`, `wins`, `mean_rank`, the interval `low` to `high`, and
+            `p_improve` and `p_value` against the baseline. `tune` adds `trials`. `cost` adds
+            `cost`, and `pareto` for the arms that none beats on both.
+
+        Raises
+        ------
+        UndeclaredDirection
+            If neither `direction` nor a declaration says which way is better.
+
+        Examples
+        --------
+        >>> df.ledger.compare("test_accuracy", by=["model", "inputs"], per="dataset", tune="lr")
         """
         runs, request, again = self._question(
             metric, by, seed, per, roles, direction, baseline, at, select, include, overall,
@@ -131,7 +193,37 @@ class LedgerAccessor:
         macros: str | os.PathLike[str] | None = None,
         **flags: Any,
     ) -> pd.DataFrame:
-        """The paper's table, as `Ledger.table` gives it. `flags` are the keywords of `compare`."""
+        """The paper's table: arms by conditions and metrics.
+
+        Parameters
+        ----------
+        metric
+            One metric or several.
+        overall
+            Adds a column across the conditions, as in `compare`.
+        digits
+            The decimals on screen and in `.ledger.to_latex()`.
+        transpose
+            Whether the printed table has its arms across. By default, whichever way fits.
+        labels
+            Other names to print for arms, conditions and metrics, as in `{"mlp": "MLP"}`.
+        caption
+            The printed table's caption.
+        macros
+            A file to write each number to, as a LaTeX command.
+        **flags
+            The other keywords of `compare`.
+
+        Returns
+        -------
+        DataFrame
+            One row per `arm`, unrounded. There is a column of means for each condition and metric,
+            each followed by `NAME sd`, and `overall` if it was asked for.
+
+        Examples
+        --------
+        >>> df.ledger.table("test_accuracy", tune="lr", overall="mean", digits=3)
+        """
         from hermes_nb.queries.tables import Looks, table_frame
 
         runs, request, again = self._question(metric, overall=overall, **flags)
@@ -139,7 +231,28 @@ class LedgerAccessor:
         return table_frame(runs, request, again, looks)
 
     def effects(self, metric: str | None = None, **flags: Any) -> pd.DataFrame:
-        """Which factor matters, as `Ledger.effects` gives it. `flags` are those of `compare`."""
+        """Which factor matters: main effects and pairwise interactions.
+
+        Parameters
+        ----------
+        metric
+            As in `compare`.
+        **flags
+            The other keywords of `compare`. `by` names the factors, and `overall` takes the
+            conditions together.
+
+        Returns
+        -------
+        DataFrame
+            One row per `term`: a level of a factor, or a pair of levels. `effect` has the 95%
+            interval `low` to `high`, within its `condition`. `against` names the reference levels:
+            those of `baseline`, else the control or the smallest. An effect that the design
+            confounds is NaN, and `note` says with what.
+
+        Examples
+        --------
+        >>> df.ledger.effects("test_accuracy", by=["model", "lr"], overall="mean")
+        """
         runs, request, again = self._question(metric, **flags)
         return effects_frame(again(runs, request))
 
@@ -152,9 +265,23 @@ class LedgerAccessor:
         per: Names = None,
         roles: Mapping[str, str] | None = None,
     ) -> pd.DataFrame:
-        """What varies in the frame, and what `compare` would take it for. One row per axis.
+        """What varies in the frame, and what `compare` would take it for.
 
-        The arguments are those of `compare`, and the columns those of `Ledger.layout`.
+        Parameters
+        ----------
+        metric, by, seed, per, roles
+            As in `compare`.
+
+        Returns
+        -------
+        DataFrame
+            One row per `axis`: its `origin`, its `levels` (a list), its `role`, the `basis` of that
+            ("declared", "stated", "inferred" or "doubtful"), the `reason` and any `alternative`
+            role.
+
+        Examples
+        --------
+        >>> df.ledger.layout()
         """
         from hermes_nb.queries.layouts import axes_frame
 
@@ -216,12 +343,30 @@ class LedgerAccessor:
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """One verdict for each condition."""
+        """One verdict for each condition. `verdict` lists the fields of each.
+
+        Examples
+        --------
+        >>> [each.leader for each in ranking.ledger.verdicts]
+        """
         return list(self._ranked()[1].verdicts)
 
     @property
     def verdict(self) -> Verdict:
-        """The only verdict. With several conditions, an error that names them."""
+        """The only verdict. With several conditions, an error that names them.
+
+        Returns
+        -------
+        Verdict
+            `kind` is "clear", "likely", "ahead_on_test_set", "too_close", "unreplicated",
+            "unconfirmed", "not_comparable" or "single_arm", and `text` is its sentence. `leader` is
+            ahead of the runner-up by `margin`, with the 95% `interval`; `contenders` could be best.
+            It also has its `condition`, its `caveats` and the guard's finding, `corpus`.
+
+        Examples
+        --------
+        >>> ranking.ledger.verdict.kind
+        """
         first, *others = verdicts = self.verdicts
         if others:
             raise LedgerError(
@@ -231,15 +376,46 @@ class LedgerAccessor:
         return first
 
     def caveats(self) -> pd.DataFrame:
-        """Every caveat, folded or not: `condition, code, severity, arms, message`."""
+        """Every caveat, whether it is shown or folded.
+
+        Returns
+        -------
+        DataFrame
+            One row per caveat: `condition`, `code`, `severity`, the `arms` that it concerns and its
+            `message`.
+
+        Examples
+        --------
+        >>> ranking.ledger.caveats()
+        """
         return frames.caveats_frame(self._ranked()[1])
 
     def diff(self) -> pd.DataFrame:
-        """One row per arm, with a `config.KEY` column for each setting that differs."""
+        """The settings in which the arms differ.
+
+        Returns
+        -------
+        DataFrame
+            One row per `arm`, with a `config.KEY` column for each of those settings.
+
+        Examples
+        --------
+        >>> ranking.ledger.diff()
+        """
         return frames.diff_frame(self._ranked()[1])
 
     def style(self) -> Styler:
-        """A pandas Styler. For a comparison it has the marks, and the verdict as its caption."""
+        """The frame, to style further by yourself.
+
+        Returns
+        -------
+        Styler
+            For a comparison it has the marks, and the verdict as its caption.
+
+        Examples
+        --------
+        >>> ranking.ledger.style()
+        """
         frame = self._presentable()
         return styled(frame, frames.comparison_of(frame))
 
@@ -251,10 +427,28 @@ class LedgerAccessor:
         ax: Axes | None = None,
         kind: str | None = None,
     ) -> Axes:
-        """Draw the arms, their score against the setting `x`, or a frame of curves or of effects.
+        """Draw the arms, their score against a setting, or a frame of curves or of effects.
 
-        `kind` is "arms", "ranks" (a critical-difference diagram), "profile" (the share of runs
-        above each score), "effects", or "cost", which is the default of a comparison with a cost.
+        Parameters
+        ----------
+        x
+            The setting to draw the score against.
+        condition
+            Draw only this one.
+        ax
+            The matplotlib axes to draw in.
+        kind
+            "arms", "ranks" (a critical-difference diagram), "profile" (the share of runs above each
+            score), "effects", or "cost", which is the default of a comparison with a cost.
+
+        Returns
+        -------
+        Axes
+            Its `figure` holds a panel for each condition.
+
+        Examples
+        --------
+        >>> ranking.ledger.plot().figure.savefig("arms.pdf")
         """
         from hermes_nb.views import plots
 
@@ -281,9 +475,41 @@ class LedgerAccessor:
         return (plots.plot_cost if is_cost else plots.plot_arms)(comparison, condition, ax)
 
     def to_latex(self, caption: str | None = None, label: str | None = None) -> str:
-        """A booktabs table: mean ± sd, a column per condition, and bold only for a clear winner."""
+        """A booktabs table: mean ± sd, a column per condition, and bold only for a clear winner.
+
+        Parameters
+        ----------
+        caption
+            By default, the metric and the number of seeds.
+        label
+            The name for `\\ref`.
+
+        Returns
+        -------
+        str
+            For pdflatex, with names escaped and the verdict as a note below.
+
+        Examples
+        --------
+        >>> print(ranking.ledger.to_latex("Test accuracy.", label="tab:main"))
+        """
         return paper.to_latex(self._presentable(), caption, label)
 
     def to_markdown(self, caption: str | None = None) -> str:
-        """The same table as `to_latex`, in Markdown."""
+        """The same table as `to_latex`, in Markdown.
+
+        Parameters
+        ----------
+        caption
+            By default, the metric and the number of seeds.
+
+        Returns
+        -------
+        str
+            A pipe table, with the verdict as a note below.
+
+        Examples
+        --------
+        >>> print(ranking.ledger.to_markdown())
+        """
         return paper.to_markdown(self._presentable(), caption)
