@@ -213,6 +213,8 @@ def rows_of_a_table(axis: Axis, evidence: Evidence) -> bool:
         return len({level for _, level in pairs}) > 1 and len(pairs) == len(set(rows) - {""})
 
     known = (other for other in evidence.others(axis) if evidence.leaning(other) == "arm")
+    if evidence.leaning(axis) == "condition" and len(axis.levels) < len(set(rows) - {""}):
+        return False  # it only says on which data each row was scored
     return any(rows) and follows_rows(axis) and all(map(follows_rows, known))
 
 

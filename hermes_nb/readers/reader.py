@@ -14,6 +14,7 @@ from hermes_nb.adapter import Tree, Unit, join
 from hermes_nb.errors import Unreadable, listing
 from hermes_nb.formats import documents, sheets
 from hermes_nb.formats.file_names import unpacked
+from hermes_nb.formats.go_benchmarks import timings_in
 from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table, parse_table, table_from_cells
@@ -41,6 +42,7 @@ from hermes_nb.text import (
     read_text,
     stream_lines,
 )
+from hermes_nb.trackers import go_benchmark
 from hermes_nb.trackers.by_content import read_recognised
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
@@ -244,6 +246,10 @@ def _read_lines(location: str, path: str) -> Reading:
         for parse in (documents.parse_json, documents.parse_printed):
             with suppress(Unreadable):  # a log's lines can open with a bracket too
                 return _read_document(parse(read_text(location)), path)
+    if is_small and (timings_in(head) or "goos: " in opening):
+        text = read_text(location).splitlines()
+        if runs := go_benchmark.runs(timings_in(text), path):
+            return Reading(runs)
     if is_small and _is_delimited(head):
         reading = _read_table(parse_table(read_text(location)), path)
         if reading.runs:

@@ -14,7 +14,7 @@ from hermes_nb.formats.file_names import without_suffix
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.model import Direction, Metric, Run, replace, setting_text
 
-TOOLS = ("google-benchmark", "jmh", "pytest-benchmark", "hyperfine")
+TOOLS = ("google-benchmark", "jmh", "pytest-benchmark", "hyperfine", "go-benchmark")
 _REPETITION = "repetition"
 _MOST_RUNS = 2000  # from one file; beyond that, each case is its mean with its spread
 _Labels = tuple[tuple[str, str], ...]

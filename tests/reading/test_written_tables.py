@@ -281,3 +281,39 @@ def test_a_score_that_is_not_one_number_is_a_problem(scan):
     ledger = scan({"README.md": f"{TABLE}| emu | 70 to 75 | 1M |\n| gnu | - | 1M or 2M |"})
     (reason,) = ledger.problems()["reason"]
     assert reason.endswith("left out: '70 to 75'")
+
+
+def test_a_cell_of_several_named_scores_gives_each(scores):
+    rows = "| vit | WER 13.5 [9 / 72] <br> CER: 6.1% |\n| cnn | WER 15.8 <br> CER: 7.2% |\n"
+    found = scores({"README.md": f"# Results\n\n| Model | Test |\n|--|--|\n{rows}"})
+    assert sorted(found.values()) == [6.1, 7.2, 13.5, 15.8]
+    assert [value for (arm, name), value in found.items() if "WER" in name] == [15.8, 13.5]
+
+
+def test_pasted_go_benchmarks_are_named_by_their_commands(scan):
+    block = (
+        "```\n# go test -db {}\nBenchmarkRead-8  50  {} ns/op\nBenchmarkPut-8  9  {} ns/op\n```\n"
+    )
+    text = "## Performance\n\n" + block.format("ox", 387, 20) + block.format("elk", 616, 10)
+    leaders = scan({"README.md": text}).compare("README.md").ledger.verdicts
+    assert {v.condition: v.leader for v in leaders} == {
+        "BenchmarkRead": "ox",
+        "BenchmarkPut": "elk",
+    }
+
+
+@pytest.mark.parametrize(
+    ("captions", "conditions"), [(("From scratch", "Transfer"), 1), (("MNIST", "SVHN"), 2)]
+)
+def test_tables_under_one_heading_are_one_family_with_their_captions(scan, captions, conditions):
+    table = "*{}*\n| Model | Accuracy |\n|--|--|\n| {} | 60.1 |\n| {} | 61.5 |\n\n"
+    text = table.format(captions[0], "ox", "elk") + table.format(captions[1], "yak", "gnu")
+    found = scan({"README.md": "## Results\n\n" + text}).compare("README.md")
+    assert set(found["arm"]) == {"ox", "elk", "yak", "gnu"}
+    assert len(found.ledger.verdicts) == conditions
+
+
+def test_a_caption_keeps_the_word_that_rescales_its_score(scores):
+    table = "| Dataset | GAN | SMOTE |\n|--|--|--|\n| adult | 0.99 | 0.97 |\n"
+    found = scores({"README.md": f"Normalized ROC AUC scores:\n\n{table}"})
+    assert {name for _, name in found} == {"Normalized ROC AUC"}

@@ -32,6 +32,7 @@ def alone(scan):
     [
         ("google-benchmark", "counts.json", 3),
         ("google-benchmark", "means.json", 1),
+        ("go-benchmark", "naps.txt", 3),
         ("hyperfine", "naps.json", 5),
         ("hyperfine", "table.csv", 1),
         ("pytest-benchmark", "sums.json", 8),

@@ -23,6 +23,9 @@ _ASIDE = re.compile(
     r"|\[\^?\w{1,3}\]|\^\S{1,4}|[↑↓▲▼]\s*[\d.]+%?)$"
 )
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_NAMED_FIGURE = re.compile(
+    rf"(%?)([^\W\d][\w@-]*) ?[:= ] ?({NUMBER} ?%??)(?: ?\[[^]]*\])?(?:[,;/ ]+|$)"
+)
 _DIGITS = re.compile(NUMBER)
 
 
@@ -109,6 +112,14 @@ def without_marks(text: str) -> str:
     bare = re.sub(rf"^(?:{_MARKS}|\s)+|(?:{_MARKS}|\s|\[\^?\d+\]|\^\S{{1,3}})+$", "", text[:400])
     is_name = re.fullmatch(r"\w{1,2}[*#]", text)  # as `A*` and `C#` are
     return text if is_name or not bare else bare
+
+
+def named_figures(text: str) -> dict[str, str]:
+    """The numbers of a cell that is just two or more names, each with its number."""
+    found = list(_NAMED_FIGURE.finditer(text)) if len(text) < 4 * _LONGEST_FIGURE else []
+    pairs = {pair[2]: pair[3].strip() + pair[1] for pair in found}
+    is_whole = sum(len(pair[0]) for pair in found) == len(text) and len(pairs) == len(found)
+    return pairs if is_whole and len(pairs) > 1 and "." in text else {}
 
 
 @lru_cache(maxsize=1 << 14)

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from hermes_nb.formats.numbers import is_blank
-from hermes_nb.formats.written.cells import Cell, WrittenTable, parse_figure
+from hermes_nb.formats.written.cells import Cell, WrittenTable, named_figures, parse_figure
 
 _MOST_HEADER_ROWS = 3
 _RULE = re.compile(r"[-=:—–\s]*")
@@ -51,7 +51,30 @@ def crosstab(table: WrittenTable) -> Crosstab:
         head = [[Cell() if n.text else c for n, c in zip(names, r, strict=True)] for r in head]
         head[-1] = [name if name.text else cell for name, cell in zip(names, head[-1], strict=True)]
     rows = _with_names_repeated(_rows(body, grid[:top]))
-    return _without_index(Crosstab(_headers(head), rows, table))
+    return _without_index(_with_named_figures_apart(Crosstab(_headers(head), rows, table)))
+
+
+def _with_named_figures_apart(table: Crosstab) -> Crosstab:
+    """Cells that all read `WER 13.5, CER 6.1` are a column for each name, under their header."""
+    found = [list(map(named_figures, table.texts(at))) for at in range(len(table.headers))]
+    names = [{tuple(pairs) for pairs in column if pairs} for column in found]
+    apart = [
+        at
+        for at, own in enumerate(names)
+        if at and len(own) == 1
+        if all(pairs or is_blank(t) for pairs, t in zip(found[at], table.texts(at), strict=True))
+    ]
+    if not apart:
+        return table
+    headers: list[tuple[str, ...]] = []
+    rows = [Row([], row.section) for row in table.rows]
+    for at, header in enumerate(table.headers):
+        for name in min(names[at]) if at in apart else ("",):
+            headers.append((*header, name) if name else ("", *header))
+            for row, old, pairs in zip(rows, table.rows, found[at], strict=True):
+                cell = old.cells[at]
+                row.cells.append(cell._replace(text=pairs.get(name, "")) if name else cell)
+    return Crosstab(headers, rows, table.source)
 
 
 def _names_an_index(row: list[Cell], above: list[Cell]) -> bool:

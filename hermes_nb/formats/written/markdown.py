@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from hermes_nb.formats.go_benchmarks import timings_in
 from hermes_nb.formats.written.cells import Cell, WrittenTable, squeezed
 from hermes_nb.formats.written.html import Outline, html_tables, text_of_tag
 from hermes_nb.formats.written.latex import latex_cell
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_COULD_BE_TABLE = re.compile(r"-:? *\||\| *:?-|[|+] *\n\s*\||<table", re.IGNORECASE)
+_COULD_BE_TABLE = re.compile(r"-:? *\||\| *:?-|[|+] *\n\s*\||<table|ns/op", re.IGNORECASE)
 _BORDER = re.compile(r"[-+=|: ]+")
 _RULE = re.compile(r"(?=.*[|+])[+|: ]*[-=]{2}[-+=|: ]*")
 _DECIMAL = re.compile(r"\d[.,]\d")
@@ -56,6 +57,11 @@ def _tables(tokens: Sequence[Token], text: str, outline: Outline) -> Iterator[Wr
         if token.type in ("fence", "code_block") or token.content.startswith("<pre"):
             for drawn in _drawn(lines[start:end], start + 1):
                 yield WrittenTable(drawn, 1, outline.headings, _caption(above))
+            if timed := _timed(lines[start:end], start + 1):
+                comments = (
+                    line.strip("#$ ") for line in lines[start:end] if line[:1] in ("#", "$")
+                )
+                yield WrittenTable(timed, 1, outline.headings, next(comments, _caption(above)))
             above = ""
         elif token.type == "html_block":
             # A blank line ends a block of HTML, and need not end its table.
@@ -111,6 +117,15 @@ def _unrendered(lines: Sequence[str], first: int) -> WrittenTable | None:
         return None
     fault = "its header and the rule below it differ in their number of cells"
     return WrittenTable([[Cell(line=first)]], fault=fault)
+
+
+def _timed(lines: list[str], first: int) -> list[list[Cell]]:
+    """What `go test -bench` printed, under the header that it lacks."""
+    timings = timings_in(lines)
+    units = list(dict.fromkeys(unit for timing in timings for unit in timing.values))
+    rows = [([t.name, *(t.values.get(unit, "") for unit in units)], t.line) for t in timings]
+    header = [(["benchmark", *units], line) for _, line in rows[:1]]
+    return [[Cell(text, line=first + line) for text in row] for row, line in header + rows]
 
 
 def _caption(paragraph: str) -> str:

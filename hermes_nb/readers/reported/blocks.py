@@ -40,9 +40,7 @@ def stacked(blocks: Sequence[Block]) -> Iterator[Block]:
         rows = _rows(block)
         for stack, known in stacks:
             last = stack[-1]
-            is_continued = (last.headings, last.caption) == (block.headings, block.caption) or (
-                last.headings == block.headings and not block.caption
-            )
+            is_continued = last.headings == block.headings
             if last.schema == block.schema and (is_continued or not known.isdisjoint(rows)):
                 stack.append(block)
                 known |= rows
@@ -60,7 +58,8 @@ def _as_one(stack: list[Block], rows: int) -> Block:
     first = stack[0]
     if len(stack) == 1:
         return first
-    if rows < sum(len(_rows(block)) for block in stack):
+    captions = {block.caption for block in stack}
+    if rows < sum(len(_rows(block)) for block in stack) or len(captions - {""}) == len(stack):
         for block, name in zip(stack, _telling_titles(stack), strict=True):
             for entry in block.entries:
                 entry.labels = (("", name), *entry.labels)

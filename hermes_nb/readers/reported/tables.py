@@ -16,13 +16,14 @@ from hermes_nb.readers.columns import HEADER, is_unnamed, labels_from
 from hermes_nb.readers.entries import UNNAMED_SCORE, Entry, Labels
 from hermes_nb.readers.reported.blocks import Block
 from hermes_nb.readers.tables import read_delimited
-from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.directions import built_in_name, meaning_of
 from hermes_nb.vocabulary.labels import is_dataset, is_method, label_kind, mostly, names_statistic
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of, split_in
 from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
 _GAIN = re.compile(r"Δ|∆|\b(?:delta|diff|difference|gain|change|improvement|vs)\b", re.IGNORECASE)
+_RESCALED = re.compile(r"normali[sz]ed", re.IGNORECASE)
 _OTHER_MEANINGS = {"sensitivity", *WORDS["role"]["weak"], *WORDS["role"]["ordinary"]}
 _LONGEST_NAME = 4  # words of a metric's name in a caption
 
@@ -152,11 +153,15 @@ def _read(names: dict[str, list[str]], numbers: dict[str, list[Any]]) -> list[En
 
 
 def _is_score(name: str) -> bool:
-    return role_of(name) == "score" and joined(name) != UNNAMED_SCORE
+    return (role_of(name) == "score" and joined(name) != UNNAMED_SCORE) or _is_rate(name)
 
 
 def _is_known_score(name: str) -> bool:
-    return _is_score(name) and built_in_name(name) is not None
+    return _is_rate(name) or (_is_score(name) and built_in_name(name) is not None)
+
+
+def _is_rate(name: str) -> bool:
+    return "/" in name and meaning_of(name).entry in ("time", "throughput")
 
 
 def _are_known(names: Sequence[str]) -> bool:
@@ -247,7 +252,8 @@ def _metric_in(text: str) -> str:
             is_plain = entry is not None and entry not in _OTHER_MEANINGS
             edges = (parts[start], name.split()[-1])
             if is_plain and all(_belongs(word, entry or "") for word in edges):
-                found.setdefault(entry, name)
+                scaled = [word for word in parts[:start][-1:] if _RESCALED.fullmatch(word)]
+                found.setdefault(entry, " ".join([*scaled, name]))
                 start += size - 1
                 break
         start += 1
