@@ -26,12 +26,13 @@ def set_means_aside(runs: Sequence[Run]) -> list[Run]:
 def _is_mean(run: Run, seeded: dict[tuple[object, ...], list[float]]) -> bool:
     if run.seed is not None or run.fold is not None:
         return False
+    is_said = _is_named_as_mean(run) or all(metric.sd is not None for metric in run.metrics)
     pairs = [(m.value, seeded.get((run.arm, m.condition, m.name), [])) for m in run.metrics]
     # Where the seeds all tie, one more run with their score is no sign of an average.
     matches = [
         agree(value, sum(seeds) / len(seeds))
         for value, seeds in pairs
-        if len(set(seeds)) > 1 or (len(seeds) > 1 and _is_named_as_mean(run))
+        if len(set(seeds)) > 1 or (len(seeds) > 1 and is_said)
     ]
     return 2 * sum(matches) > len(matches)
 

@@ -17,7 +17,7 @@ def with_keys_read_alike(runs: Sequence[Run]) -> list[Run]:
     Alone in its object, `valley` can only be taken for the start of a name, `valley.acc`. And
     known datasets fold into one run as its conditions, which unknown ones beside them do not.
     """
-    runs = _with_lone_labels(runs)
+    runs = _with_keys_as_columns(_with_lone_labels(runs))
     labels: dict[str, set[str]] = defaultdict(set)
     for run in runs:
         if run.labels and run.metrics:
@@ -50,6 +50,29 @@ def _with_lone_labels(runs: Sequence[Run]) -> Sequence[Run]:
         if (label := run.lone_label)
         and not run.labels
         and (naming.folder_of(run.source_path), label) in known
+        else run
+        for run in runs
+    ]
+
+
+def _with_keys_as_columns(runs: Sequence[Run]) -> Sequence[Run]:
+    """In `{"runs": [{"model": "a"}], "summary": {"a": ...}}`, the keys are the column `model`."""
+    levels: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    both: set[tuple[str, str]] = set()  # a row with the keys and the column has two axes
+    for run in runs:
+        for column, value in run.labels:
+            levels[run.source_path][column].add(value)
+        if any(not column for column, _ in run.labels):
+            both.update((run.source_path, column) for column, _ in run.labels)
+    names = {}
+    for path, columns in levels.items():
+        if len(keys := columns.get("", set())) > 1:
+            holders = [c for c, own in columns.items() if keys <= own and (path, c) not in both]
+            if len(holders) == 1:
+                names[path] = holders[0]
+    return [
+        replace(run, labels=tuple((column or name, value) for column, value in run.labels))
+        if (name := names.get(run.source_path)) and [c for c, _ in run.labels].count("") == 1
         else run
         for run in runs
     ]

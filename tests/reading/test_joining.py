@@ -137,3 +137,17 @@ def test_a_measured_number_that_one_file_of_a_run_lacks(scores):
     }
     found = scores(files | {"r/ox.csv": "epoch,loss\n1,0.712\n2,0.634\n"})
     assert (found["ox", "p"], found["ox", "loss"]) == (0.0312, 0.634)
+
+
+@pytest.mark.parametrize("column", ["variant", "model"])
+def test_a_summary_by_key_beside_its_rows_is_no_seed_and_no_condition(scan, column):
+    scores = {"Full (A + B)": [0.62, 0.66, 0.67], "-Both": [0.51, 0.53, 0.58], "Fixed": [0.21] * 3}
+    rows = [
+        {column: arm, "seed": seed, "test_f1": value}
+        for arm, values in scores.items()
+        for seed, value in enumerate(values)
+    ]
+    means = {arm: {"test_f1": {"mean": sum(v) / 3, "std": 0.02}} for arm, v in scores.items()}
+    found = scan({"results/parts.json": {"per_run": rows, "summary": means}}).compare("parts")
+    assert dict(zip(found["arm"], found["seeds"], strict=True)) == dict.fromkeys(scores, 3)
+    assert [verdict.kind for verdict in found.ledger.verdicts] == ["clear"]
