@@ -67,8 +67,25 @@ class Guard:
             has_clue = any(finding.values for finding in (*agreement.findings, *agreement.hints))
             lines = suggested_lines(agreement, arms)
             check = CorpusCheck("unverified", text, lines, has_clue and len(arms) > 1)
+            caveats += _suspicions(agreement)
         names = {arm: banners.corpus_name(held) for arm, held in identities.items()}
         return GuardResult(check, tuple(caveats), names)
+
+
+def _suspicions(agreement: Agreement) -> Iterator[Caveat]:
+    """A script proves nothing, but no win is clear while the only clue speaks against it."""
+    if any(found.is_settled and found.slot.field in PLACES for found in agreement.findings):
+        return
+    for hint in agreement.hints:
+        is_between_arms = len(banners.arms_by_value(hint)) > 1
+        if hint.slot.field in PLACES and hint.relation != "same" and is_between_arms:
+            doubt = "The arms' scripts suggest different data."
+            message = (
+                "The gap may come from the data and not from the arms. Declare each arm's data "
+                "in corpora.toml."
+            )
+            yield Caveat("corpus_in_doubt", "warning", tuple(hint.values), message, doubt)
+            return
 
 
 def _is_per_token(metric: str) -> bool:

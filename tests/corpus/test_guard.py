@@ -386,3 +386,16 @@ def test_a_collection_is_no_dataset(name):
 def test_a_collection_is_no_shared_evaluation_set():
     one, other = ({"train_dataset": name, "eval_dataset": "glue"} for name in ("c4", "pile"))
     assert [caveat.severity for caveat in check(one, other).caveats] == ["blocker"]
+
+
+def test_scripts_that_read_different_data_put_a_win_in_doubt():
+    def reading(folder):
+        paths = (f"data/{folder}/{part}.npy" for part in "abcd")
+        return run({}, corpus_facts=tuple(CorpusFact("path", p, "f:3", "inferred") for p in paths))
+
+    assert not check(reading("first"), reading("first")).caveats
+    found = check(reading("first"), reading("resplit"))
+    assert [(c.code, c.severity, bool(c.doubt)) for c in found.caveats] == [
+        ("corpus_in_doubt", "warning", True)
+    ]
+    assert "4 files in data/resplit/" in found.corpus.text

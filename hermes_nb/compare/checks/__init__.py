@@ -28,6 +28,7 @@ CHECKS: dict[str, Callable[[Contest], Iterable[Caveat]] | None] = {
     "impossible_value": values.impossible_value,
     "goal_differs": values.goal_differs,
     "corpus_differs": None,
+    "corpus_in_doubt": None,
     "split_differs": scoring.split_differs,
     "scale_mismatch": scoring.scale_mismatch,
     "mixed_checkpoints": scoring.mixed_checkpoints,

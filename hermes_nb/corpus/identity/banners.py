@@ -52,6 +52,10 @@ def shared_value(finding: Finding) -> str:
 
 def _shown(value: Value) -> str:
     is_hash = value[0].field in ("fingerprint", "task_hash")
+    if len(value) > MOST and all(fact.field == "path" for fact in value):
+        folder = posixpath.commonprefix([fact.value for fact in value]).rpartition("/")[0]
+        if folder:
+            return f"{len(value)} files in {folder}/"
     return " + ".join(fact.value[:10] if is_hash else fact.value for fact in value)
 
 
