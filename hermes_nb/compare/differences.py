@@ -65,11 +65,11 @@ def arm_settings(runs: Iterable[Run]) -> Config:
 
 def without_outputs(arm: str, settings: Config) -> Config:
     """Less the paths that are named after the arm, such as where its weights were saved."""
-    return {
-        key: value
-        for key, value in settings.items()
-        if not (isinstance(value, str) and arm != value and arm in value and _FILE.search(value))
-    }
+
+    def is_output(value: str) -> bool:
+        return arm != value and arm.casefold() in value.casefold() and bool(_FILE.search(value))
+
+    return {k: v for k, v in settings.items() if not (isinstance(v, str) and is_output(v))}
 
 
 def only_differing(settings: Mapping[str, Config]) -> dict[str, Config]:

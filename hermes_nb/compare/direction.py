@@ -10,6 +10,7 @@ from hermes_nb.model import Direction, Metric, Run
 from hermes_nb.quoting import command_line
 from hermes_nb.vocabulary.directions import meaning_of, opposite, other_use, suggested_direction
 from hermes_nb.vocabulary.ranges import is_kind, is_sentinel, may_be_signed, range_of
+from hermes_nb.vocabulary.roles import is_unnamed
 
 _FEWEST_POINTS = 3
 
@@ -101,6 +102,10 @@ def undeclared(name: str, runs: Iterable[Run], otherwise: str) -> UndeclaredDire
     source = "The tracker's goal" if len(goals) == 1 else "Its name"
     hint = goals.pop() if len(goals) == 1 else suggested_direction(name)
     word = hint or "lower"
+    if is_unnamed(name):  # declaring it would rank every other unnamed score too
+        way = otherwise.format(word if hint else "lower (or higher)")
+        question = "Is lower or higher better here? The file does not say what its numbers measure."
+        return UndeclaredDirection(f"{question} To go on, {way}.", name, hint)
     return UndeclaredDirection(
         f"Is lower or higher better for {name}? "
         + f"{meaning_of(name).conflict or 'Nothing declares it.'} "

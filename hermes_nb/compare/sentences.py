@@ -71,7 +71,7 @@ def unconfirmed_text(contest: Contest) -> str:
     top = f"{names(contest.tied)} share" if contest.tied else f"{contest.leader.name} has"
     return (
         f"No winner yet: the files can be read in more than one way. As shown, {top} "
-        f"{_top_score(contest)}. Run the line for the reading that is right."
+        f"{_top_score(contest)}. Pin the reading that is right."
     )
 
 

@@ -189,7 +189,7 @@ def _notes(comparison: Comparison, needs: Sequence[Need]) -> Iterator[str]:
     places: dict[str, list[str]] = {}
     for verdict in comparison.verdicts:
         if note := _why_no_seeds(verdict):
-            places.setdefault(note, []).append(verdict.condition or "")
+            places.setdefault(note, []).append(verdict.condition or "(no condition)")
     for note, conditions in places.items():
         is_everywhere = len(conditions) == len(comparison.verdicts)
         yield note if is_everywhere else f"On {listing(conditions, 3)}. {note}"

@@ -63,7 +63,7 @@ def families_frame(catalog: Catalog, project: str | None) -> pd.DataFrame:
         "verdict": [standing.verdict for standing in found],
         "minor": [family.is_minor for family in families],
     }
-    view = Families(_answers(catalog, families, found), why_no_families(catalog, project))
+    view = Families(answers_of(catalog, families, found), why_no_families(catalog, project))
     return shown({name: typed(values) for name, values in columns.items()}, view)
 
 
@@ -79,12 +79,25 @@ def scan_answers(
             left -= family.summary.runs
         elif len(ranked) < _ANSWERS:
             break  # lesser ones must not pass for the answer
-    answers = _answers(catalog, ranked, standings(catalog, ranked, progress))
-    pairs = zip(answers, ranked, strict=True)
-    return tuple(answer for answer, family in pairs if is_comparison(family.summary))[:_ANSWERS]
+    answers = answers_of(catalog, ranked, standings(catalog, ranked, progress))
+    told: dict[object, Answer] = {}
+    for answer, family in zip(answers, ranked, strict=True):
+        standing = answer.standing
+        # A write-up's table that cannot be ranked adds nothing to an answer above it.
+        is_idle = bool(told) and family.summary.is_reported and not standing.outcomes
+        if is_comparison(family.summary) and not is_idle:
+            told.setdefault(_gist(answer, family), answer)
+    return tuple(told.values())[:_ANSWERS]
 
 
-def _answers(
+def _gist(answer: Answer, family: Family) -> object:
+    """Two copies of one table give one answer. Only a single condition's verdict has numbers."""
+    if len(answer.standing.outcomes) != 1:
+        return answer
+    return answer.project, family.summary.arms, answer.standing.metric, answer.standing.text
+
+
+def answers_of(
     catalog: Catalog, families: Sequence[Family], found: Sequence[Standing]
 ) -> tuple[Answer, ...]:
     holders: dict[str, set[str]] = {}

@@ -16,7 +16,7 @@ from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.summaries import summarise_family
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.vocabulary.roles import role_of
-from hermes_nb.vocabulary.words import words
+from hermes_nb.vocabulary.words import natural_order, words
 
 _DAY_SECONDS, _HALF_LIFE_DAYS = 86_400, 14
 _MOST_OPEN, _MOST_RUNS = 15, 64
@@ -80,7 +80,7 @@ def _families_of(catalog: Catalog, project: Project) -> list[Family]:
         except LedgerError as error:
             summary = FamilySummary(kept.name, rule=str(error))
         found[fold_name(kept.name)] = Family(project, summary, is_minor=False, is_kept=True)
-    return [found[key] for key in sorted(found)]
+    return [found[key] for key in sorted(found, key=natural_order)]
 
 
 def is_comparison(summary: FamilySummary) -> bool:

@@ -14,7 +14,7 @@ from hermes_nb.model import Run
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Names, Question, Ranker, as_names, prepare
 from hermes_nb.queries.corpora import catalog_of
-from hermes_nb.queries.families import current_families, why_no_families
+from hermes_nb.queries.families import answers_of, current_families, why_no_families
 from hermes_nb.queries.importance import Family
 from hermes_nb.queries.standings import standing_of, standings
 from hermes_nb.scan.context import package_version
@@ -79,7 +79,10 @@ def write_report(
     except OSError as error:
         raise LedgerError(f"The report cannot be saved as {save}: {error.strerror}.") from None
     rows = [answer.data() for answer in answers]
-    notes = tuple(f"Left out: {answer.family}. {answer.standing.text}" for answer in refused)
+    reasons: dict[str, list[str]] = {}
+    for answer in refused:
+        reasons.setdefault(answer.refusal(), []).append(answer.family)
+    notes = tuple(f"Left out: {listing(left)}. {why}" for why, left in reasons.items())
     columns = {name: typed([row[name] for row in rows]) for name in _COLUMNS}
     return shown(columns, Contents(os.fspath(save), tuple(answers), notes))
 
@@ -102,13 +105,13 @@ def _worth_reporting(
         raise LedgerError(why_no_families(catalog, project))
     chosen = [family for family in families if not family.is_minor] or families[:1]
     questions, refused = [], []
-    for family, standing in zip(chosen, standings(catalog, chosen), strict=True):
-        if standing.outcomes:
-            questions.append(Question(family.name, project=family.project.name))
+    for answer in answers_of(catalog, chosen, standings(catalog, chosen)):
+        if answer.standing.outcomes:
+            questions.append(Question(answer.family, project=answer.project))
         else:
-            refused.append(Answer(family.project.name, family.name, standing, ""))
+            refused.append(answer)
     if not questions:
-        raise LedgerError(f"No family can be ranked yet. {refused[0].standing.text}")
+        raise LedgerError(f"No family can be ranked yet. {refused[0].refusal()}")
     return questions, refused
 
 

@@ -28,7 +28,7 @@ from hermes_nb.store.database import LedgerUnusable
 from hermes_nb.store.history import Change
 from hermes_nb.store.records import Project
 from hermes_nb.store.run_rows import UNCACHED
-from hermes_nb.store.verdicts import Outcome, Standing
+from hermes_nb.store.verdicts import TIED, Outcome, Standing
 from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.progress import progress_bar
 
@@ -167,7 +167,7 @@ def standing_of(comparison: Comparison) -> Standing:
 
 
 def _leader(verdict: Verdict) -> str | None:
-    return None if verdict.kind == "not_comparable" else " = ".join(verdict.tied) or verdict.leader
+    return None if verdict.kind == "not_comparable" else TIED.join(verdict.tied) or verdict.leader
 
 
 def _save(catalog: Catalog, project: Project, new: dict[str, Standing]) -> None:

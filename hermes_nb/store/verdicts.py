@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from hermes_nb.model import fold_name
 
+TIED = " = "  # between the arms of a leader that is a tie
+
 
 class Outcome(Struct, frozen=True, array_like=True):
     """One condition's verdict."""

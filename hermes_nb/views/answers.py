@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hermes_nb.store.verdicts import Standing
+from hermes_nb.store.verdicts import TIED, Standing
 from hermes_nb.views.formatting import short_cells
 from hermes_nb.views.listing import Listing, cell_texts
 from hermes_nb.views.page import (
@@ -45,6 +45,13 @@ class Answer:
     def data(self) -> dict[str, object]:
         told = {key: getattr(self.standing, key) for key in ("metric", "leader", "verdict", "text")}
         return {"project": self.project, "family": self.family, **told, "command": self.command}
+
+    def refusal(self) -> str:
+        """Why it has no ranking, for a screen whose own command takes no --direction."""
+        text = self.standing.text
+        if "%runs direction" in text:
+            return text.partition(", or add --direction")[0] + "."
+        return text.replace("add --direction", f"type {self.command} --direction")
 
     def blocks(self, names_project: bool) -> list[Block]:
         standing = self.standing
@@ -105,9 +112,9 @@ class Families:
         if not self.answers:
             return []
         notes = [f"To open one: {self.answers[0].command}"]
-        leading = (answer.standing for answer in self.answers[:_FIRST_FEW])
-        if asking := [each for each in leading if each.verdict == "needs_direction"]:
-            notes.append(asking[0].text.partition(", or add --direction")[0])
+        leading = self.answers[:_FIRST_FEW]
+        if asking := [each for each in leading if each.standing.verdict == "needs_direction"]:
+            notes.append(asking[0].refusal())
         return notes
 
     def blocks(self, frame: pd.DataFrame, room: Room) -> list[Block]:
@@ -155,13 +162,22 @@ def _families_grid(rows: pd.DataFrame, answers: Sequence[Answer], names_project:
     columns = [words("project", 20)] if names_project else []
     columns += [
         words("family", 32),
-        Column("leader", short_cells([standing.leader or "" for standing in standings], 28)),
+        Column("leader", _leaders(standings)),
         Column("verdict", list(map(_verdict, standings))),
         words("metric", 24),
         *map(numbers, ("runs", "arms")),
     ]
     columns += [numbers("seeds")] if rows["seeds"].notna().any() else []
     return Grid([*columns, numbers("conditions")] if rows["conditions"].max() > 1 else columns)
+
+
+def _leaders(standings: Sequence[Standing]) -> list[Cell]:
+    """A tie is counted where it does not fit, since its two ends would read as one arm."""
+    names = [standing.leader or "" for standing in standings]
+    return [
+        Cell(f"{name.count(TIED) + 1:,} tied", hint=name) if TIED in name and cell.hint else cell
+        for name, cell in zip(names, short_cells(names, 28), strict=True)
+    ]
 
 
 def _verdict(standing: Standing) -> Cell:

@@ -13,7 +13,18 @@ from hermes_nb.errors import listing
 from hermes_nb.planning import Plan
 from hermes_nb.views.formatting import roots_of, short_cells, without_roots
 from hermes_nb.views.listing import cell_texts
-from hermes_nb.views.page import Block, Cell, Column, Fold, Grid, Quiet, Room, Title, Verbatim
+from hermes_nb.views.page import (
+    UNKNOWN,
+    Block,
+    Cell,
+    Column,
+    Fold,
+    Grid,
+    Quiet,
+    Room,
+    Title,
+    Verbatim,
+)
 from hermes_nb.views.paging import paged
 from hermes_nb.views.shown_frame import shown
 from hermes_nb.views.typed_columns import field, plain_values, seeds, setting_columns, texts
@@ -98,7 +109,10 @@ def _cells(frame: pd.DataFrame, room: Room) -> list[Block]:
         Column("runs", runs, "number"),
     ]
     if draws:
-        named = [Cell(listing(wanted, _MOST_SEEDS_NAMED)) for _, _, wanted in lines]
+        named = [
+            Cell("any" if set(wanted) == {UNKNOWN} else listing(wanted, _MOST_SEEDS_NAMED))
+            for _, _, wanted in lines
+        ]
         columns.append(Column("/".join(f"{name}s" for name in draws), named))
     if frame["condition"].notna().any():
         columns.append(Column("conditions", [Cell(listing(c, 4)) for c in lines.values()], "prose"))

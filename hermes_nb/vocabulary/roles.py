@@ -63,7 +63,7 @@ def explain_role(name: str) -> tuple[Role, str]:
     if entry := built_in_name(name):
         kind: Role = "cost" if entry in COSTS else "score"
         return kind, f"it is the common {kind} {entry}"
-    if whole == "value":
+    if is_unnamed(name):
         return "score", "it is the value of its row"
     if _POSITION.fullmatch(last):
         return "position", "it is a place on the curve"
@@ -120,6 +120,11 @@ def split_of(metric: Metric) -> str | None:
 
 
 @lru_cache(maxsize=1 << 16)
+def is_unnamed(metric: str) -> bool:
+    """Whether a score's name says nothing of what it measures."""
+    return joined(metric) == "value"
+
+
 def is_incidental(key: str) -> bool:
     """Whether a setting differs between runs without being what was varied: a path, id or seed."""
     parts = words(leaf(key))

@@ -48,7 +48,7 @@ def leaf(name: str) -> str:
     return re.split(r"(?<!\s)/(?!\s|s$|sec|[^()]*\))|\.(?![\d\s]|$)", name)[-1]
 
 
-def natural_order(name: str | None) -> list[tuple[str, int]]:
-    """A sort key under which `task2` comes before `task10`."""
-    parts = re.findall(r"([^0-9]*)([0-9]{0,18})", name or "")
-    return [(text.casefold(), int(digits or -1)) for text, digits in parts]
+def natural_order(name: str | None) -> list[tuple[str, float]]:
+    """A sort key under which `task2` comes before `task10`, and `0.25` before `0.5`."""
+    parts = re.findall(r"([^0-9]*)(?:((?<![.\d])0\.[0-9]+(?![.\d]))|([0-9]{0,18}))", name or "")
+    return [(text.casefold(), float(x) if x else int(digits or -1)) for text, x, digits in parts]

@@ -78,6 +78,12 @@ def test_the_machine_and_the_tracker_confound_nothing(key, confounds):
     assert bool(told(runs, "confounded")) == confounds
 
 
+def test_where_an_arm_was_saved_confounds_nothing():
+    runs = seeds("DQN", [0.8, 0.81], config={"lr": 1, "model_path": "models/dqn/best.zip"})
+    runs += seeds("PPO", [0.6, 0.61], config={"lr": 2, "model_path": "models/ppo/best.zip"})
+    assert not told(runs, "confounded")
+
+
 def trained(arm, end, status="finished"):
     value = 0.9 if arm == "a" else 0.5
     curve = Curve([5, end], [0.1, value])

@@ -173,3 +173,42 @@ def test_a_kept_family_comes_first_and_follows_its_runs(write, ledger, sweep):
     assert answers(ledger)["fair"] == ("deep", "clear")
     moved = ledger.changes().query("change == 'leader'")
     assert moved[["family", "before", "after"]].values.tolist() == [["fair", "wide", "deep"]]
+
+
+def test_families_that_matter_alike_are_in_natural_order(scan):
+    ledger = scan({f"study{n}.csv": f"model,acc\na{n},0.{n}1\nb{n},0.{n}7\n" for n in (10, 2, 1)})
+    assert ledger.families()["family"].tolist() == ["study1", "study2", "study10"]
+
+
+def test_a_long_tie_is_not_cut_into_one_name(scan):
+    rows = "model,acc\nllama3b_4bit_replay0pct,0.88\nllama3b_8bit_replay0pct,0.88\nbase,0.1\n"
+    frame = scan({"scores.csv": rows}).families()
+    assert frame["leader"].tolist() == ["llama3b_4bit_replay0pct = llama3b_8bit_replay0pct"]
+    assert "2 tied" in repr(frame)
+
+
+def test_a_scan_gives_no_answer_twice(write, ledger):
+    rows = "model,acc\nforest,0.7254\nlinear,0.7149\n"
+    root = write({"final.csv": rows, "play.csv": rows, "watch.csv": "model,f1\na,0.31\nb,0.42\n"})
+    told = as_data(ledger.scan(root))["answers"]
+    assert [answer["family"] for answer in told] == ["final", "watch"]
+    assert len(ledger.families()) == 3
+
+
+def test_numbers_with_no_name_get_a_direction_for_their_family_alone(scan, tmp_path):
+    rows = "task,control,ours\nWall,50.4±6.5,83.6±3.6\nReacher,82.8±7.2,87.2±6.4\n"
+    ledger = scan({"results/ablation.csv": rows})
+    listed = " ".join(repr(ledger.families()).split())
+    assert "%runs compare ablation --direction" in listed
+    assert "%runs direction" not in listed
+    with pytest.raises(LedgerError, match="%runs compare ablation --direction"):
+        ledger.report(save=tmp_path / "report.html")
+    ledger.compare("ablation", direction="higher", keep="ablation")
+    assert ledger.report(save=tmp_path / "report.html")["leader"].tolist() == ["ours"]
+
+
+def test_conditions_that_are_fractions_are_in_order_of_size(scan):
+    cells = [(m, s) for m in ("forest", "linear") for s in (0.5, 0.25, 1, 0.75)]
+    rows = "".join(f"{m},{s},0.{71 + n}3\n" for n, (m, s) in enumerate(cells))
+    found = scan({"r.csv": f"model,share,acc\n{rows}"}).compare("r", per="share")
+    assert [v.condition for v in found.ledger.verdicts] == ["0.25", "0.5", "0.75", "1"]
