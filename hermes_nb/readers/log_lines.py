@@ -17,7 +17,7 @@ from hermes_nb.vocabulary.values import whole
 from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?::|\||-+>|=>| - ))")
-_RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:[_\-+.]+[^\W_]+)*")
+_RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:(?:[_\-+.]+|::)[^\W_]+)*")
 _VAGUE_LABELS = ("name", "data", "config")
 _OPENING = re.compile(r".*\b[Rr]esults?\b(?: \([^)]*\))? ")  # `Test result (greedy) bleu: 18`
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}

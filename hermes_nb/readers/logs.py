@@ -51,9 +51,10 @@ class _Log:
         self.settings: Config = {}
         self.split = self.last_words = self.outer_rule = ""
         self.names: list[str] = []  # on the lines just before
+        self.word = self.first_word = ""  # alone on a line: since the last step, and before any
         self.tabled: list[Entry] = []
         self.lines = StepLines()
-        self.in_code = self.crashed = self.announces = False
+        self.in_code = self.crashed = self.announces = self.are_words_headings = False
         self.is_dying = False  # a cancelled job logs on until it is killed
         self.is_steady = False  # the last line was a step of the current run, and said no more
         self.plain: dict[bytes, Form] = {}  # the shapes of such lines
@@ -81,6 +82,9 @@ class _Log:
             line = Line(measures={_as_best(name): found for name, found in line.measures.items()})
         if self.names and line.measures and not line.steps and not self.current.now:
             line.labels["section"] = " ".join(self.names)
+        elif self.word and line.steps and "section" not in line.labels:
+            self._name_training(line, self.word)
+        self.word = "" if line.steps else line.name or self.word
         self.names = [*self.names[-2:], line.name] if line.name else []
         if line.subject:  # after `Training resnet`, `Training ox` names a run too
             self.announces = self.announces or "section" in line.labels
@@ -117,6 +121,20 @@ class _Log:
             return False
         self.last_words = texts[-1]
         return True
+
+    def _name_training(self, line: Line, name: str) -> None:
+        """A word before the first epoch names a training, once a later one has another word."""
+        if not self.current.now:
+            self.first_word = name
+        elif self._restarts(line) and self.first_word not in ("", name):
+            if not self.current.labels:
+                self.current.labels = {"section": self.first_word}
+                self.sections[frozenset(self.current.labels.items())] = self.sections.pop(
+                    frozenset()
+                )
+                self.are_words_headings = True
+            if self.are_words_headings:
+                line.labels["section"] = name
 
     def _place_heading(self, line: Line) -> None:
         """A heading of another style, below one drawn with `=` or `#`, is part of that one."""

@@ -144,3 +144,9 @@ def test_notebooks_that_name_their_dataset_are_ranked_within_it(scan):
     table = scan(files).compare("*.ipynb")
     assert set(table["condition"]) == {"whole", "cut"}
     assert table["arm"].tolist() == ["yak", "ox"] * 2
+
+
+def test_a_series_that_is_printed_before_more_text_is_read(scores):
+    series = pd.Series({"vit": 0.91, "cnn": 0.92}, name="accuracy")
+    found = scores({"a.ipynb": notebook(prints(f"{series} \n\nDone\n"))})
+    assert found == {("vit", "accuracy"): 0.91, ("cnn", "accuracy"): 0.92}

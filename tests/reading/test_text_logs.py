@@ -283,3 +283,19 @@ def test_boxes_and_masks_are_two_scores_and_no_objects_is_none(scan):
         for task, ap in (("bbox", 0.374), ("segm", 0.341))
     )
     assert numbers(scan({"logs/a.log": text})) == {"AP@0.50": 0.374, "segm.AP@0.50": 0.341}
+
+
+def training(name, end):
+    epochs = (f"Epoch {n}, Test accuracy: {end - (3 - n) / 16}\n" for n in (1, 2, 3))
+    return f"{name}\nThe data is ready\n{''.join(epochs)}"
+
+
+def test_a_word_before_each_training_names_it(scores):
+    log = training("Teacher", 0.875) + training("Small::train", 0.75) + training("Tiny", 0.625)
+    found = {arm: value for (arm, _), value in scores({"train.log": log}).items()}
+    assert found == {"Teacher": 0.875, "Small::train": 0.75, "Tiny": 0.625}
+
+
+def test_one_word_before_every_training_names_none(scan):
+    runs = scan({"train.log": training("cuda", 0.875) + training("cuda", 0.75)}).runs()
+    assert not any("cuda" in name for name in runs["name"])

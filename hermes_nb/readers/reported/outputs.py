@@ -23,7 +23,7 @@ from hermes_nb.vocabulary.words import WORDS, words
 
 _PRINTED_PAIR = re.compile(rf"\s*([^\W\d][\w -]{{0,50}}[^\W_]) ({NUMBER} ?%?)\s*")
 _TITLE = re.compile(r"([^\W\d][\w +-]{1,70}):\s*")
-_SERIES_END = re.compile(r"Name: (.+?), (?:Length: \d+, )?dtype: float\d+")
+_SERIES_END = re.compile(r"Name: (.+?), (?:Length: \d+, )?dtype: float\d+\s*")
 _SERIES_ROW = re.compile(rf"(\S.*?) {{2,}}({NUMBER})")
 _CUT = "..."
 
