@@ -221,8 +221,10 @@ def rows_of_a_table(axis: Axis, evidence: Evidence) -> bool:
 def own_data(axis: Axis, evidence: Evidence) -> bool:
     """Runs that differ only in their data are arms, for the corpus guard to speak about."""
     grid = evidence.grid
-    if axis.origin in ("column", "template") or axis in grid.data or lone_arm(grid.members):
+    if axis.origin == "column" or axis in grid.data or lone_arm(grid.members):
         return False
+    if axis.origin == "template" and not all(axis.key in m.run.config for m in grid.members):
+        return False  # the guard knows only the data that the runs record
     keys = [axis.key, *(other.key for other in grid.settings_like(axis))]
     is_alone = all(determines([axis], other) for other in evidence.others(axis))
     return is_alone and any(label_kind(key) == "conditions" for key in keys)

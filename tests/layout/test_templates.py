@@ -100,6 +100,16 @@ def test_a_dataset_does_not_swallow_the_ending_of_a_variant(scan):
     assert named(scan(files | {"t.py": "f'results/acc_{dataset}.json'"}), "results/") == {}
 
 
+def test_runs_that_record_their_data_and_differ_in_nothing_else_stay_arms(scan):
+    files = {
+        f"results/lm_{data}_seed{seed}.json": {"dataset": data, "loss": loss + seed / 97}
+        for (data, loss), seed in product({"hill": 0.513, "lake": 0.721}.items(), range(3))
+    }
+    ledger = scan(files | {"train.py": 'open(f"results/lm_{dataset}_seed{seed}.json", "w")'})
+    assert named(ledger, "results/")["dataset"] == ("arm", ["hill", "lake"])
+    assert ledger.compare().ledger.verdict.kind == "not_comparable"
+
+
 def test_two_names_for_one_kind_of_thing_agree(scan):
     scripts = {"a.py": "f'results/{algo}_{env}.json'", "b.py": "f'results/{method}_{place}.json'"}
     assert named(scan(PLAIN | scripts)).keys() == {"algo", "env"}
