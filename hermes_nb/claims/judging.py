@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from hermes_nb.claims.matching import Ambiguous, find_value, split_target
-from hermes_nb.claims.reading import Comment, Statement, find_comments, parse_comment
+from hermes_nb.claims.comments import Comment, Statement, find_comments, parse_comment
+from hermes_nb.claims.lookup import Ambiguous, find_value, split_target
 from hermes_nb.compare.report import Comparison, Row, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing, unknown_name

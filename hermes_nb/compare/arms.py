@@ -16,7 +16,7 @@ from hermes_nb.compare.differences import (
     without_outputs,
 )
 from hermes_nb.compare.entries import FLAWS, Entry, Replicate
-from hermes_nb.compare.metric_kinds import is_score, is_telling
+from hermes_nb.compare.metric_kinds import is_rarely_tied, is_score
 from hermes_nb.compare.repeats import draw_of, without_repeats
 from hermes_nb.compare.report import Request
 from hermes_nb.formats.rounding import without_noise
@@ -95,7 +95,7 @@ class Arm:
             for r in self.replicates
         )
         is_alike = all(scores == first for scores in rest)
-        return is_alike and any(is_telling(name, value) for name, value in first.items())
+        return is_alike and any(is_rarely_tied(name, value) for name, value in first.items())
 
     @cached_property
     def folds(self) -> dict[str, float]:
@@ -190,15 +190,17 @@ def _is_pinned(key: str, run: Run) -> bool:
 
 def _split(name: str, members: Sequence[Entry], keys: Sequence[str]) -> dict[str, list[Entry]]:
     """One arm for each combination of values, named by the settings that it takes to tell."""
-    telling: list[str] = []
+    splitting: list[str] = []
     for key in keys:
-        before = {tuple(entry.run.config.get(k) for k in telling) for entry in members}
-        after = {tuple(entry.run.config.get(k) for k in (*telling, key)) for entry in members}
+        before = {tuple(entry.run.config.get(k) for k in splitting) for entry in members}
+        after = {tuple(entry.run.config.get(k) for k in (*splitting, key)) for entry in members}
         if len(after) > len(before):
-            telling.append(key)
+            splitting.append(key)
     parts: dict[str, list[Entry]] = {}
     for entry in members:
-        told = ", ".join(f"{key}={setting_text(entry.run.config.get(key, '?'))}" for key in telling)
+        told = ", ".join(
+            f"{key}={setting_text(entry.run.config.get(key, '?'))}" for key in splitting
+        )
         parts.setdefault(f"{name} ({told})", []).append(entry)
     return parts
 

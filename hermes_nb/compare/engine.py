@@ -192,7 +192,7 @@ def _baseline_name(wanted: str | None, arms: _Arms) -> str | None:
     alike = [name for name in known if fold_name(name) == fold_name(wanted)]
     if wanted in known or len(alike) == 1:
         return wanted if wanted in known else alike[0]
-    # `--baseline 0.001` for the arm `lr=0.001`.
+    # An arm named `KEY=VALUE` also answers to its value alone.
     valued = [name for name in known if name.partition("=")[2] == wanted]
     if len(valued) == 1:
         return valued[0]

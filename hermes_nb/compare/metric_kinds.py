@@ -51,7 +51,7 @@ def _could_be_a_class(level: str) -> bool:
     return not (is_whole or split_in(level) or built_in_name(level))
 
 
-def is_telling(name: str, value: float) -> bool:
+def is_rarely_tied(name: str, value: float) -> bool:
     """Whether two separate runs would hardly ever both score this. Accuracies often tie."""
     return not is_share(name) and is_distinctive(value)
 

@@ -112,10 +112,10 @@ def _is_member(fact: Fact) -> bool:
 
 def name_from(facts: Sequence[Fact], root: str) -> str | None:
     """What to call data that nobody named: its source and config, else its path."""
-    telling = {fact.field for fact in facts if fact.identifies}
+    identifying = {fact.field for fact in facts if fact.identifies}
     for place in PLACES:
         found = sorted((f for f in facts if f.field == place), key=lambda f: f.role is not None)
-        if place == "source" and place not in telling and "path" in telling:
+        if place == "source" and place not in identifying and "path" in identifying:
             continue
         values = list(dict.fromkeys(f.value for f in found if bool(f.role) == bool(found[0].role)))
         if place == "path":

@@ -12,7 +12,7 @@ from hermes_nb.vocabulary.labels import is_dataset, is_generic, is_method, mostl
 from hermes_nb.vocabulary.roles import role_of, split_in
 from hermes_nb.vocabulary.trends import names_history
 
-_TELLING = 9  # values that it takes to see whether a series goes anywhere
+_FEWEST_FOR_A_TREND = 9  # values that it takes to see whether a series goes anywhere
 
 
 def with_names(document: Any, metric: str | None) -> Any:
@@ -21,7 +21,7 @@ def with_names(document: Any, metric: str | None) -> Any:
         return _with_named_values(document, metric)
     if not metric or not _is_bare(document):
         return document
-    is_short = isinstance(document, list) and 1 < len(document) < _TELLING
+    is_short = isinstance(document, list) and 1 < len(document) < _FEWEST_FOR_A_TREND
     if is_short and not names_history(metric) and not is_point(document[0]):
         return document  # as likely folds as epochs
     return {metric: document}

@@ -13,7 +13,7 @@ from hermes_nb.formats.documents import as_setting
 from hermes_nb.formats.numbers import Measure, is_version, parse_measure
 from hermes_nb.formats.rounding import agree
 from hermes_nb.model import Config, Metric, replace
-from hermes_nb.readers.attachments import Counts, owners, with_error_bars
+from hermes_nb.readers.error_bars import Counts, owners, with_error_bars
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 from hermes_nb.vocabulary.values import whole
 from hermes_nb.vocabulary.words import joined
@@ -63,7 +63,7 @@ class Entry:
         """File one plain value under the role that its key gives it."""
         role = role_of(key)
         if role == "seed" and type(value) is float and not value.is_integer():
-            role = "unknown"  # `mae_4_seed`
+            role = "unknown"  # a seed is a whole number
         if type(value) is float and role in METRIC_ROLES:
             if self.metrics.setdefault((key, None), metric := Metric(key, value)) is not metric:
                 self.add_metric(metric)

@@ -9,7 +9,7 @@ from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
 from hermes_nb.formats.numbers import Measure, typed
 from hermes_nb.formats.rounding import is_round
 from hermes_nb.model import Config
-from hermes_nb.readers.phrases import announced, coco_task, read_phrase
+from hermes_nb.readers.log_phrases import announced, coco_task, read_phrase
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.labels import is_dataset, is_generic, is_method, label_kind
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of, split_in
@@ -193,7 +193,7 @@ def _between_step_and_scores(line: Line, text: str, pairs: list[Pair]) -> str | 
 
 
 def _is_held_out_step(line: Line, name: str) -> bool:
-    """`Validation at epoch 3: loss 0.4` is not the training loss."""
+    """Whether the step's name has a held-out split, which then applies to the line's scores."""
     is_step = joined(name.split(" ")[-1]) in line.steps
     return is_step and split_in(name) in ("val", "test")
 

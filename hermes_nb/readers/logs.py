@@ -78,7 +78,7 @@ class _Log:
             return
         self.in_code = False
         if _RECALLS_BEST.match(text) and self.current.is_past(line.steps):
-            # `Loading the best model, of epoch 19 (acc=0.9)` is not how the curve ends.
+            # A line that recalls an earlier checkpoint gives the best value, and no last point.
             line = Line(measures={_as_best(name): found for name, found in line.measures.items()})
         if self.names and line.measures and not line.steps and not self.current.now:
             line.labels["section"] = " ".join(self.names)
@@ -162,7 +162,7 @@ class _Log:
         labels = self.labels | line.labels
         if line.measures and not line.steps and self.current.now:  # the end of a training
             self.current.settings |= line.settings
-        elif line.measures and not line.steps:  # `lr=0.1 acc=0.9` is one arm of a sweep
+        elif line.measures and not line.steps:  # settings beside a score: one arm of a sweep
             labels |= {key: str(line.settings[key]) for key in line.varied}
         if labels != self.current.labels and (line.measures or line.steps or not line.settings):
             self.current = self._section(labels)

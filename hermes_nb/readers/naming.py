@@ -178,7 +178,7 @@ def metric_in(path: str) -> str | None:
         return None
     if not SPREAD_WORDS.isdisjoint(words(stem)):
         return None
-    # `loss_ablation.csv` tries several losses, and reports something else.
+    # In a study's name, a word such as `loss` is what was varied, and not what was measured.
     is_tried = built_in_name(pieces[scores[0]][0]) in WORDS["role"]["tried"]
     if is_tried and any(word in _KNOWN["studies"] for word in words(stem)):
         return None

@@ -13,8 +13,8 @@ from hermes_nb.formats.numbers import Measure, as_number
 from hermes_nb.formats.rounding import agree
 from hermes_nb.model import Curve, Samples, replace
 from hermes_nb.readers import keys
-from hermes_nb.readers.attachments import subject
 from hermes_nb.readers.entries import Entry
+from hermes_nb.readers.error_bars import subject
 from hermes_nb.vocabulary.directions import built_in_name, direction_of
 from hermes_nb.vocabulary.labels import is_amount, is_method, label_kind, mostly, names_statistic
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of, split_in

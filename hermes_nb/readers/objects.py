@@ -12,7 +12,7 @@ from hermes_nb.readers import keys, nested_tables, sibling_keys
 from hermes_nb.readers.columns import Rows, is_unnamed
 from hermes_nb.readers.entries import UNNAMED_SCORE, Entry
 from hermes_nb.readers.number_lists import read_number_lists
-from hermes_nb.readers.rows import read_rows
+from hermes_nb.readers.row_kinds import read_rows
 from hermes_nb.vocabulary.labels import is_method, label_kind, mostly
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 from hermes_nb.vocabulary.words import leaf

@@ -24,12 +24,12 @@ from hermes_nb.readers.arrays import ARRAYS, could_hold_scores, read_array_file
 from hermes_nb.readers.bare_numbers import with_names
 from hermes_nb.readers.columns import Rows
 from hermes_nb.readers.entries import Entry
-from hermes_nb.readers.evidence import has_measured_score, holds_results, lists_models
 from hermes_nb.readers.logs import read_log
 from hermes_nb.readers.long_texts import PROSE, SHORTEST_PROSE, is_prose, noting_cuts
 from hermes_nb.readers.nested_tables import keyed_items
 from hermes_nb.readers.number_lists import mark_bare_lists
 from hermes_nb.readers.objects import read_document, read_table
+from hermes_nb.readers.result_evidence import has_measured_score, holds_results, lists_models
 from hermes_nb.readers.runs import config_run, result_runs
 from hermes_nb.readers.tables import read_delimited
 from hermes_nb.text import (
@@ -332,7 +332,7 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
     entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
     is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
     if is_config or (is_settings and not lists_models(entries)):
-        # `target_acc: 0.9` is a setting. Only a measured value makes such a file a result.
+        # A config may name a score as its target. Only a measured value makes it a result.
         entries = entries if any(map(has_measured_score, entries)) else []
     reading = _reading(path, entries, [], header)
     if reading.runs or not isinstance(document, dict) or any(r.is_problem for r in reading.remarks):

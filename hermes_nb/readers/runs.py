@@ -84,7 +84,7 @@ def _label_text(label: tuple[str, str]) -> str:
 
 
 def _methods_as_arms(entries: list[Entry]) -> list[Entry]:
-    """`{"resnet": 0.91, "vit": 0.93}` is two arms."""
+    """An object of numbers that are keyed by methods is an arm for each key."""
     if len(entries) != 1 or entries[0].metrics:
         return entries
     entry = entries[0]

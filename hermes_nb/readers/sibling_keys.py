@@ -107,7 +107,7 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
         and len(names) == 1
         and any(key in ("mean", "max", "min", "avg") for key in nested)
     ):
-        models = {key: nested[key] for key in names if names[key]}  # `attn` beside `max`
+        models = {key: nested[key] for key in names if names[key]}
     if alike := _look_alikes(nested, models, has_spread):
         members = models | alike
     if members:  # an arm that only says that it failed is still an arm
@@ -122,7 +122,7 @@ def alike_children(nested: Mapping[str, Any], parent: str) -> dict[str, Any]:
 def _look_alikes(
     nested: Mapping[str, Any], members: Mapping[str, Any], has_spread: bool
 ) -> dict[str, Any]:
-    """`dice` or `mean` is an arm when it has just the keys of one."""
+    """A child that has just the keys of an arm is one too, whatever its name."""
     first = next(iter(members.values()), None)
     if not isinstance(first, dict):
         return {}

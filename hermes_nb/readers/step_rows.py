@@ -129,7 +129,7 @@ def _is_budget(rows: Rows, step: str) -> bool:
         and joined(step) != "epochs"
         and rows.distinct(step) <= _FEW_BUDGETS
     ):
-        return _are_uneven(sorted(set(map(number, rows.columns[step])) - {None}))  # `batch`
+        return _are_uneven(sorted(set(map(number, rows.columns[step])) - {None}))
     if not joined(step).endswith("s") or "total" in joined(step) or rows.size >= _FEW:
         return False
     if rows.size <= _FEW_BUDGETS and _are_uneven(rows.columns[step]) and not rows.run_columns():

@@ -24,7 +24,7 @@ def with_one_score_a_row(rows: Rows) -> Rows:
         return rows
     if mostly(is_dataset, free) and not mostly(is_method, free):
         return _melted(rows, free)
-    # `InceptionTime` is no time.
+    # Among many methods, a method's name that holds a word for a cost is still a method.
     free += [
         name for name in rows.with_role("cost") if is_method(name) and len(free) > _MANY_METHODS
     ]
@@ -114,7 +114,7 @@ def _are_scores_by_dataset(rows: Rows, free: list[str]) -> bool:
     """Beside a row for each dataset, measured columns of one scale can only be the rivals."""
     has_index = any(map(is_unnamed, rows.texts)) and any(map(is_method, free))
     if any(names_statistic(word) for name in free for word in words(name)):
-        return False  # `HNS` and `Max HNS` are two scores
+        return False  # a statistic in a name marks another score, and no rival
     if len(free) < 2 or not (rows.named("conditions") or has_index) or rows.named("arms"):
         return False
     return _are_of_one_scale(rows, free)

@@ -19,7 +19,7 @@ from hermes_nb.vocabulary.words import WORDS, words
 # Which of a run's files states its scores best: a summary before a table, a table before a log.
 _SUFFIX_ORDER = {".json": 0, ".yaml": 1, ".yml": 1, ".toml": 1, ".csv": 2, ".tsv": 2, ".jsonl": 3}
 _CHECKPOINTS = {"best", "last", "latest"}
-_TELLING_WORDS = _CHECKPOINTS | {word for names in WORDS["split"].values() for word in names}
+_QUALIFIERS = _CHECKPOINTS | {word for names in WORDS["split"].values() for word in names}
 
 
 def join_files(runs: Sequence[Run]) -> list[Run]:
@@ -119,8 +119,8 @@ def _part(run: Run) -> str:
         return naming.suffix_of(run.source_path)[1:]
     if place.name != run.name:
         return place.name.rpartition("/")[2]
-    telling = [word for word in words(place.part) if word in _TELLING_WORDS]
-    return "_".join(telling) or place.part or naming.suffix_of(run.source_path)[1:]
+    qualifiers = [word for word in words(place.part) if word in _QUALIFIERS]
+    return "_".join(qualifiers) or place.part or naming.suffix_of(run.source_path)[1:]
 
 
 def _step_of(run: Run) -> int | None:

@@ -26,11 +26,11 @@ def marks_of(metrics: Iterable[Metric]) -> tuple[tuple[int, ...], ...]:
         for metric in metrics
         if metric.curve and metric.condition is None and role_of(metric.name) == "score"
     )
-    telling = [values for _, _, values in curves if _opens_tellingly(values)]
-    return tuple(map(_marks, telling[:_CURVES]))
+    distinctive = [values for _, _, values in curves if _opens_distinctively(values)]
+    return tuple(map(_marks, distinctive[:_CURVES]))
 
 
-def _opens_tellingly(values: Sequence[float]) -> bool:
+def _opens_distinctively(values: Sequence[float]) -> bool:
     """Round numbers could be anyone's."""
     opening = {v for v in values[:_FIRST] if math.isfinite(v) and f"{v:.4g}" != f"{v:.6g}"}
     return len(opening) == _FIRST

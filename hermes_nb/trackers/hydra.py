@@ -59,9 +59,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     job = optional_text(mapping(hydra.get("job")).get("name"))
     stamp = STAMP.search(unit.key)
     folder = folder_name(unit, unit.key)
-    telling = tuple(override for override in argv if not _is_secret(override))
-    label = ",".join(map(masked_text, telling))
-    name, varied = labelled(folder, label or job or ""), _varied(telling)
+    shown = tuple(override for override in argv if not _is_secret(override))
+    label = ",".join(map(masked_text, shown))
+    name, varied = labelled(folder, label or job or ""), _varied(shown)
     run = Run(
         name=name,
         source_path=unit.files[0],

@@ -47,7 +47,7 @@ def runs(content: _Content, path: str, _name: str) -> Iterator[Run]:
 def _rows(content: _Content) -> list[dict[str, Any]]:
     if isinstance(content, Table):
         rows = records(content)
-        for name, places in content.nones.items():  # `max_depth=None` was chosen
+        for name, places in content.nones.items():  # None is a chosen value, and not a missing one
             for place in places:
                 rows[place][name] = "None"
         return rows

@@ -134,7 +134,7 @@ def _same_losses(runs: list[Run]) -> Iterator[_Pair]:
     holders: dict[str, set[int]] = defaultdict(set)
     for at, run in enumerate(runs):
         for metric in run.metrics:
-            if "loss" in words(metric.name) and _is_telling(metric.value):
+            if "loss" in words(metric.name) and _is_distinctive(metric.value):
                 holders[_digits(metric.value)].add(at)
     for sharing in holders.values():
         if len(sharing) > 1 and len({runs[at].adapter for at in sharing}) == len(sharing):
@@ -170,7 +170,7 @@ def _could_be_one(one: Run, other: Run) -> bool:
     return _are_neighbours(one, other) and _agree(level, other)
 
 
-def _is_telling(value: float) -> bool:
+def _is_distinctive(value: float) -> bool:
     """A round number could be anyone's."""
     return math.isfinite(value) and value != round(value, 4)
 

@@ -76,13 +76,13 @@ class Listing:
     def table(self, frame: pd.DataFrame, room: Room) -> list[Block]:
         head = frame.head(room.rows + room.folded_rows)
         if self.preferred:
-            columns, asides = self._most_telling(frame, head, room)
+            columns, asides = self._most_useful(frame, head, room)
         else:
             columns, asides = [self._column(name, head) for name in head], []
             columns = [column for column in columns if not _says_nothing(column)]
         return [*paged(Grid(columns), len(frame), room, "row"), *asides]
 
-    def _most_telling(
+    def _most_useful(
         self, frame: pd.DataFrame, head: pd.DataFrame, room: Room
     ) -> tuple[list[Column], list[Block]]:
         """The columns that fit; what is the same all the way down is said once, below."""

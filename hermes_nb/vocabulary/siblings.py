@@ -45,7 +45,7 @@ def _siblings(runs: Sequence[Run]) -> list[list[int]]:
     groups: list[tuple[set[str], frozenset[str], list[int]]] = []
     known: dict[tuple[str, frozenset[str]], int] = {}
     for (top, file, keys), places in kinds.items():
-        # `wide/metrics.json` and `deep/metrics.json` are neighbours too.
+        # Files of one generic name are neighbours too, in whatever folder.
         marks = {top, f"/{file}"} if is_generic(stem_of(file)) and file else {top}
         at = known.get((top, keys))
         for recent in range(len(groups) - 1, -1, -1)[:_RECENT_KINDS] if at is None else ():
@@ -89,7 +89,7 @@ def _with_outcomes_undecided(runs: Sequence[Run]) -> Sequence[Run]:
         runs = [_undecided(run, key) for run in runs]
     for key in sorted(key for key in keys if _LENGTH.search(key) or is_amount(key)):
         values = {run.name: v for run in runs if type(v := run.config.get(key)) in (int, float)}
-        # `num_epochs` is an outcome where early stopping makes it differ from seed to seed.
+        # A length that differs from seed to seed, as under early stopping, is an outcome.
         is_outcome = len(set(values.values())) > 2 and _varies_by_seed(values)
         if is_outcome or (is_amount(key) and _look_measured(set(values.values()))):
             runs = [_undecided(run, key) for run in runs]

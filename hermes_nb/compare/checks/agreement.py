@@ -12,7 +12,7 @@ from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.detail_cache import Sources
 from hermes_nb.compare.entries import Entry, Replicate
 from hermes_nb.compare.evidence import Evidence
-from hermes_nb.compare.metric_kinds import breakdowns, is_score, is_telling
+from hermes_nb.compare.metric_kinds import breakdowns, is_rarely_tied, is_score
 from hermes_nb.compare.placeholders import Peers, is_clear_of_zero, with_flaws
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.target import Target, as_declared
@@ -137,7 +137,9 @@ def _results(contest: Contest, arm: Arm) -> Hashable:
         if metric is r.metric or (is_score(name) and not math.isnan(metric.value))
     )
     is_varied = len({value for *_, value in results} - {0.0, 1.0, 100.0}) > 1
-    return results if is_varied or any(is_telling(n, value) for *_, n, value in results) else None
+    return (
+        results if is_varied or any(is_rarely_tied(n, value) for *_, n, value in results) else None
+    )
 
 
 def best_differs(contest: Contest) -> Iterator[Caveat]:

@@ -10,7 +10,7 @@ from hermes_nb.compare.arms import Arm
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.detail_cache import may_have_samples
 from hermes_nb.compare.entries import Entry, Replicate
-from hermes_nb.compare.metric_kinds import WORDS, is_score, is_telling
+from hermes_nb.compare.metric_kinds import WORDS, is_rarely_tied, is_score
 from hermes_nb.compare.repeats import recorded_draw
 from hermes_nb.compare.report import Caveat, Severity
 from hermes_nb.compare.spellings import alike_names
@@ -197,18 +197,20 @@ def _alike_runs(contest: Contest, arm: Arm) -> list[list[Replicate]]:
     contest.sources.load((r.entry.run, r.metric) for r in tied if may_have_samples(r.metric))
     groups: dict[Hashable, list[Replicate]] = {}
     for replicate in tied:
-        if results := _telling_results(contest, replicate):
+        if results := _rarely_tied_results(contest, replicate):
             groups.setdefault(results, []).append(replicate)
     return sorted((group for group in groups.values() if len(group) > 1), key=len, reverse=True)
 
 
-def _telling_results(contest: Contest, replicate: Replicate) -> Hashable:
+def _rarely_tied_results(contest: Contest, replicate: Replicate) -> Hashable:
     """All that a run scored; None when that is so little that a tie could be chance."""
     if samples := contest.sources.samples(replicate.entry.run, replicate.metric):
         is_varied = len(set(samples.values)) > 1
         return (tuple(samples.ids or ()), tuple(samples.values)) if is_varied else None
     found = {name: m.value for name, m in replicate.entry.metrics.items() if is_score(name)}
-    return frozenset(found.items()) if any(is_telling(*pair) for pair in found.items()) else None
+    return (
+        frozenset(found.items()) if any(is_rarely_tied(*pair) for pair in found.items()) else None
+    )
 
 
 def _may_be_too_few(arm: Arm, groups: Sequence[Sequence[Replicate]]) -> bool:

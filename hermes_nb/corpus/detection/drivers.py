@@ -81,7 +81,7 @@ class _Drivers:
             for script, path, letters in self._writers:
                 if path.search(run.source_path):
                     spelled[script] = max(letters, spelled.get(script, 0))
-        # `lm_{arm}_s{seed}.json` is a better claim than `{family}_{arm}_s{seed}.json`.
+        # The script that spells out most of the path has the best claim.
         found = [script for script in spelled if spelled[script] == max(spelled.values())]
         found = found or self._by_stem.get(fold_name(run.family or ""), [])
         return found[0] if len(found) == 1 else None
@@ -182,8 +182,8 @@ def _path_patterns(text: str) -> Iterator[tuple[re.Pattern[str], int]]:
     for literal in dict.fromkeys(_RESULT_PATH.findall(text)):
         pieces = _BLANK.split(re.sub(r"^(?:\.{0,2}/)+", "", literal))
         stem = "".join(pieces).rpartition(".")[0]
-        is_telling = sum(map(str.isalpha, stem)) >= _FEWEST_LETTERS
-        if len(pieces) == 1 or (is_telling and len(pieces) <= _MOST_PIECES):
+        is_specific = sum(map(str.isalpha, stem)) >= _FEWEST_LETTERS
+        if len(pieces) == 1 or (is_specific and len(pieces) <= _MOST_PIECES):
             pattern = re.compile(f"{_START}{'[^/]*'.join(map(re.escape, pieces))}$")
             yield pattern, sum(map(str.isalpha, stem.rpartition("/")[2]))
 

@@ -335,7 +335,7 @@ def _contradicts(entry: ManifestEntry, declared: Fact, fact: Fact, root: str) ->
     if declared.field == "source" and is_vague(fact.value):
         return False
     relation = relate(declared, fact)
-    # `toy` may be short for the declared `ann/toy`, but `bob/toy` is not.
+    # A bare name may be short for the declared `owner/name`; one of another owner is not.
     is_short = declared.field in ("source", "tokenizer", "version") and "/" not in fact.value
     return relation == "differ" or (relation == "unsure" and not is_short)
 

@@ -148,8 +148,8 @@ def _compared_columns(headers: Sequence[Sequence[str]], chosen: Sequence[str]) -
     if headers and not shared:
         every = listing(dict.fromkeys(name for header in headers for name in header))
         raise LedgerError(f"The splits share no column. Between them they have {every}.")
-    telling = [name for name in shared.values() if not _ROW_NUMBER.fullmatch(name)]
-    return list(chosen or telling or shared.values())
+    not_ids = [name for name in shared.values() if not _ROW_NUMBER.fullmatch(name)]
+    return list(chosen or not_ids or shared.values())
 
 
 @dataclass

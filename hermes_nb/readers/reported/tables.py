@@ -257,7 +257,7 @@ def _metric_in(text: str) -> str:
                 start += size - 1
                 break
         start += 1
-    if not _KNOWN["studies"].keys().isdisjoint(words(text)):  # `Loss ablation` tries losses
+    if not _KNOWN["studies"].keys().isdisjoint(words(text)):  # a study names what it varied
         found = {
             entry: name for entry, name in found.items() if entry not in WORDS["role"]["tried"]
         }

@@ -8,9 +8,9 @@ from typing import Any
 from hermes_nb.limits import ROWS
 from hermes_nb.readers.columns import Rows, labels_from, number
 from hermes_nb.readers.entries import Entry
-from hermes_nb.readers.identity import identifying_columns
 from hermes_nb.readers.item_rows import are_items, read_items
-from hermes_nb.readers.reshaping import with_metrics_as_columns
+from hermes_nb.readers.pivoting import with_metrics_as_columns
+from hermes_nb.readers.row_identity import identifying_columns
 from hermes_nb.readers.step_rows import (
     read_steps,
     with_iterations_as_repeats,

@@ -31,7 +31,7 @@ def identifying_columns(rows: Rows) -> list[str]:
     if not is_named and not rows.having("arm"):
         chosen += _ids_and_descriptions(rows)
     chosen += [name for name in rows.scores if _numbers_data(rows, name)]
-    if rows.named("swept") and any(map(built_in_name, rows.scores)):  # `parameter,value,acc`
+    if rows.named("swept") and any(map(built_in_name, rows.scores)):
         chosen += [n for n in varying if n in rows.named("swept") or joined(n) == UNNAMED_SCORE]
     if len(rows.groups(chosen)) < rows.size and (number := _row_number(rows, varying, chosen)):
         chosen.append(number)
@@ -107,7 +107,7 @@ def _ids_and_descriptions(rows: Rows) -> list[str]:
 
 
 def _numbers_data(rows: Rows, name: str) -> bool:
-    """`Map` with 1, 2 and 3 is no mean average precision."""
+    """Whether a column that is named like a score only numbers the conditions."""
     if label_kind(name) != "conditions" or "AP" in name or len(rows.scores) < 2:
         return False
     if not rows.repeats(name):
@@ -140,7 +140,7 @@ def _opens_rows(rows: Rows, name: str) -> bool:
 
 def _is_swept(rows: Rows, name: str) -> bool:
     """Whether a column takes a few round values, each on equally many rows."""
-    if joined(name) == UNNAMED_SCORE:  # `param,value,recall`
+    if joined(name) == UNNAMED_SCORE:  # beside a real score, `value` may hold the setting
         return any(map(built_in_name, rows.scores)) and rows.is_round(name)
     sizes = {len(places) for places in rows.groups([name]).values()}
     return rows.repeats(name) and len(sizes) == 1 and rows.is_round(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from shlex import quote
 
-from hermes_nb.claims.reading import Statement
+from hermes_nb.claims.comments import Statement
 from hermes_nb.errors import LedgerError, listing, unknown_name
 from hermes_nb.model import Metric, Run, setting_text
 from hermes_nb.vocabulary.metric_choice import find_metric
