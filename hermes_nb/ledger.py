@@ -91,7 +91,7 @@ class Ledger:
 
         Examples
         --------
-        >>> ledger.scoped().families()
+        >>> view = ledger.scoped()
         """
         view = copy.copy(self)
         view._is_scoped = True

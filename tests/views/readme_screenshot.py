@@ -10,8 +10,8 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 CELLS = [
-    "%load_ext hermes_nb\n%runs scan research\n%runs compare activation",
-    "%runs compare init --metric val_loss",
+    "%load_ext hermes_nb\n%runs scan fixtures/sweep\n"
+    "%runs table results --role inputs=arm --tune lr --overall mean --digits 3",
 ]
 # The cursor's marks, and the space after the last cell.
 WITHOUT = ".jp-Collapser, .jp-cell-toolbar, .jp-Notebook-footer { visibility: hidden }"
@@ -23,7 +23,7 @@ def main():
     if chromium is None:
         raise SystemExit("This needs chromium on PATH.")
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
-        shutil.copytree(ROOT / "fixtures/research", Path(folder, "research"))
+        shutil.copytree(ROOT / "fixtures/sweep", Path(folder, "fixtures/sweep"))
         screen = {"viewport": {"width": 1180, "height": 1400}, "device_scale_factor": 1.5}
         with running_lab(chromium, Path(folder), Path(home), **screen) as lab:
             lab.create("results.ipynb", [*CELLS, ""])
