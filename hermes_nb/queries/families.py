@@ -85,7 +85,7 @@ def scan_answers(
         standing = answer.standing
         # A write-up's table that cannot be ranked adds nothing to an answer above it.
         is_idle = bool(told) and family.summary.is_reported and not standing.outcomes
-        if is_comparison(family.summary) and not is_idle:
+        if is_comparison(family.summary) and not (is_idle or family.is_retold):
             told.setdefault(_gist(answer, family), answer)
     return tuple(told.values())[:_ANSWERS]
 

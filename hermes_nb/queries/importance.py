@@ -16,7 +16,7 @@ from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.summaries import summarise_family
 from hermes_nb.store.records import FamilySummary, Project
 from hermes_nb.vocabulary.roles import role_of
-from hermes_nb.vocabulary.words import natural_order, words
+from hermes_nb.vocabulary.words import joined, natural_order, words
 
 _DAY_SECONDS, _HALF_LIFE_DAYS = 86_400, 14
 _MOST_OPEN, _MOST_RUNS = 15, 64
@@ -41,6 +41,7 @@ class Family:
     summary: FamilySummary
     is_minor: bool
     is_kept: bool = False
+    is_retold: bool = False  # it shows again what result files hold
 
     @property
     def name(self) -> str:
@@ -52,15 +53,16 @@ def by_importance(catalog: Catalog, projects: Sequence[Project]) -> list[Family]
     found = [family for project in projects for family in _families_of(catalog, project)]
     pairs = zip(importances([family.summary for family in found]), found, strict=True)
 
-    def order(pair: tuple[float, Family]) -> tuple[bool, bool, bool, float]:
+    def order(pair: tuple[float, Family]) -> tuple[bool, bool, bool, bool, float]:
         importance, family = pair
         # A table may sum up runs that it was not matched to, so it never stands above any.
-        return not family.is_kept, family.is_minor, family.summary.is_reported, -importance
+        is_reported = family.summary.is_reported
+        return not family.is_kept, family.is_minor, is_reported, family.is_retold, -importance
 
     ordered = sorted(pairs, key=order)
     return [
         dataclasses.replace(family, is_minor=True)
-        if place >= _MOST_OPEN and not family.is_kept
+        if family.is_retold or (place >= _MOST_OPEN and not family.is_kept)
         else family
         for place, (_, family) in enumerate(ordered)
     ]
@@ -80,7 +82,24 @@ def _families_of(catalog: Catalog, project: Project) -> list[Family]:
         except LedgerError as error:
             summary = FamilySummary(kept.name, rule=str(error))
         found[fold_name(kept.name)] = Family(project, summary, is_minor=False, is_kept=True)
-    return [found[key] for key in sorted(found, key=natural_order)]
+    families = [found[key] for key in sorted(found, key=natural_order)]
+    ranked = [f.summary for f in families if f.summary.has_direction and not f.is_minor]
+    recorded = [summary for summary in ranked if not summary.is_reported]
+    return [
+        dataclasses.replace(family, is_retold=True)
+        if family.summary.is_reported and not family.is_kept and _retells(family.summary, recorded)
+        else family
+        for family in families
+    ]
+
+
+def _retells(table: FamilySummary, recorded: Sequence[FamilySummary]) -> bool:
+    """Whether result files have the arms and the score of a write-up's or a notebook's table."""
+    arms, metric = set(map(joined, table.arms)), joined(table.default_metric or "")
+    return any(
+        metric in map(joined, summary.metrics) and arms.issubset(map(joined, summary.arms))
+        for summary in recorded
+    )
 
 
 def is_comparison(summary: FamilySummary) -> bool:

@@ -24,6 +24,7 @@ from hermes_nb.views.formatting import (
 from hermes_nb.views.page import UNKNOWN, Cell, Column
 from hermes_nb.views.plain import width_of
 
+SEE_DIFF = " See df.ledger.diff()"
 _MOST_SETTING_COLUMNS = 5
 _MOST_CHANGES, _MOST_HINTED = 8, 12
 _NARROWEST_CHANGES, _WIDEST_CHANGES = 30, 64
@@ -51,7 +52,7 @@ def context(
         if left() >= _NARROWEST_CHANGES:
             columns.append(_changes(settings, min(left() - 2, _WIDEST_CHANGES)))
         keys = listing(_short_names(settings), 6)
-        lines.append(f"Settings that differ: {keys}. See df.ledger.diff()")
+        lines.append(f"Settings that differ: {keys}.{SEE_DIFF}")
     paths = [[without_roots(path, roots) for path in row.source_paths if path] for row in rows]
     source, source_lines = _sources(paths, min(left() - 2, _WIDEST_SOURCE))
     return [*columns, *source], [*lines, *source_lines]

@@ -12,6 +12,7 @@ from importlib import import_module
 from hermes_nb.compare.report import Caveat, Comparison, Verdict
 from hermes_nb.compare.wording import counted
 from hermes_nb.errors import LedgerError, listing
+from hermes_nb.views.arm_context import SEE_DIFF
 from hermes_nb.views.escaping import for_html
 from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.frames import comparison_frame
@@ -68,8 +69,10 @@ def _opened(blocks: Iterable[Block]) -> Iterator[Block]:
             yield Fold(f"{block.summary} (click to open)", list(_opened(block.blocks)))
         elif isinstance(block, Fold):
             yield from _opened(block.blocks)
-        elif not (isinstance(block, Quiet) and ", add --" in block.text):
+        elif not isinstance(block, Quiet):
             yield block
+        elif ", add --" not in block.text:
+            yield replace(block, text=block.text.removesuffix(SEE_DIFF))
 
 
 def _has_sections(block: Block) -> bool:
@@ -124,7 +127,7 @@ def _plot(comparison: Comparison, verdict: Verdict) -> str:
         "default"
     ):  # the page is white, whatever the notebook's style
         figure = ScreenFigure()
-        plot_arms(replace(comparison, verdicts=(verdict,), rows=rows), None, figure)
+        plot_arms(replace(comparison, verdicts=(verdict,), rows=rows), None, figure, is_alone=False)
         figure.savefig(picture, format="png", dpi=_PLOT_DPI)
     encoded = base64.b64encode(picture.getvalue()).decode()
     told = for_html(f"{comparison.metric} of each arm")

@@ -212,3 +212,14 @@ def test_conditions_that_are_fractions_are_in_order_of_size(scan):
     rows = "".join(f"{m},{s},0.{71 + n}3\n" for n, (m, s) in enumerate(cells))
     found = scan({"r.csv": f"model,share,acc\n{rows}"}).compare("r", per="share")
     assert [v.condition for v in found.ledger.verdicts] == ["0.25", "0.5", "0.75", "1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rival", "is_minor"),
+    [("Accuracy", "Tuned RF", True), ("Accuracy", "Boosting", False), ("F1", "Tuned RF", False)],
+)
+def test_a_table_that_retells_result_files_is_folded(scan, header, rival, is_minor):
+    table = f"| Model | {header} |\n|---|---|\n| {rival} | 0.612 |\n| Linear | 0.633 |\n"
+    rows = "model,accuracy\ntuned_rf,0.7254\nlinear,0.7149\n"
+    frame = scan({"scores.csv": rows, "README.md": f"# Results\n\n{table}"}).families()
+    assert frame["minor"].tolist() == [False, is_minor]

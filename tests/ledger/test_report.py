@@ -72,3 +72,16 @@ def test_a_warning_of_one_of_many_conditions_is_not_behind_a_click(scan, tmp_pat
     assert f"On svhn. {caveat.message}"[:40] in printed
     assert all(task in folded for task in tasks)
     assert "Not plotted: " in folded
+
+
+def test_it_points_to_no_frame(scan, tmp_path):
+    rows = [
+        {"model": name, "acc": 0.71 + n / 9} | {f"{key}_size": 8 * (n + 1) for key in "abcdefg"}
+        for n, name in enumerate(("forest", "linear"))
+    ]
+    ledger = scan({"results.json": rows})
+    assert "df.ledger.diff()" in repr(ledger.compare())
+    ledger.report(save=tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Settings that differ" in page
+    assert "df.ledger" not in page

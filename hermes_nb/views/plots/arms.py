@@ -16,13 +16,17 @@ from hermes_nb.views.verdicts import captions, rows_by_condition, standings
 _MOST_ARMS = 25
 
 
-def plot_arms(comparison: Comparison, condition: str | None, target: Target) -> Axes:
+def plot_arms(
+    comparison: Comparison, condition: str | None, target: Target, *, is_alone: bool = True
+) -> Axes:
+    """Alone, it carries the verdict and the warnings. On a page that has them, only its key."""
     rows = rows_by_condition(comparison)
     sheet, said = Sheet(list(rows), condition, target), {}
     for verdict in comparison.verdicts:
         if ax := sheet.panels.get(verdict.condition):
             key = _draw_arms(ax, rows[verdict.condition], verdict, comparison)
-            said[verdict.condition] = [*captions(comparison, [verdict]), " ".join(key)]
+            banners = captions(comparison, [verdict]) if is_alone else []
+            said[verdict.condition] = [*banners, " ".join(key)]
     arms = min(
         max(len(rows[name]) - len(comparison.references) for name in sheet.panels), _MOST_ARMS
     )
