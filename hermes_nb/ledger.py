@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Mapping, Sequence, Set
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakSet
@@ -30,6 +31,7 @@ from hermes_nb.queries.names import names_of
 from hermes_nb.queries.reporting import write_report
 from hermes_nb.queries.tables import Looks, family_table
 from hermes_nb.queries.where import Where
+from hermes_nb.queries.standings import rank_after_scan, rank_before_change
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline
@@ -889,7 +891,10 @@ class Ledger:
     ) -> pd.DataFrame:
         try:
             with progress_bar() as bar:
-                scanned = scan_projects(Pipeline(self._store, n_jobs, progress or bar), projects)
+                pipeline = Pipeline(
+                    self._store, n_jobs, progress or bar, before_change=rank_before_change
+                )
+                scanned = scan_projects(pipeline, projects)
         except KeyboardInterrupt:
             saved = {project.root for project in self._store.projects()}
             self._scanned.update(saved.intersection(project.root for project in projects))
@@ -897,5 +902,6 @@ class Ledger:
         self._scanned.update(project.root for project in scanned)
         self._latest[:] = [project.name for project in scanned]
         self._tell_explorers(self._latest)
-        answers = scan_answers(self._catalog(), scanned, progress)
+        rank_after_scan(self._catalog(), scanned, progress)
+        answers = partial(scan_answers, self._catalog(), scanned, progress)
         return listings.projects_frame(self._catalog(), scanned, answers)

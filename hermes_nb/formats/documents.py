@@ -8,6 +8,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import jiter
@@ -25,6 +26,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OTHER_IN_1_2 = re.compile(
     r"(?<![\w./])(?:yes|no|on|off|0o?\d+|\d+(?::\d+)+|[\d.]+e[-+]?\d+)(?![\w/])", re.IGNORECASE
 )
+_FLAT_YAML = re.compile(r"(?:[A-Za-z_]\w{0,99}+: -?\w[\w./+-]{0,199}+\n){1,500}+", re.ASCII)
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
 _WIDEST = 1 << 63  # an integer from here on is kept as text
@@ -107,6 +109,8 @@ def parse_assignments(text: str) -> dict[str, Any]:
 
 def parse_yaml(text: str) -> Any:
     """No object is ever constructed. `1e-4` stays text here; `flatten` makes it a number."""
+    if _FLAT_YAML.fullmatch(text) and (flat := _parse_flat_yaml(text)):
+        return flat
     # The parser takes quadratic time on deep brackets, so they are refused before it runs.
     if text.count("[") + text.count("{") > DEPTH.default:
         DEPTH.check(max(len(run) for run in re.findall(r"[\[{]+", re.sub(r"[\s\w:]", "", text))))
@@ -121,6 +125,23 @@ def parse_yaml(text: str) -> Any:
     if "*" in text:
         _check_aliases(document, _values_in)
     return document
+
+
+def _parse_flat_yaml(text: str) -> dict[Any, Any] | None:
+    """Sibling configs repeat nearly all of their lines, so each line is parsed once."""
+    lines = text.splitlines()
+    try:
+        document = dict(map(_yaml_pair, lines))
+    except (ryaml.InvalidYamlError, ryaml.ConstructorError, ValueError, KeyError):
+        return None  # the whole text's error has the line's number
+    return document if len(document) == len(lines) else None
+
+
+@lru_cache(maxsize=1 << 12)
+def _yaml_pair(line: str) -> tuple[Any, Any]:
+    document: Any = ryaml.loads(line)
+    [(key, value)] = document.items()
+    return key, value
 
 
 def _parse_tagged(text: str, kind: type[yaml_tags.PlainLoader] = yaml_tags.PlainLoader) -> Any:

@@ -67,6 +67,8 @@ def over(earlier: Pins | None, later: Pins) -> Pins:
 
 def needs_files(runs: Sequence[Run], roles: Roles) -> bool:
     """Whether a pin could name a column that the reader summed over, turned or left out."""
+    if not roles:
+        return False
     inner = {joined(axis.name) for axis in reshaping.inner_axes(runs)}
     stated = {metric.name for run in runs for metric in run.metrics if metric.basis == "stated"}
     return any(

@@ -5,17 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, groupby
+from operator import itemgetter
 
 from hermes_nb.formats.numbers import typed
 from hermes_nb.masking.keys import MASK, is_secret, looks_random
 
 # Whatever a rule of this package can mask holds one of these, in lower case.
+_HINTS = (
+    r"key(?!word) token(?!iz) secret pass(?!@|_at|age|ed) pw cred auth cookie webhook env jwt "
+    r"bearer dsn login headers :// sk(?<![tm]ask)[-_] rk_live rk_test hf_ gh[pousr]_ "
+    r"github_pat glpat xox akia asia aiza eyj xai- r8_ pplx- nvapi- wandb_v dapi ya29 npm_ "
+    r"pypi- curl pat(?![a-z]) @tcp\( @[\w.-]+:\d *\*\*"
+)
+# Grouped by their first character, so that few are tried at each place.
 _HINT = re.compile(
-    rb"key(?!word)|token(?!iz)|secret|pass(?!@|_at|age|ed)|pw|cred|auth|cookie|webhook|env|jwt"
-    rb"|bearer|dsn|login|headers|://|sk(?<![tm]ask)[-_]|rk_live|rk_test|hf_|gh[pousr]_"
-    rb"|github_pat|glpat|xox|akia|asia|aiza|eyj|xai-|r8_|pplx-|nvapi-|wandb_v|dapi|ya29|npm_"
-    rb"|pypi-|curl|pat(?![a-z])|@tcp\(|@[\w.-]+:\d|\*\*\*"
+    "|".join(
+        f"{re.escape(first)}(?:{'|'.join(hint[1:] for hint in hints)})"
+        for first, hints in groupby(sorted(_HINTS.split()), itemgetter(0))
+    ).encode()
 )
 # But for `://`, no hint reaches across any other character, so texts are judged word by word.
 _AS_WORDS = bytes(

@@ -84,9 +84,14 @@ class Catalog:
         return project.name in self._unwritten
 
     def _read_again(self, projects: Sequence[Project]) -> None:
+        from hermes_nb.queries.standings import rank_before_change  # it needs this module
+
         try:
             with progress_bar() as progress:
-                scan_projects(Pipeline(self.store, 1, progress, is_refresh=True), projects)
+                pipeline = Pipeline(
+                    self.store, 1, progress, is_refresh=True, before_change=rank_before_change
+                )
+                scan_projects(pipeline, projects)
         except LedgerUnusable as error:
             for project in projects:
                 self._unwritten[project.name] = f"its files may have changed. {error}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.model import Progress, fold_name
 from hermes_nb.queries.catalog import NOTHING_SCANNED, Catalog
 from hermes_nb.queries.importance import Family, by_importance, is_comparison
-from hermes_nb.queries.standings import standings
+from hermes_nb.queries.standings import standings, within_budget
 from hermes_nb.quoting import command_line
 from hermes_nb.store.records import Project
 from hermes_nb.store.verdicts import Standing
@@ -21,8 +22,6 @@ from hermes_nb.views.shown_frame import shown
 from hermes_nb.views.typed_columns import typed
 
 _ANSWERS = 3
-# A scan ranks this many runs at most, so that the history has a verdict to start from.
-_RUNS_RANKED_BY_A_SCAN = 20_000
 
 
 def current_families(catalog: Catalog, project: str | None) -> list[Family]:
@@ -72,22 +71,18 @@ def scan_answers(
 ) -> tuple[Answer, ...]:
     """The few comparisons that matter most among the projects that were just read."""
     catalog = replace(catalog, is_live=False)
-    ranked, left = [], _RUNS_RANKED_BY_A_SCAN
-    for family in by_importance(catalog, scanned):
-        if family.summary.runs <= left:
-            ranked.append(family)
-            left -= family.summary.runs
-        elif len(ranked) < _ANSWERS:
-            break  # lesser ones must not pass for the answer
-    answers = answers_of(catalog, ranked, standings(catalog, ranked, progress))
+    families = [each for each in by_importance(catalog, scanned) if is_comparison(each.summary)]
+    # Where one is too large to rank, lesser ones must not pass for the answer.
+    pairs = zip(families, within_budget(families), strict=False)
+    waiting = (each for each, affordable in pairs if each is affordable and not each.is_retold)
     told: dict[object, Answer] = {}
-    for answer, family in zip(answers, ranked, strict=True):
-        standing = answer.standing
-        # A write-up's table that cannot be ranked adds nothing to an answer above it.
-        is_idle = bool(told) and family.summary.is_reported and not standing.outcomes
-        if is_comparison(family.summary) and not (is_idle or family.is_retold):
-            told.setdefault(_gist(answer, family), answer)
-    return tuple(told.values())[:_ANSWERS]
+    while ranked := list(islice(waiting, _ANSWERS - len(told))):
+        answers = answers_of(catalog, ranked, standings(catalog, ranked, progress))
+        for answer, family in zip(answers, ranked, strict=True):
+            # A write-up's table that cannot be ranked adds nothing to an answer above it.
+            if not (told and family.summary.is_reported and not answer.standing.outcomes):
+                told.setdefault(_gist(answer, family), answer)
+    return tuple(told.values())
 
 
 def _gist(answer: Answer, family: Family) -> object:

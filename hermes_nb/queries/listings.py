@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 
 import pandas as pd
@@ -34,7 +34,7 @@ _PROJECT_COLUMNS = ("project", "status", "runs", "families", "skipped", "note")
 
 
 def projects_frame(
-    catalog: Catalog, projects: Sequence[Project], answers: tuple[Answer, ...]
+    catalog: Catalog, projects: Sequence[Project], answers: Callable[[], Sequence[Answer]]
 ) -> pd.DataFrame:
     store, known = catalog.store, catalog.in_view()
     rows = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace as with_fields
 from typing import TypeAlias
@@ -16,13 +16,15 @@ from hermes_nb.model import Progress, Run, fold_name, replace
 from hermes_nb.queries.catalog import Catalog
 from hermes_nb.queries.comparing import Question, Ranker, prepare
 from hermes_nb.queries.corpora import catalog_of, measurements
-from hermes_nb.queries.importance import Family
+from hermes_nb.queries.importance import Family, by_importance
 from hermes_nb.scan.context import context_digest
 from hermes_nb.scan.declarations import directions_in
 from hermes_nb.scan.packing import storable
 from hermes_nb.scan.scanner import without_collection
 from hermes_nb.scan.stamps import digest
+from hermes_nb.scan.summaries import by_family
 from hermes_nb.scan.watches import files_stamp
+from hermes_nb.settings import declared_families
 from hermes_nb.store import Store, history, verdicts
 from hermes_nb.store.database import LedgerUnusable
 from hermes_nb.store.history import Change
@@ -33,6 +35,7 @@ from hermes_nb.views.formatting import roots_of, without_roots
 from hermes_nb.views.progress import progress_bar
 
 Standings: TypeAlias = dict[tuple[str, str], Standing]  # by project and family
+_RUNS_RANKED_BY_A_SCAN = 20_000
 _SUREST_FIRST = ("clear", "likely", "ahead_on_test_set", "too_close", "unreplicated",
                  "single_arm", "unconfirmed", "not_comparable")  # fmt: skip
 
@@ -64,6 +67,55 @@ def standings(
         for project, own in by_project.items():
             found |= _of_project(catalog, project, own, progress or bar)
     return [found[family.project.name, family.name] for family in families]
+
+
+def within_budget(families: Iterable[Family]) -> list[Family]:
+    """Those that a scan can afford to rank, the first ones first."""
+    chosen, left = [], _RUNS_RANKED_BY_A_SCAN
+    for family in families:
+        if family.summary.runs <= left:
+            chosen.append(family)
+            left -= family.summary.runs
+    return chosen
+
+
+def rank_after_scan(
+    catalog: Catalog, scanned: Sequence[Project], progress: Progress | None
+) -> None:
+    """Bring the known verdicts up to date, and give a first one where that cannot wait.
+
+    It can wait for `rank_before_change` if the ledger's rows alone decide it.
+    """
+    catalog = with_fields(catalog, is_live=False)
+    with catalog.store.read() as connection:
+        due = {(p.name, key) for p in scanned for key in verdicts.standings(connection, p.name)}
+    due |= {(p.name, fold_name(name)) for p in scanned for name in declared_families(p.folders)}
+    families = [
+        family
+        for family in by_importance(catalog, scanned)
+        if family.summary.rests_on_files
+        or family.is_kept
+        or (family.project.name, fold_name(family.name)) in due
+    ]
+    standings(catalog, within_budget(families), progress)
+
+
+def rank_before_change(store: Store, project: Project, runs: Sequence[Run]) -> None:
+    """Give the history a verdict to start from, for each family that these runs will change."""
+    with store.read() as connection:
+        known = verdicts.standings(connection, project.name)
+    after = by_family(runs)
+    changing = [
+        Family(project, summary, is_minor=False)
+        for _, summary in store.families([project.name])
+        if (key := fold_name(summary.name)) in after
+        and key not in known
+        and not summary.rests_on_files
+        and summary.runs <= _RUNS_RANKED_BY_A_SCAN
+        and store.runs(project, summary.name)
+        != [replace(run, project=project.name, root=project.root) for run in after[key]]
+    ]
+    standings(Catalog(store, is_live=False), within_budget(changing))
 
 
 def _of_project(

@@ -81,7 +81,7 @@ def drop_statistics(runs: Sequence[Run]) -> Reading:
 
 
 def _arm_summed_up(name: str) -> str:
-    found = re.fullmatch(r"(.+?)[_\-./ ](?:seeds?_)?([A-Za-z]+)", name)
+    found = name[-1:].isalpha() and re.fullmatch(r"(.+?)[_\-./ ](?:seeds?_)?([A-Za-z]+)", name)
     return found[1] if found and (names_statistic(found[2]) or found[2] == "all") else ""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -12,7 +13,7 @@ from hermes_nb import corpus, layout, settings
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import current_limits, fixed_limits
 from hermes_nb.masking import masked_remark
-from hermes_nb.model import Progress, Reading, Remark, replace
+from hermes_nb.model import Progress, Reading, Remark, Run, replace
 from hermes_nb.quoting import command_line
 from hermes_nb.readers.reported import WRITEUP
 from hermes_nb.runs import assembling
@@ -58,6 +59,8 @@ class Pipeline:
     progress: Progress | None = None
     # A query's own rescan: the watches saw a change, and it may not drop a plug-in's runs.
     is_refresh: bool = False
+    # Called with a known project and its new runs, while the ledger still has the old ones.
+    before_change: Callable[[Store, Project, Sequence[Run]], None] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.n_jobs, Integral) or not self.n_jobs:

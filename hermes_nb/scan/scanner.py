@@ -59,6 +59,8 @@ def scan_projects(pipeline: Pipeline, projects: Sequence[Project]) -> list[Proje
                 if any(home.follow_move(old.root, project.root) for old in former):
                     update = pipeline.run(project)  # under what commands had kept for it
                 replaced = [*former, *(old for old in known if _is_absorbed(old, project))]
+            if project.name and update.contents and pipeline.before_change:
+                pipeline.before_change(pipeline.store, project, update.contents.runs)
             saved = _write(pipeline, project, update, replaced, former)
             dropped.update(old.root for old in replaced)
             scanned.append(saved)

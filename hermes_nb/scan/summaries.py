@@ -59,7 +59,13 @@ def summarise_family(
         has_direction=bool(headline and direction_of(headline, directions)),
         table_in=runs[0].source_path if runs[0].adapter == WRITEUP else "",
         modified=max(map(_modified, {f"{run.root or root}/{run.source_path}" for run in runs})),
+        rests_on_files=any(_may_be_opened(m) for each in arms.values() for m in each if m.origin),
     )
+
+
+def _may_be_opened(metric: Metric) -> bool:
+    """A plain verdict reads samples, and a curve whose value was picked or may be a placeholder."""
+    return metric.basis != "curve" or metric.listed is not None or metric.value == 0
 
 
 def _modified(path: str) -> int:

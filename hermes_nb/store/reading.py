@@ -98,6 +98,8 @@ class Store(Database):
         self, project: str, units: Iterable[str] | None = None, prefix: str = ""
     ) -> dict[str, CachedReading]:
         """The cached readings of those units, or else of all whose id has the prefix."""
+        if not project:  # it is new, and gets its name when it is written
+            return {}
         query = "SELECT unit, stamp, files, reading FROM cached_readings WHERE project = ?"
         with self.read() as connection:
             if units is None:

@@ -71,6 +71,7 @@ class FamilySummary(Struct, frozen=True):
     has_direction: bool = False
     table_in: str = ""  # the write-up whose table it is
     modified: int = 0  # when its newest file was written, in seconds since the epoch
+    rests_on_files: bool = True  # its verdict may need more of them than the ledger holds
 
 
 class CachedReading(Struct, frozen=True, array_like=True, gc=False):

@@ -11,6 +11,10 @@ from hermes_nb.vocabulary.roles import role_of
 _GAPS = ("started", "notes", "family", "arm", "seed", "fold", "title", "home", "script", "argv",
          "commit", "stale")  # fmt: skip
 _gaps_of = attrgetter(*_GAPS)
+# All that `absorb` takes besides the settings. A plain config has none of it.
+_extras_of = attrgetter(*_GAPS, "metrics", "files", "masked", "copies", "replaced", "goals",
+                        "corpus_facts", "undecided", "units", "reasons")  # fmt: skip
+_NO_EXTRAS = _extras_of(Run(name="", source_path=""))
 
 
 def are_other_draws(one: Run, other: Run) -> bool:
@@ -53,6 +57,10 @@ def _moved(metric: Metric, owner: Run, heir: Run) -> Metric:
 
 def absorb(run: Run, other: Run) -> Run:
     """`run` with its gaps filled from `other`. Where both have a metric or setting, `run` wins."""
+    is_plain_config = other.status == "planned" and _extras_of(other) == _NO_EXTRAS
+    if is_plain_config and not (run.files or run.masked or run.corpus_facts):
+        paths = () if other.source_path == run.source_path else (other.source_path,)
+        return replace(run, config=other.config | run.config, files=paths)
     held = {(metric.name, metric.condition) for metric in run.metrics} if other.metrics else ()
     added = [_moved(m, other, run) for m in other.metrics if (m.name, m.condition) not in held]
     files = dict.fromkeys((*run.files, other.source_path, *other.files))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import pandas as pd
 
@@ -68,7 +69,15 @@ class Scan:
     """The projects that were read, and then the comparisons that matter most."""
 
     projects: Listing
-    answers: tuple[Answer, ...]
+    rank: Callable[[], Sequence[Answer]]  # called when it is first shown; a script may never ask
+
+    @cached_property
+    def answers(self) -> Sequence[Answer]:
+        return self.rank()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy holds the answers, and needs no ledger."""
+        return Scan, (self.projects, partial(tuple, self.answers))
 
     def data(self) -> dict[str, object]:
         return {**self.projects.data(), "answers": [answer.data() for answer in self.answers]}

@@ -17,6 +17,7 @@ _KINDS: tuple[LabelKind, ...] = ("families", "conditions", "arms", "tuned")
 _EDGE = r"(?<![A-Za-z0-9.])"
 _END = r"(?![A-Za-z0-9]|\.\d)"
 _SEED = re.compile(
+    r"(?=[rs.])"  # most places fail here, at once
     rf"(?:{_EDGE}(?:(?:random[_-]?)?seeds?[_\-=: ]?|rep(?:eat|licate)?[_\-= ]?|(?<=[_\-/ ,])s=?)"
     rf"|(?<=[a-z0-9])\.?seed[_\-=]?|{_EDGE}random[_-]?state[_\-=]?)(\d+){_END}",
     re.IGNORECASE,
@@ -26,6 +27,8 @@ _STEP = re.compile(
     rf"{_EDGE}(?:global[_-]?step|step|epoch|iter|iteration|checkpoint|ckpt)[_\-= ]?(\d+)(k?){_END}",
     re.IGNORECASE,
 )
+_STEP_WORD = re.compile("step|epoch|iter|checkpoint|ckpt")
+_DIGIT = re.compile(r"\d")
 SEPARATORS = "_- ,/|"
 _ROLES = {*_KNOWN["file_roles"], *_KNOWN["folder_roles"], *_KNOWN["config_roles"]}
 _ROLES_IN_FILES = _ROLES.union(_KNOWN["checkpoint_roles"])
@@ -101,7 +104,7 @@ def cut_out(text: str, start: int, end: int) -> str:
 
 def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str | None]:
     numbers = []
-    while found := pattern.search(text):
+    while _DIGIT.search(text) and (found := pattern.search(text)):
         numbers.append(str(int(found[1])))
         text = cut_out(text, *found.span())
     return text, "/".join(numbers) or None
@@ -131,7 +134,8 @@ def take_fold(text: str) -> tuple[str, str | None]:
 @lru_cache(maxsize=1 << 10)
 def take_step(text: str) -> tuple[str, int | None]:
     """A name without its `step_2000` or `checkpoint-500`, and that number."""
-    if not (found := _STEP.search(text)):
+    is_plainly_none = text.isascii() and not _STEP_WORD.search(text.lower())
+    if is_plainly_none or not (found := _STEP.search(text)):
         return text, None
     return cut_out(text, *found.span()), int(found[1]) * (1000 if found[2] else 1)
 

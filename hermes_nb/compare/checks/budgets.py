@@ -78,6 +78,7 @@ def _between_arms(contest: Contest) -> Iterator[Caveat]:
     elif (
         shared
         and contest.checkpoint.is_final
+        and not contest.request.is_verdict_only
         and (ahead := _ahead_at(contest, shared, leader, rival))
     ):
         verb = "still leads" if ahead is leader else "leads"
