@@ -24,6 +24,13 @@ def scan(folder):
     return seconds, frame["metrics.val_loss"].sum()
 
 
+def scan_and_show(folder):
+    """The same, with the verdicts that a notebook shows after a scan."""
+    ledger = Ledger()
+    seconds, (_, frame) = timed(lambda: (ledger.scan(folder)._repr_html_(), ledger.runs()))
+    return seconds, frame["metrics.val_loss"].sum()
+
+
 def capped_scan(folder):
     """Killed at five CPU minutes, and refused memory past 2 GB. Counts the files not read."""
     resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
@@ -95,5 +102,5 @@ def compare(folder):
 
 
 if __name__ == "__main__":
-    scans = [scan, scan_only, capped_scan, rescan, rescan_one_changed]
+    scans = [scan, scan_and_show, scan_only, capped_scan, rescan, rescan_one_changed]
     serve([*scans, bare_stat, parse_json, compare, compare_logs])

@@ -83,6 +83,12 @@ def against_peer(title, workload, peer, times):
 
 RATIOS = [
     against_peer("peer: hand loop / scan, JSON and YAML", "json", "hand_loop", 5),
+    Ratio(
+        "peer: hand loop / scan with its verdict shown",
+        "peers:hand_loop:json",
+        "ours:scan_and_show:json",
+        at_least=1,
+    ),
     against_peer("peer: search_runs / scan, mlruns", "mlflow-files", "search_runs", 5),
     against_peer("peer: search_runs / scan, mlflow.db", "mlflow-db", "search_runs", 2),
     against_peer("peer: tbparse / scan, TensorBoard", "tensorboard", "tbparse", 30),

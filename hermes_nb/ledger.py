@@ -29,9 +29,9 @@ from hermes_nb.queries.layout_changes import with_layout_change
 from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.names import names_of
 from hermes_nb.queries.reporting import write_report
+from hermes_nb.queries.standings import rank_after_scan, rank_before_change
 from hermes_nb.queries.tables import Looks, family_table
 from hermes_nb.queries.where import Where
-from hermes_nb.queries.standings import rank_after_scan, rank_before_change
 from hermes_nb.queries.why import why_frame
 from hermes_nb.scan.details import with_details
 from hermes_nb.scan.pipeline import Pipeline

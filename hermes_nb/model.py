@@ -153,7 +153,7 @@ class Given(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     condition: str | None = None
 
 
-class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One execution's results. Paths are POSIX and relative to `root`."""
 
     name: str
@@ -241,6 +241,13 @@ class Reading(Struct, frozen=True):
 
     runs: Sequence[Run] = ()
     remarks: Sequence[Remark] = ()
+
+
+class ExactReading(Reading, frozen=True):
+    """Runs with no curves, samples or remarks, whose values have exactly their fields' types.
+
+    The scan uses them as they are. Any other reading is first read back from its bytes.
+    """
 
 
 class DataFile(Struct, frozen=True, array_like=True, gc=False):

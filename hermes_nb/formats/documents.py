@@ -26,7 +26,8 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OTHER_IN_1_2 = re.compile(
     r"(?<![\w./])(?:yes|no|on|off|0o?\d+|\d+(?::\d+)+|[\d.]+e[-+]?\d+)(?![\w/])", re.IGNORECASE
 )
-_FLAT_YAML = re.compile(r"(?:[A-Za-z_]\w{0,99}+: -?\w[\w./+-]{0,199}+\n){1,500}+", re.ASCII)
+_FLAT_LINE = re.compile(r"[A-Za-z_]\w{0,99}: -?\w[\w./+-]{0,199}", re.ASCII)
+_MOST_FLAT_LINES = 500
 _JSON_LEVELS = 200  # where the parser itself stops
 _LONGEST_LIST = 32
 _WIDEST = 1 << 63  # an integer from here on is kept as text
@@ -109,7 +110,7 @@ def parse_assignments(text: str) -> dict[str, Any]:
 
 def parse_yaml(text: str) -> Any:
     """No object is ever constructed. `1e-4` stays text here; `flatten` makes it a number."""
-    if _FLAT_YAML.fullmatch(text) and (flat := _parse_flat_yaml(text)):
+    if flat := _parse_flat_yaml(text):
         return flat
     # The parser takes quadratic time on deep brackets, so they are refused before it runs.
     if text.count("[") + text.count("{") > DEPTH.default:
@@ -129,16 +130,18 @@ def parse_yaml(text: str) -> Any:
 
 def _parse_flat_yaml(text: str) -> dict[Any, Any] | None:
     """Sibling configs repeat nearly all of their lines, so each line is parsed once."""
-    lines = text.splitlines()
+    lines = text.removesuffix("\n").split("\n", _MOST_FLAT_LINES)
     try:
         document = dict(map(_yaml_pair, lines))
     except (ryaml.InvalidYamlError, ryaml.ConstructorError, ValueError, KeyError):
-        return None  # the whole text's error has the line's number
+        return None  # it is parsed whole, so an error has its line's number
     return document if len(document) == len(lines) else None
 
 
 @lru_cache(maxsize=1 << 12)
 def _yaml_pair(line: str) -> tuple[Any, Any]:
+    if not _FLAT_LINE.fullmatch(line):
+        raise ValueError("its meaning may depend on other lines")
     document: Any = ryaml.loads(line)
     [(key, value)] = document.items()
     return key, value

@@ -82,8 +82,14 @@ def _stem_less_roles(written: str) -> tuple[str, str, int | None]:
     stem = _BREAKDOWN.sub("metrics", stem) if "per" in folded else stem
     if is_generic(stem):
         return stem, "", step
-    bare = _OPENING.sub("", stem)
+    could_open_with_role = not stem.isascii() or _may_be_role(folded[:2])
+    bare = _OPENING.sub("", stem) if could_open_with_role else stem
     return stem, (_CLOSING.sub("", bare) if folded[-1].isalpha() else bare) or stem, step
+
+
+@lru_cache(maxsize=1 << 10)
+def _may_be_role(opening: str) -> bool:
+    return any(opening.startswith(word[:2]) for word in _ROLE_WORDS.split("|"))
 
 
 def is_named_as_config(path: str) -> bool:

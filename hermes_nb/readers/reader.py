@@ -18,7 +18,7 @@ from hermes_nb.formats.go_benchmarks import timings_in
 from hermes_nb.formats.logs import clean_line
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.tables import Table, parse_table, table_from_cells
-from hermes_nb.model import Metric, Reading, Remark, Run
+from hermes_nb.model import ExactReading, Metric, Reading, Remark, Run
 from hermes_nb.readers import naming
 from hermes_nb.readers.arrays import ARRAYS, could_hold_scores, read_array_file
 from hermes_nb.readers.bare_numbers import with_names
@@ -199,7 +199,7 @@ def _names_only_a_run(path: str) -> bool:
 
 def _as_scores(document: dict[str, float], path: str) -> Reading:
     metrics = tuple(map(Metric, document, document.values()))
-    return Reading([Run(name=naming.place_of(path).name, source_path=path, metrics=metrics)])
+    return ExactReading([Run(name=naming.place_of(path).name, source_path=path, metrics=metrics)])
 
 
 def _is_json_lines(head: list[str]) -> bool:
@@ -328,7 +328,7 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
         return Reading(runs)
     is_config = isinstance(document, dict) and naming.is_named_as_config(path)
     if is_config and naming.suffix_of(path) in _CONFIGS:
-        return Reading([config_run(path, documents.flatten(document), header)])
+        return ExactReading([config_run(path, documents.flatten(document), header)])
     entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
     is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
     if is_config or (is_settings and not lists_models(entries)):

@@ -61,7 +61,7 @@ class Readings:
             let_clock_tick(self.listing.newest_ns)
         for done, outcome in enumerate(read_units(due, n_jobs)):
             claim = due[done]
-            packed = self._add(claim.id, claim.unit.files, outcome.packed)
+            packed = self._add(claim.id, claim.unit.files, outcome.packed, outcome.reading)
             stamp = stamps[done] if outcome.settled else ""
             self.changed.add(CachedReading(claim.id, stamp, due_paths[done], packed))
             self.settled &= outcome.settled
@@ -73,10 +73,12 @@ class Readings:
             return self._last(unit_id)
         return _NOTHING
 
-    def _add(self, unit_id: str, files: Sequence[str], packed: bytes) -> bytes:
+    def _add(
+        self, unit_id: str, files: Sequence[str], packed: bytes, reading: Reading | None = None
+    ) -> bytes:
         """Take a fresh reading, and return it as it is to be cached."""
         try:
-            reading = unpack(packed)
+            reading = reading or unpack(packed)
         except msgspec.ValidationError as error:
             adapter, _, key = unit_id.partition(":")
             reading = Reading((), [Remark(key, failure(adapter, error))])

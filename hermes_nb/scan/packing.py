@@ -65,6 +65,15 @@ def pack(reading: Reading, root: str) -> bytes:
     return pack_as_is(masked_reading(unpack(packed), root)) if may_hold_secret(packed) else packed
 
 
+def pack_if_harmless(reading: Reading) -> bytes | None:
+    """None where `pack` might mask or mend something in it."""
+    try:
+        packed = _ENCODER.encode(reading)
+    except UNSTORABLE:
+        return None
+    return None if reading.remarks or may_hold_secret(packed) else packed
+
+
 def pack_as_is(reading: Reading) -> bytes:
     """For a reading that is already masked, or is yet to pass through `pack`."""
     try:

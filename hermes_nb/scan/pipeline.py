@@ -161,7 +161,10 @@ def _contents(project: Project, readings: Readings, remarks: list[Remark]) -> Co
     readings.withhold_unused(runs)
     families = by_family(runs)
     directions = directions_in(project.folders)
-    summaries = [summarise_family(each, directions, project.root) for each in families.values()]
+    summaries = [
+        summarise_family(each, directions, project.root, readings.listing.modified)
+        for each in families.values()
+    ]
     metrics = (name for summary in summaries for name in summary.metrics)
     remarks = list(made.remarks)
     remarks += unmatched_directions(settings.declared_directions(project.folders), metrics)

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_high
+from types import MappingProxyType
 
 from hermes_nb.errors import listing
 from hermes_nb.model import Direction, Metric, Remark, Run, fold_name, replace
@@ -29,8 +30,12 @@ def by_family(runs: Iterable[Run]) -> dict[str, list[Run]]:
 
 
 def summarise_family(
-    runs: Sequence[Run], directions: Mapping[str, Direction], root: str = ""
+    runs: Sequence[Run],
+    directions: Mapping[str, Direction],
+    root: str = "",
+    modified: Mapping[str, float] = MappingProxyType({}),
 ) -> FamilySummary:
+    """`modified` has the times of the files that were just seen, which need no second look."""
     runs = [run for run in runs if not run.is_summary] or runs
     arms: dict[str, list[Metric]] = {}
     seeds: dict[str | None, set[str | None]] = {}
@@ -58,7 +63,10 @@ def summarise_family(
         split=split_of(scores[0][1]) if scores else None,
         has_direction=bool(headline and direction_of(headline, directions)),
         table_in=runs[0].source_path if runs[0].adapter == WRITEUP else "",
-        modified=max(map(_modified, {f"{run.root or root}/{run.source_path}" for run in runs})),
+        modified=max(
+            int(modified.get(path) or _modified(f"{folder}/{path}"))
+            for folder, path in {(run.root or root, run.source_path) for run in runs}
+        ),
         rests_on_files=any(_may_be_opened(m) for each in arms.values() for m in each if m.origin),
     )
 

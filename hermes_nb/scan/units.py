@@ -10,9 +10,9 @@ from msgspec import Struct
 from hermes_nb.adapter import Adapter, Tree, Unit, join
 from hermes_nb.errors import LedgerError
 from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
-from hermes_nb.model import Metric, Origin, Reading, Remark, Run, replace
+from hermes_nb.model import ExactReading, Metric, Origin, Reading, Remark, Run, replace
 from hermes_nb.runs import assembling
-from hermes_nb.scan.packing import all_shown, pack
+from hermes_nb.scan.packing import all_shown, pack, pack_if_harmless
 from hermes_nb.text import is_lfs_pointer, read_if_small
 
 _BATCHES_PER_WORKER = 8
@@ -28,6 +28,7 @@ class Claim(Struct, frozen=True, gc=False):
 class Outcome(Struct, frozen=True, gc=False):
     packed: bytes
     settled: bool  # False when the same bytes might be read better next time
+    reading: Reading | None = None  # what `packed` would unpack to, if that is at hand
 
 
 def claim_units(
@@ -102,6 +103,9 @@ def _read_summary(claim: Claim) -> Reading | Outcome:
     adapter, unit = claim.adapter, claim.unit
     try:
         reading = read_in_full(claim)
+        if isinstance(reading, ExactReading):
+            runs = [replace(run, adapter=adapter.name, final=adapter.final) for run in reading.runs]
+            return ExactReading(runs, [])
         runs = [summarised(run, claim.id, adapter.name, adapter.final) for run in reading.runs]
         has_problem = reading.remarks and any(remark.is_problem for remark in reading.remarks)
         pointers = _lfs_pointers(unit) if has_problem else []
@@ -111,8 +115,12 @@ def _read_summary(claim: Claim) -> Reading | Outcome:
 
 
 def _packed(claim: Claim, read: Reading | Outcome) -> Outcome:
+    if isinstance(read, Outcome):
+        return read
     try:
-        return Outcome(pack(read, claim.unit.root), True) if isinstance(read, Reading) else read
+        if isinstance(read, ExactReading) and (packed := pack_if_harmless(read)):
+            return Outcome(packed, True, read)
+        return Outcome(pack(read, claim.unit.root), True)
     except Exception as error:
         return _failed(claim, error)
 
@@ -169,4 +177,4 @@ def read_units(claims: Sequence[Claim], n_jobs: int) -> Iterator[Outcome]:
 def _read_batch(claims: Sequence[Claim], limits: Mapping[str, int]) -> list[Outcome]:
     # A worker has an environment of its own, and must apply the limits of the scan.
     with fixed_limits(limits):
-        return list(_read_in_turn(claims))
+        return [replace(outcome, reading=None) for outcome in _read_in_turn(claims)]

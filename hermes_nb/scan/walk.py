@@ -37,6 +37,7 @@ class Listing:
 
     folders: dict[str, list[str]] = field(default_factory=dict)  # each one's file names, sorted
     stamps: dict[str, int] = field(default_factory=dict)  # of files; none for media
+    modified: dict[str, float] = field(default_factory=dict)  # of plain files
     folder_stamps: dict[str, tuple[int, str]] = field(default_factory=dict)  # and `names_digest`
     unreachable: dict[str, str] = field(default_factory=dict)  # the reason, by path
     remarks: list[Remark] = field(default_factory=list)
@@ -172,7 +173,7 @@ class _Walker:
 
     def _files(self, folder: str, entries: dict[str, os.DirEntry[str]]) -> list[str]:
         names, stamps, newest = [], self.found.stamps, self.found.newest_ns
-        prefix = join(folder, "")
+        prefix, modified = join(folder, ""), self.found.modified
         for name in sorted(entries):
             entry = entries[name]
             try:
@@ -189,7 +190,8 @@ class _Walker:
                         stamps[prefix + name] = stamp(status)
                 elif entry.path not in self.ledger_files:
                     names.append(name)
-                    stamps[prefix + name] = stamp(status)
+                    stamps[path := prefix + name] = stamp(status)
+                    modified[path] = status.st_mtime
                     if status.st_ctime_ns > newest:
                         newest = status.st_ctime_ns
             except OSError as error:

@@ -1,6 +1,7 @@
 """The first screen: families by importance, with verdicts that are kept and never stale."""
 
 import os
+import pickle
 import time
 
 import pytest
@@ -113,13 +114,33 @@ def test_several_conditions_are_no_surer_than_the_least_sure(scan, cells, expect
 
 def test_only_a_family_that_changed_is_ranked_again(write, ledger, sweep, ranked):
     root = write(sweep() | sweep(family="norm", batch=4.0, layer=3.0))
-    ledger.scan(root)
+    repr(ledger.scan(root))
     ranked.clear()
     assert answers(Ledger(ledger.path)) == {"abl": ("wide", "clear"), "norm": ("layer", "clear")}
     assert ranked == []
     write(sweep(deep=0.5))
     assert answers(ledger) == {"abl": ("deep", "clear"), "norm": ("layer", "clear")}
     assert ranked == ["abl"]
+
+
+@pytest.mark.parametrize("noticed_by", ["scan", "question"])
+def test_a_family_that_was_never_shown_is_ranked_before_it_changes(
+    write, ledger, sweep, ranked, noticed_by
+):
+    root = write(sweep() | sweep(family="norm", batch=4.0, layer=3.0))
+    ledger.scan(root)
+    assert ranked == []
+    write(sweep(deep=0.5))
+    ledger.scan(root) if noticed_by == "scan" else ledger.runs()
+    assert set(ranked) == {"abl"}
+    moves = ledger.changes().query("change == 'leader'")
+    assert moves[["family", "before", "after"]].values.tolist() == [["abl", "wide", "deep"]]
+
+
+def test_a_copy_of_a_scan_keeps_its_answers_without_the_ledger(write, ledger, sweep):
+    copied = pickle.dumps(ledger.scan(write(sweep()), progress=lambda *_: None))
+    ledger.path.unlink()
+    assert as_data(pickle.loads(copied))["answers"][0]["leader"] == "wide"
 
 
 def test_a_declaration_changes_the_kept_verdict(scan, sweep):
