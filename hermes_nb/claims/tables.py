@@ -90,7 +90,9 @@ def _claim(location: str, number: Number, match: Match, doubts: dict[Number, str
         )
     derived, value = match.link.derived, match.link.value
     subject, runs = derived.subject, derived.subject.runs
-    whose = runs[0].name if len(runs) == 1 else f"{subject.family} arm={subject.arm}"
+    whose = runs[0].name if len(runs) == 1 else subject.family
+    if len(runs) > 1 and subject.arm:
+        whose += f" arm={subject.arm}"
     if len(runs) > 1 and subject.condition:
         whose += f" condition={subject.condition}"
     claim = Claim(location, f"{runs[0].project}/{whose}", derived.metric, number.value, value)
@@ -137,6 +139,8 @@ def _was_logged(number: Number, match: Match, numbers: Sequence[Number], logs: s
 def _how(derived: Derived) -> str:
     if derived.across == "setting":
         return "a setting"
+    if derived.subject.kind == "line":
+        return f"the mean of {len(derived.values)} other cells as the runs have them"
     better = _better(derived)
     axis = derived.subject.runs[0].step_axis or "step"
     along = {FINAL: "", "max": f"the highest {axis}", "min": f"the lowest {axis}"}

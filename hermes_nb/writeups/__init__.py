@@ -6,6 +6,7 @@ those, and `matching` works out from them what the other cells should be.
 
 from hermes_nb.writeups.cells import Number, numbers_in
 from hermes_nb.writeups.derived import Derived, Pool
-from hermes_nb.writeups.matching import Match, match_table
+from hermes_nb.writeups.matching import match_table
+from hermes_nb.writeups.support import Match
 
 __all__ = ["Derived", "Match", "Number", "Pool", "match_table", "numbers_in"]

@@ -18,7 +18,7 @@ from hermes_nb.vocabulary.roles import is_incidental, role_of, split_of
 from hermes_nb.writeups.terms import Term, Vocabulary, spellings_in, terms, tokens
 
 Across: TypeAlias = Literal["mean", "median", "max", "min", "sd", "sd0", "run", "setting"]
-Kind: TypeAlias = Literal["arm", "run", "overall"]
+Kind: TypeAlias = Literal["arm", "run", "overall", "line"]
 
 FINAL = "final"
 _MOST_SELECTORS = 3
@@ -28,7 +28,10 @@ _MOST_RUNS_APART = 100_000  # values of a family, beyond which only its arms are
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Whose number it is: an arm in a condition, one run of that, or an arm in all conditions."""
+    """Whose number it is: an arm in a condition, one run of that, or an arm in all conditions.
+
+    A `line` is whatever the other cells of a row or a column stand for.
+    """
 
     kind: Kind
     family: str

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from itertools import islice, product
-from typing import Literal
 
 from hermes_nb.formats.rounding import last_place
 from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.writeups.averages import judge_averages
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import Derived, Pool
-from hermes_nb.writeups.support import ENOUGH, Labels, Link, agrees, find_support
+from hermes_nb.writeups.support import ENOUGH, Labels, Link, Match, agrees, find_support
 from hermes_nb.writeups.terms import Term, terms, tokens
 
 _NEAREST = 6  # cells of a line that are asked
@@ -28,18 +28,6 @@ _MOST_RIVALS = 5000
 _GAPS = {"gap", "diff", "difference", "delta", "gain", "drop", "change", "improvement"}
 _NEAR = 2  # times
 _TELLING = 2.0  # rarity of the cells that show whose a line is
-
-
-@dataclass(frozen=True)
-class Match:
-    """`loose`: it was cut off, or rounded twice. `unsure`: it differs from a likely link."""
-
-    state: Literal["agrees", "loose", "differs", "unsure", "unknown"]
-    link: Link | None = None
-
-    @property
-    def is_supported(self) -> bool:
-        return self.state in ("agrees", "loose")
 
 
 @dataclass(frozen=True)
@@ -55,7 +43,8 @@ def match_table(numbers: Sequence[Number], pool: Pool) -> dict[Number, Match]:
         for number in (each for each in order if each not in table.support):
             fitting = [g.link for g in table.guesses(number) if _fits(number, g.link) and g.is_sure]
             table.support |= {number: fitting[:1]} if fitting else {}
-    return {number: table.judge(number) for number in numbers}
+    matches = {number: table.judge(number) for number in numbers}
+    return matches | dict(judge_averages(matches))
 
 
 def _fits(number: Number, link: Link) -> bool:
@@ -86,6 +75,30 @@ class _Table:
         self.best_named = cache(self._best_named)
 
     def judge(self, number: Number) -> Match:
+        match = self._judged(number)
+        if match.link and not match.is_supported and self._is_outnamed(number, match.link):
+            return Match("unknown")
+        return match
+
+    def _is_outnamed(self, number: Number, link: Link) -> bool:
+        """Whether a cell's labels name other runs better, which have another such number."""
+        wanted, derived = self.labels.of(number), link.derived
+        named = self.labels.matched(wanted, derived)
+        return any(
+            self.labels.matched(wanted, each) > named
+            and not _are_alike(number, each.value * link.scale, link.value)
+            and not self._is_alias(number, self.labels.matched(wanted, each) - named)
+            for each in self.pool.by_measure[derived.metric, *derived.how][:_MOST_RIVALS]
+        )
+
+    def _is_alias(self, number: Number, words: frozenset[Term]) -> bool:
+        """Whether several supported cells have these words too, and their runs do not."""
+        lines = (*self.rows[number.row], *self.columns[number.column])
+        mates = (other for other in lines if other is not number and other in self.support)
+        unmet = [self._unmet(self._names(mate), self.support[mate][0].derived) for mate in mates]
+        return all(sum(word in each for each in unmet) > 1 for word in words)
+
+    def _judged(self, number: Number) -> Match:
         own, guesses = self.support.get(number, []), self.guesses(number)
         for guess in guesses:
             is_taken = guess.is_sure or any(link.derived == guess.link.derived for link in own)

@@ -2,17 +2,18 @@
 
 Evidence is counted in powers of ten. A cell's digits give some, and the search takes some back,
 for the subjects, metrics and ways to derive that fit its labels no worse. Cells of one row or
-column that agree in the same way add theirs.
+column that agree in the same way add theirs, and so do all that have one measure of one family.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.roles import role_of, split_in
@@ -31,6 +32,7 @@ _ALONG, _SELECTED, _SECOND_HAND, _OTHER_SPLIT, _OTHER_METRIC = 0.4, 0.7, 0.2, 0.
 _MISS = 0.15  # for each cell of a line that does not agree in the same way
 _MOST_FROM_ONE = 2.0
 _IN_GOOD_COMPANY = 0.7  # a cell among supported ones is likely to be so too
+_WHOLE = "table"
 _MOST_TRIED, _MOST_KEPT = 4000, 30
 
 
@@ -50,6 +52,18 @@ class Link(NamedTuple):
         return self.derived.metric, self.derived.how, self.scale
 
 
+@dataclass(frozen=True)
+class Match:
+    """`loose`: it was cut off, or rounded twice. `unsure`: it differs from a likely link."""
+
+    state: Literal["agrees", "loose", "differs", "unsure", "unknown"]
+    link: Link | None = None
+
+    @property
+    def is_supported(self) -> bool:
+        return self.state in ("agrees", "loose")
+
+
 class Labels:
     """A table's words, as a project's runs understand them."""
 
@@ -57,7 +71,7 @@ class Labels:
         self.pool = pool
         self.of, self.context = cache(self._of), cache(self._context)
         self.subjects, self.metrics = cache(self._subjects), cache(self._metrics)
-        self._count = cache(self._counted)
+        self._count, self.families = cache(self._counted), cache(self._families)
 
     def _of(self, number: Number) -> tuple[Term, ...]:
         return self.pool.vocabulary.read((*number.row_names, *number.column_names))
@@ -76,6 +90,15 @@ class Labels:
 
     def _counted(self, found: tuple[Term, ...], kind: Kind) -> float:
         return math.log10(sum(other.kind in (kind, "arm") for other in self.pool.named(found)))
+
+    def _families(self, found: tuple[Term, ...], kind: Kind) -> Counter[str]:
+        return Counter(each.family for each in self.pool.named(found) if each.kind in (kind, "arm"))
+
+    def within_family(self, number: Number, subject: Subject) -> float:
+        """The cost of picking this subject, once its family is known."""
+        wanted = self.of(number) + self.context(number)
+        found = tuple(term for term in wanted if not term.isdisjoint(subject.spellings))
+        return math.log10(self.families(found, subject.kind)[subject.family])
 
     def _metrics(self, wanted: tuple[Term, ...], family: str, metric: str) -> float:
         spellings = self.pool.metric_spellings
@@ -144,50 +167,66 @@ def _cost(derived: Derived) -> float:
 
 def find_support(numbers: Sequence[Number], labels: Labels) -> dict[Number, list[Link]]:
     """For each cell that has any, the links with enough evidence, the best first."""
-    links = {number: links_of(number, labels) for number in numbers}
+    links = {
+        number: {link: list(_gains(number, link, labels)) for link in links_of(number, labels)}
+        for number in numbers
+    }
     gains: dict[Hashable, dict[float, float]] = defaultdict(dict)  # by line and key, then by value
-    sizes: dict[Hashable, int] = defaultdict(int)
+    sizes = Counter(line for number in numbers for line in (*_lines(number), _WHOLE))
     for number, found in links.items():
-        for line in _lines(number):
-            sizes[line] += 1
-            for link in found:
-                for key, gain, _ in _gains(number, link, labels):
-                    known = gains[line, key]
-                    known[number.value] = max(gain, known.get(number.value, 0.0))
+        for told in (told for each in found.values() for told in each):
+            for line in told.lines:
+                known = gains[line, told.key]
+                known[number.value] = max(told.gain, known.get(number.value, 0.0))
     totals = {key: sum(known.values()) for key, known in gains.items()}
 
-    def from_lines(number: Number, link: Link) -> tuple[float, float]:
-        """How much the lines say for a link, and how much of its search that makes up for."""
-        said = made_up = 0.0
-        for key, _, cost in _gains(number, link, labels):
-            total = sum(
-                max(0, totals[k] - gains[k][number.value] - _MISS * (sizes[k[0]] - len(gains[k])))
-                for k in ((line, key) for line in _lines(number))
-            )
-            said, made_up = said + total, made_up + min(total, cost + _IN_GOOD_COMPANY)
-        return said, made_up
+    def from_others(number: Number, told: _Told) -> float:
+        return sum(
+            max(0, totals[k] - gains[k][number.value] - _MISS * (sizes[k[0]] - len(gains[k])))
+            for k in ((line, told.key) for line in told.lines)
+        )
 
     supported = {}
     for number, found in links.items():
-        scored = ((link, *from_lines(number, link)) for link in found)
-        kept = [(said, link) for link, said, made_up in scored if link.evidence + made_up >= ENOUGH]
+        kept = []
+        for link, tellings in found.items():
+            said = [from_others(number, told) for told in tellings]
+            # Others make up for no more of a link's search than they share.
+            made_up = [min(s, t.cost + _IN_GOOD_COMPANY) for s, t in zip(said, tellings, strict=True)]
+            if link.evidence + max(sum(made_up[:2]), sum(made_up[2:])) >= ENOUGH:
+                kept.append((max(sum(said[:2]), sum(said[2:])) + link.evidence, link))
         if kept:
-            kept.sort(key=lambda pair: -pair[0] - pair[1].evidence)
-            supported[number] = [link for _, link in kept]
+            supported[number] = [link for _, link in sorted(kept, key=lambda pair: -pair[0])]
     return supported
+
+
+class _Told(NamedTuple):
+    """What a link tells the cells of some lines that share a key with it."""
+
+    key: Hashable
+    gain: float
+    cost: float  # of picking what the key stands for
+    lines: tuple[Hashable, ...]
 
 
 def _lines(number: Number) -> tuple[Hashable, Hashable]:
     return ("row", number.row), ("column", number.column)
 
 
-def _gains(number: Number, link: Link, labels: Labels) -> Iterator[tuple[Hashable, float, float]]:
-    """For its measure and its subject: what a link tells others, and what picking it cost."""
-    derived = link.derived
+def _gains(number: Number, link: Link, labels: Labels) -> Iterator[_Told]:
+    """For its measure, for its subject, and for its measure in its family."""
+    derived, lines = link.derived, _lines(number)
     if derived.across == "setting":
         return
     of_subject, of_metric = labels.costs(number, derived)
     of_measure = of_metric + _cost(derived) + _SCALES.get(link.scale, 1)
     left = number.rarity - labels.clash(number, derived)
-    yield link.measure, min(max(left - of_subject, 0.0), _MOST_FROM_ONE), of_measure
-    yield derived.subject, min(max(left - of_measure, 0.0), _MOST_FROM_ONE), of_subject
+    within = labels.within_family(number, derived.subject)
+
+    def gain(spent: float) -> float:
+        return min(max(left - spent, 0.0), _MOST_FROM_ONE)
+
+    yield _Told(link.measure, gain(of_subject), of_measure, lines)
+    yield _Told(derived.subject, gain(of_measure), of_subject, lines)
+    key = derived.subject.family, link.measure
+    yield _Told(key, gain(within), of_measure + of_subject - within, (*lines, _WHOLE))
