@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -30,6 +30,7 @@ from hermes_nb.writeups.support import agrees
 _MOST_CURVES = 300  # runs whose curves are read again
 _STRUCTURED = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".npy", ".npz", ".db")
 _DECIMAL = re.compile(r"-?(?<!\d)\d+\.\d+(?:e-?\d{1,2})?")
+_VERSION = re.compile(r"(?<![^\W_])[vV](\d+(?:[._]\d+)*)")
 _NO_MATCH = "No recorded number fits both its labels and its digits."
 _STATISTICS = {"mean": "the mean", "median": "the median", "max": "the highest",
                "min": "the lowest", "sd": "the standard deviation",
@@ -52,8 +53,11 @@ def check_tables(path: Path, projects: Sequence[str], records: Records) -> list[
     for table, numbers, others in found:
         place = f"{path}:cell {table.cell}" if table.cell else str(path)
         matches = match_table(numbers, pool)
+        titles = (path.name, *table.headings, table.caption)
         for number, match in matches.items():
-            if match.state == "differs" and _was_logged(number, match, numbers, logs):
+            if match.state == "differs" and (
+                _is_of_another_version(match, titles) or _was_logged(number, match, numbers, logs)
+            ):
                 matches[number] = replace(match, state="unsure")
         doubts = dict(_bold_doubts(matches, records))
         rows = [
@@ -107,6 +111,17 @@ def _claim(location: str, number: Number, match: Match, doubts: dict[Number, str
     stale = next((run.stale for run in runs if run.stale), None)
     note = " ".join(filter(None, (*notes, stale)))
     return replace(claim, result="stale" if stale else "supported", note=note)
+
+
+def _is_of_another_version(match: Match, titles: Iterable[str]) -> bool:
+    """Whether a table says `v1.3`, and its runs are kept under `v1_1`."""
+    assert match.link is not None
+    paths = (run.source_path for run in match.link.derived.subject.runs)
+    said, kept = (
+        {found.replace("_", ".") for text in texts for found in _VERSION.findall(text)}
+        for texts in (titles, paths)
+    )
+    return bool(said and kept) and said.isdisjoint(kept)
 
 
 def _shared_logs(runs: Sequence[Run]) -> set[str]:

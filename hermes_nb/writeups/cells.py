@@ -7,7 +7,7 @@ from decimal import Context
 from functools import cached_property
 
 from hermes_nb.formats.written.cells import Figure, WrittenTable, parse_figure
-from hermes_nb.formats.written.crosstab import crosstab
+from hermes_nb.formats.written.crosstab import Crosstab, crosstab
 from hermes_nb.readers.reported.tables import measured_columns
 from hermes_nb.vocabulary.roles import role_of
 
@@ -52,9 +52,9 @@ def numbers_in(table: WrittenTable) -> tuple[list[Number], list[tuple[int, str]]
     loose += [
         at for at in names[1:] if at not in cross.numeric and role_of(cross.name(at)) == "score"
     ]
+    parts = _parts(cross, names, measured)
     numbers, others = [], []
     for place, row in enumerate(cross.rows):
-        row_names = tuple(filter(None, (row.cells[at].text for at in names)))
         context = (*table.headings[-2:], table.caption, row.section, *map(cross.name, names))
         for at in sorted((*measured, *loose)):
             cell = row.cells[at]
@@ -62,12 +62,30 @@ def numbers_in(table: WrittenTable) -> tuple[list[Number], list[tuple[int, str]]
                 continue  # merged
             if figure := parse_figure(cell.text):
                 header = tuple(filter(None, cross.headers[at]))
+                start = max(start for start in parts if start <= at)
+                own = tuple(filter(None, (row.cells[name].text for name in parts[start])))
+                line = place + start * (len(cross.rows) + 1)  # each part has rows of its own
                 numbers.append(
-                    Number(figure, place, at, row_names, header, context, cell.is_bold, cell.line)
+                    Number(figure, line, at, own, header, context, cell.is_bold, cell.line)
                 )
             elif _has_numbers(cell.text, is_expected=at in measured):
                 others.append((cell.line, cell.text))
     return _without_padding(numbers), others
+
+
+def _parts(cross: Crosstab, names: list[int], measured: list[int]) -> dict[int, list[int]]:
+    """By the column where it starts, the columns that name the rows of each part of a table.
+
+    A column of names between numbers, such as a second `Best model`, replaces the one like it.
+    """
+    parts = {0: names}
+    for at in range(min(measured, default=0), max(measured, default=0)):
+        for name in names if at not in cross.numeric else ():
+            texts = {text for text in cross.texts(at) if any(map(str.isalpha, text))}
+            heads = {cross.name(each).lower().rpartition(" ")[2] for each in (at, name)}
+            if len(heads) == 1 or not texts.isdisjoint(cross.texts(name)):
+                parts[at] = [at if each == name else each for each in names]
+    return parts
 
 
 def _without_padding(numbers: list[Number]) -> list[Number]:

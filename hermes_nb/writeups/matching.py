@@ -437,11 +437,8 @@ def _are_among(found: set[Term], others: list[set[Term]]) -> bool:
 
 
 def _is_outcome(derived: Derived) -> bool:
-    return (
-        derived.across != "setting"
-        and role_of(derived.metric) != "setting"
-        and (not derived.value.is_integer())
-    )
+    role = "setting" if derived.across == "setting" else role_of(derived.metric)
+    return role == "score" or (role != "setting" and not derived.value.is_integer())
 
 
 def _are_alike(number: Number, one: float, other: float) -> bool:

@@ -222,3 +222,65 @@ def test_what_a_notebook_printed_is_evidence(checked):
     rows = checked(table, {"study.ipynb": {"cells": [cell]}})
     assert not not_supported(rows)
     assert "study.ipynb (cell 1)" in note_on(rows, 0.9123)
+
+
+TASKS = {"ox": (0.9812, 0.9134, 0.41), "yak": (0.9957, 0.8971, 0.32), "emu": (0.9431, 0.8013, 0.23)}
+BY_TASK = {
+    "results.csv": "model,dataset,acc\n"
+    + "".join(
+        f"{arm},{task},{value}\n"
+        for arm, values in TASKS.items()
+        for task, value in zip(("mnist", "svhn", "cifar10"), values, strict=True)
+    )
+}
+
+
+def test_an_average_of_the_conditions_shown_is_checked(checked):
+    text = """|Model|MNIST|SVHN|Average|\n|-|-|-|-|
+|ox|98.12|91.34|94.73|\n|yak|99.57|89.71|94.64|\n|emu|94.31|80.13|88.22|"""
+    rows = checked(text, BY_TASK)
+    assert not_supported(rows) == {88.22: "contradicted"}
+    assert "It is 87.22, the mean of 2 other cells" in note_on(rows, 88.22)
+
+
+def test_a_weighted_average_is_not_accused(checked):
+    text = """|Model|MNIST|SVHN|Average|\n|-|-|-|-|
+|ox|98.12|91.34|95.86|\n|yak|99.57|89.71|96.28|\n|emu|94.31|80.13|89.58|"""
+    assert set(not_supported(checked(text, BY_TASK)).values()) == {"unsupported"}
+
+
+def test_a_second_column_of_names_owns_the_numbers_after_it(checked):
+    scores = "model,dataset,acc,f1\n" + "".join(
+        f"{arm},{task},{acc},{1.3 - acc if task == 'svhn' else acc - 0.1:.4f}\n"
+        for arm, values in TASKS.items()
+        for task, acc in zip(("mnist", "svhn", "cifar10"), values, strict=True)
+    )
+    text = """|Task|Best model|Acc|Best F1 model|F1|\n|-|-|-|-|-|
+|MNIST|yak|0.9957|yak|0.8957|\n|SVHN|ox|0.9134|emu|0.4987|\n|CIFAR10|ox|0.4100|ox|0.3100|"""
+    rows = checked(text, {"results.csv": scores})
+    assert "contradicted" not in set(rows["result"])
+    assert note_on(rows, 0.4987).startswith("SVHN emu, F1: It is")
+
+
+@pytest.mark.parametrize(("version", "result"), [("v1.1", "contradicted"), ("v1.3", "unsupported")])
+def test_a_table_of_another_version_is_not_accused(checked, version, result):
+    runs = {f"v1_1/{name}": run for name, run in RUNS.items()}
+    text = README.replace("Herds", f"Herds {version}").replace("84.6", "85.3")
+    assert not_supported(checked(text, runs)) == {85.3: result}
+
+
+def test_whole_percentages_bear_each_other_out(checked):
+    rates = {"ox": (98, 16, 52, 34), "yak": (74, 36, 22, 68), "emu": (86, 44, 58, 12)}
+    weathers = ("calm", "windy", "dark", "wet")
+    runs = {
+        f"{study}.csv": "model,dataset,success_rate\n"
+        + "".join(
+            f"{arm},{weather},{value - shift}\n"
+            for arm, values in rates.items()
+            for weather, value in zip(weathers, values, strict=True)
+        )
+        for study, shift in (("final/results", 0), ("pilot/scores", 7), ("first/evals", 9))
+    }
+    lines = "".join(f"|{arm}|{'|'.join(map(str, values))}|\n" for arm, values in rates.items())
+    text = f"|Model|{'|'.join(weathers)}|\n|-|-|-|-|-|\n{lines}"
+    assert not_supported(checked(text.replace("68", "73"), runs)) == {73: "contradicted"}
