@@ -175,6 +175,8 @@ def metric_in(path: str) -> str | None:
     if len(scores) != 1:
         return None
     first = last = scores[0]
+    if first and pieces[first][0] == "map" and pieces[first - 1][0].lower() in _KNOWN["mapped"]:
+        return None
     while first and _qualifies(pieces[first - 1][0]):
         first -= 1
     while last + 1 < len(pieces) and split_in(pieces[last + 1][0]):

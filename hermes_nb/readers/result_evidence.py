@@ -35,7 +35,7 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
         return True
     measured = [v for e in entries for v in e.undecided.values() if not is_round(v) and v != v // 1]
     if naming.looks_like_results(path) or lists_models(entries):
-        return bool(names or measured)
+        return bool(names or measured) or _is_ranking(entries)
     if any(word in ("data", "dataset", "datasets") for word in words(naming.folder_of(path))):
         return False
     is_small = len(entries) <= 500
@@ -48,6 +48,14 @@ def holds_results(path: str, entries: list[Entry]) -> bool:
 def _is_known_score(name: str) -> bool:
     is_known = built_in_name(name) not in (None, *WORDS["role"]["ordinary"])
     return is_known and role_of(name) == "score"
+
+
+def _is_ranking(entries: list[Entry]) -> bool:
+    """Named rows of one number each, rounded as for a paper: `87.9`, `92.2`, `90.6`."""
+    values = {
+        v for e in entries if e.labels and len(e.undecided) == 1 for v in e.undecided.values()
+    }
+    return 2 * sum(value % 1 > 0 for value in values) > len(entries) > 2
 
 
 def _is_one_item(entry: Entry) -> bool:

@@ -131,3 +131,9 @@ def test_a_huge_array_is_judged_by_its_header(scan):
 def test_what_cannot_be_read_is_a_problem(scan, content, reason):
     (found,) = scan({"results/wide_acc.npy": content}).problems()["reason"]
     assert reason in found
+
+
+def test_a_map_of_classes_or_of_depth_is_no_average_precision(scan):
+    values = [0.2543, 0.1741, 0.8833]
+    files = {"label_class_map.json": {"ox": values, "yak": values[::-1]}}
+    assert scan(files | {"depth_map.npy": npy(values)}).runs().empty

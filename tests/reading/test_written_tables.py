@@ -317,3 +317,8 @@ def test_a_caption_keeps_the_word_that_rescales_its_score(scores):
     table = "| Dataset | GAN | SMOTE |\n|--|--|--|\n| adult | 0.99 | 0.97 |\n"
     found = scores({"README.md": f"Normalized ROC AUC scores:\n\n{table}"})
     assert {name for _, name in found} == {"Normalized ROC AUC"}
+
+
+def test_a_papers_column_saved_as_csv_is_read_though_rounded(scan):
+    ledger = scan({"tables/main.csv": ",birds\nox,87.9\nyak,92.2\nemu,87.0\ngnu,90.6\n"})
+    assert numbers(ledger)["yak", "", "birds"] == 92.2
