@@ -4,8 +4,8 @@
 
 A number counts as derivable if it is supported, or if it has four digits or more and a result file
 holds it. That is looked up in the files' text, so it does not depend on the readers. Every
-contradiction is printed, to be looked at. Then supported numbers are changed by 1% to 10%, one at a
-time, in a copy of the write-up that has most of them.
+contradiction is printed, to be looked at. Then one supported number of each table is changed by 1%
+to 10%, in a copy of the write-up that has most of them.
 """
 
 from __future__ import annotations
@@ -14,15 +14,15 @@ import argparse
 import random
 import re
 import tempfile
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 
 import hermes_nb
+from hermes_nb.formats.written.documents import read_document
 
 RAW = (".json", ".jsonl", ".csv", ".tsv", ".log", ".txt", ".out")
 MOST_WRITEUPS = 5  # of a repository: those with the most numbers in tables
@@ -66,35 +66,50 @@ def is_held(claimed: object, raw: list[list[float]]) -> bool:
     return False
 
 
-def changes(
-    path: Path, rows: pd.DataFrame, draw: random.Random
-) -> Iterator[tuple[str, int, float]]:
-    """The text with one supported number changed, that number's line, and its new value."""
-    lines = path.read_text().split("\n")
+def changed(text: str, claimed: float, draw: random.Random) -> tuple[str, float] | None:
+    """A line with that number moved, and its new value; None unless the line has it once."""
+    numbers = re.finditer(r"(?<![\w.])\d+(?:\.\d+)?(?![\d.])", text)
+    found = [each for each in numbers if float(each[0]) == claimed]
+    if len(found) != 1:
+        return None
+    decimals = len(found[0][0].partition(".")[2])
+    shift = max(2 * 10.0**-decimals, claimed * draw.uniform(0.01, 0.1))
+    new = f"{abs(claimed + draw.choice((-1, 1)) * shift):.{decimals}f}"
+    line = text[: found[0].start()] + new + text[found[0].end() :]
+    return None if float(new) == claimed else (line, float(new))
+
+
+def trial(ledger: hermes_nb.Ledger, path: Path, rows: pd.DataFrame, copy: Path) -> Counter[str]:
+    """Change one supported number in each table. Tables are matched apart, so one copy does."""
+    draw, lines = random.Random(0), path.read_text().split("\n")
+    starts = sorted(table.line for table in read_document(path).written)
     supported = list(rows[rows["result"] == "supported"].itertuples())
+    edits: dict[int, tuple[int, float]] = {}
     for row in draw.sample(supported, len(supported)):
         line = int(row.location.rpartition(":")[2])
-        text = lines[line - 1]
-        found = [
-            each
-            for each in re.finditer(r"(?<![\w.])\d+(?:\.\d+)?(?![\d.])", text)
-            if float(each[0]) == row.claimed
-        ]
-        if len(found) == 1:
-            decimals = len(found[0][0].partition(".")[2])
-            shift = max(2 * 10.0**-decimals, row.claimed * draw.uniform(0.01, 0.1))
-            new = f"{abs(row.claimed + draw.choice((-1, 1)) * shift):.{decimals}f}"
-            changed = text[: found[0].start()] + new + text[found[0].end() :]
-            if float(new) != row.claimed:
-                yield "\n".join([*lines[: line - 1], changed, *lines[line:]]), line, float(new)
+        table = bisect_right(starts, line)
+        if table not in edits and (edit := changed(lines[line - 1], row.claimed, draw)):
+            lines[line - 1], edits[table] = edit[0], (line, edit[1])
+    copy.write_text("\n".join(lines))
+    after = ledger.check(copy, tables=True)
+    counts: Counter[str] = Counter()
+    for order, (line, new) in enumerate(edits.values()):
+        hit = after[(after["location"] == f"{copy}:{line}") & (after["claimed"] == new)]
+        is_caught = "contradicted" in set(hit["result"])
+        counts.update(changed=1, caught=int(is_caught), first=int(is_caught and not order))
+        counts["passed"] += set(hit["result"]) == {"supported"}
+        if not is_caught:
+            print(f"    not caught: {path.name}:{line} {new} {' '.join(hit['note'])}")
+    return counts
 
 
-def score(checkout: Path, db: Path, scratch: Path, tries: int) -> Counter[str]:
+def score(checkout: Path, db: Path, scratch: Path) -> Counter[str]:
     ledger = hermes_nb.Ledger(db=db)
     ledger.scan(checkout)
     counts: Counter[str] = Counter()
     texts = sorted(files(checkout, (".md", ".tex")), key=tabled_numbers, reverse=True)
-    checked = {path: ledger.check(path, tables=True) for path in texts[:MOST_WRITEUPS]}
+    texts = [path for path in texts[:MOST_WRITEUPS] if tabled_numbers(path)]
+    checked = {path: ledger.check(path, tables=True) for path in texts}
     raw = raw_numbers(checkout)
     for rows in checked.values():
         for row in rows.itertuples():
@@ -103,40 +118,30 @@ def score(checkout: Path, db: Path, scratch: Path, tries: int) -> Counter[str]:
             if row.result == "contradicted":
                 print(f"    {row.location.removeprefix(str(checkout))} {row.claimed} {row.note}")
     if not counts["supported"]:
-        return counts
+        return Counter(missed=counts["missed"], contradicted=counts["contradicted"])
     counts["repositories"] += 1
     path = max(checked, key=lambda path: (checked[path]["result"] == "supported").sum())
-    edits = changes(path, checked[path], random.Random(0))
-    for _, (text, line, new) in zip(range(tries), edits, strict=False):
-        (copy := scratch / path.name).write_text(text)
-        rows = ledger.check(copy, tables=True)
-        hit = rows[(rows["location"] == f"{copy}:{line}") & (rows["claimed"] == new)]
-        counts["changed"] += 1
-        counts["caught"] += "contradicted" in set(hit["result"])
-        if "contradicted" not in set(hit["result"]):
-            print(f"    not caught: {path.name}:{line} {new} {' '.join(hit['note'])}")
-        counts["passed"] += set(hit["result"]) == {"supported"}
-    return counts
+    return counts + trial(ledger, path, checked[path], scratch / path.name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkouts", nargs="+", type=Path)
     parser.add_argument("--keep", type=Path, help="keep each ledger in this folder")
-    parser.add_argument("--tries", type=int, default=3, help="changes in each repository")
     args = parser.parse_args()
     total: Counter[str] = Counter()
     for checkout in (path.resolve() for path in args.checkouts):
         with tempfile.TemporaryDirectory() as folder:
             db = (args.keep or Path(folder)) / f"{checkout.name}.db"
-            counts = score(checkout, db, Path(folder), args.tries)
+            counts = score(checkout, db, Path(folder))
         print(checkout.name, dict(+counts), flush=True)
         total += counts
     print(
         f"{total['repositories']} repositories: {total['supported']} of "
         f"{total['supported'] + total['missed']} derivable numbers supported, "
-        f"{total['contradicted']} contradicted; {total['caught']} of {total['changed']} changes "
-        f"contradicted, and {total['passed']} still supported"
+        f"{total['contradicted']} contradicted, {total['unsupported']} unsupported in all. "
+        f"The first change was contradicted in {total['first']}; of all {total['changed']}, "
+        f"{total['caught']} were, and {total['passed']} were still supported."
     )
 
 

@@ -24,7 +24,7 @@ class _Average(NamedTuple):
 
 
 def judge_averages(matches: Mapping[Number, Match]) -> Iterator[tuple[Number, Match]]:
-    """The averages that are the mean of their line's matched cells, and those that alone are not."""
+    """The averages that are the mean of their line's cells, and those that alone are not."""
     for is_of_row in (True, False):
         lines: dict[int, dict[int, Number]] = defaultdict(dict)
         for number in matches:

@@ -192,7 +192,9 @@ def find_support(numbers: Sequence[Number], labels: Labels) -> dict[Number, list
         for link, tellings in found.items():
             said = [from_others(number, told) for told in tellings]
             # Others make up for no more of a link's search than they share.
-            made_up = [min(s, t.cost + _IN_GOOD_COMPANY) for s, t in zip(said, tellings, strict=True)]
+            made_up = [
+                min(s, t.cost + _IN_GOOD_COMPANY) for s, t in zip(said, tellings, strict=True)
+            ]
             if link.evidence + max(sum(made_up[:2]), sum(made_up[2:])) >= ENOUGH:
                 kept.append((max(sum(said[:2]), sum(said[2:])) + link.evidence, link))
         if kept:
