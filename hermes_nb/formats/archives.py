@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from lzma import LZMAError
 from typing import Any
+from zipfile import BadZipFile
 
 from hermes_nb.errors import Unreadable
 from hermes_nb.formats.documents import parse_json
@@ -21,10 +22,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-__all__ = ["ZIP_ERRORS", "is_zip", "load_members", "zipfile"]
-
 # What damage raises. `RuntimeError` is for encryption, or for an unknown way of packing.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, ZstdError, LZMAError, EOFError, RuntimeError)
+ZIP_ERRORS = (BadZipFile, zlib.error, ZstdError, LZMAError, EOFError, RuntimeError)
 
 
 def is_zip(path: str) -> bool:
@@ -42,7 +41,7 @@ def load_members(path: str, names: Sequence[str]) -> dict[str, Any]:
                 check_expansion(os.path.getsize(path), size)
                 with archive.open(name) as member:
                     found[name] = parse_json(member.read(size).decode(errors="replace"))
-    except (*ZIP_ERRORS, UnicodeError) as error:
+    except (*ZIP_ERRORS, zipfile.BadZipFile, UnicodeError) as error:
         raise Unreadable(
             f"a damaged archive, or one that is still being written: {error}"
         ) from None

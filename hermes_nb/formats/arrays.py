@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from tokenize import TokenError
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.archives import ZIP_ERRORS, zipfile
+from hermes_nb.formats.archives import ZIP_ERRORS
 from hermes_nb.limits import ARRAY_VALUES, FILE_MB
 
 ONLY = ""  # the name of the one array of a `.npy` file

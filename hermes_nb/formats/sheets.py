@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import re
 import warnings
+import zipfile
 from contextlib import suppress
 from itertools import dropwhile, zip_longest
 from typing import Any
 
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.archives import ZIP_ERRORS, zipfile
+from hermes_nb.formats.archives import ZIP_ERRORS
 from hermes_nb.formats.tables import Table, table_from_cells
 from hermes_nb.limits import CELLS
 from hermes_nb.text import check_expansion, read_bytes
@@ -82,7 +83,7 @@ def read_workbook(path: str) -> dict[str, Table]:
                 sheet.title: _table(sheet, typed[sheet.title] if has_formulas else None)
                 for sheet in shown.worksheets
             }
-    except (*ZIP_ERRORS, ValueError, LookupError, TypeError, SyntaxError) as error:
+    except (*ZIP_ERRORS, OSError, ValueError, LookupError, TypeError, SyntaxError) as error:
         raise Unreadable(f"not an Excel workbook: {error}") from None
 
 

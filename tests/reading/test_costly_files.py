@@ -61,6 +61,10 @@ REFUSED = {
     "negative/evaluations.npz": (evaluations(header((-5,))), "its shape is (-5,)"),
     "empty/evaluations.npz": (evaluations(header((10**10, 0))), "LEDGER_MAX_ARRAY_VALUES"),
     "field/accuracy.npy": (header((2,), [("acc", "u1", (10**7,))]), "LEDGER_MAX_ARRAY_VALUES"),
+    "torn/results.xlsx": (
+        workbook(None).replace(b"xl/workbook.xml", b"xl/workbohk.xml"),
+        "not an Excel workbook",
+    ),
     "torn/accuracy.npy": (header((2,)).replace(b"}", b"("), "not a whole NumPy file"),
 }
 
