@@ -390,7 +390,8 @@ def _mostly_hold_several(axis: Axis, arms: Sequence[Axis]) -> bool:
 def could_set_the_difficulty(axis: Axis, evidence: Evidence) -> bool:
     """`k` or `alpha` may be tuned, or may say how hard the problem is."""
     methods = [other for other in evidence.others(axis) if not _is_numeric(other)]
-    methods = [other for other in methods if evidence.leaning(other) == "arm"]
+    known = [other for other in methods if evidence.leaning(other) == "arm"]
+    methods = known or [other for other in methods if evidence.leaning(other) is None]
     is_open = any(
         joined(leaf(key)) in WORDS["label"]["difficulties"] for key in evidence.keys(axis)
     )
@@ -453,7 +454,7 @@ RULES = (
     Rule(counts_from_one, "seed", 5, "context", "it counts the runs of every arm"),
     Rule(numbers_experiments, "arm", 5, "context", "it numbers runs that have repeats inside"),
     Rule(beside_a_method_column, "condition", 6, "context", "each table lists the same methods"),
-    Rule(could_set_the_difficulty, "condition", 3, "context", "it may say how hard the task is"),
+    Rule(could_set_the_difficulty, "condition", 5.5, "context", "it may set the difficulty"),
     Rule(could_count_repeats, "seed", 2, "context", "it could count repeats"),
     Rule(only_axis_left, "arm", 4, "context", "the data is held, and this is what is left"),
     Rule(rows_of_a_table, "arm", 4, "context", "a write-up's table has a row for each level"),

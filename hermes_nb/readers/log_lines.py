@@ -9,7 +9,7 @@ from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
 from hermes_nb.formats.numbers import Measure, typed
 from hermes_nb.formats.rounding import is_round
 from hermes_nb.model import Config
-from hermes_nb.readers.log_phrases import announced, coco_task, read_phrase
+from hermes_nb.readers.log_phrases import announced, coco_task, evaluated_on, read_phrase
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.labels import is_dataset, is_generic, is_method, label_kind
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of, split_in
@@ -33,6 +33,7 @@ class Line:
     varied: list[str] = field(default_factory=list)  # not the settings that only follow a score
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
+    dataset: str = ""  # likewise
     is_summary: bool = False
     subject: str | None = None  # of `Training X...`, which may or may not name a run
     rule: str = ""  # the mark that a heading is drawn with
@@ -47,6 +48,8 @@ def read_line(text: str) -> Line:
         return Line(measures=measures)
     if (task := coco_task(text)) is not None:
         return Line(split=task)
+    if dataset := evaluated_on(text):
+        return Line(dataset=dataset)
     line = Line()
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name

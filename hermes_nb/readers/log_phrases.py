@@ -16,6 +16,12 @@ _ANNOUNCEMENT = re.compile(
     r"(?P<subject>[^\W\d][\w+/.=-]*?(?: [\w+/.=()-]+?){0,3}?)['\"]?(?: model)? ?(?::|\.{0,3})",
     re.IGNORECASE,
 )
+_EVALUATED_ON = re.compile(
+    r"(?:evaluating|testing|results?) on (?:the |dataset:? )?"
+    r"([^\W\d][\w+-]*)(?: dataset)? ?(?::|\.{0,3})",
+    re.IGNORECASE,
+)
+_DEVICE = re.compile(r"cpu|gpu|cuda|mps|tpu", re.IGNORECASE)
 # The lines that pycocotools prints.
 _COCO = re.compile(
     r"\s*Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
@@ -55,6 +61,14 @@ def announced(text: str) -> tuple[str, bool] | None:
     is_sure = bool(found["sure"]) or is_method(subject)
     is_progress = re.search(r"(?i:ed|ing|complete|done|start|end|model)\b", subject)
     return None if split_in(subject) or (is_progress and not is_sure) else (subject, is_sure)
+
+
+def evaluated_on(text: str) -> str | None:
+    """The `X` of `Evaluating on X`, unless that is only a split or a device."""
+    found = _EVALUATED_ON.fullmatch(text.strip()) if len(text) < 100 else None
+    if not found or is_generic(found[1]) or split_in(found[1]) or _DEVICE.match(found[1]):
+        return None
+    return found[1]
 
 
 def coco_task(text: str) -> str | None:

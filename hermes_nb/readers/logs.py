@@ -9,7 +9,7 @@ from itertools import dropwhile, islice
 
 from hermes_nb.formats.logs import clean_line, printed_table, shape_of
 from hermes_nb.limits import ROWS
-from hermes_nb.model import Config
+from hermes_nb.model import Config, replace
 from hermes_nb.readers.columns import Rows
 from hermes_nb.readers.entries import Entry, Labels
 from hermes_nb.readers.log_lines import Line
@@ -52,6 +52,8 @@ class _Log:
         self.split = self.last_words = self.outer_rule = ""
         self.names: list[str] = []  # on the lines just before
         self.word = self.first_word = ""  # alone on a line: since the last step, and before any
+        self.dataset = ""  # that the lines since the last step were scored on
+        self.scored_on: dict[str, tuple[str, str]] = {}  # by marked name: its own, and its dataset
         self.tabled: list[Entry] = []
         self.lines = StepLines()
         self.in_code = self.crashed = self.announces = self.are_words_headings = False
@@ -91,6 +93,7 @@ class _Log:
             line.labels |= {"section": line.subject} if self.announces else {}
         if "section" in line.labels:
             self._place_heading(line)
+        self._mark_dataset(line)
         if line.split is not None or line.steps:
             self.split = line.split or ""
         self._move_to(line)
@@ -121,6 +124,24 @@ class _Log:
             return False
         self.last_words = texts[-1]
         return True
+
+    def _mark_dataset(self, line: Line) -> None:
+        """Scores of one name on two datasets are not two points of a curve."""
+        self.dataset = "" if line.steps or line.labels else line.dataset or self.dataset
+        if self.dataset:
+            marked = {f"{self.dataset}.{name}": name for name in line.measures}
+            self.scored_on |= {key: (name, self.dataset) for key, name in marked.items()}
+            line.measures = {key: line.measures[name] for key, name in marked.items()}
+
+    def _unmark_datasets(self, entry: Entry) -> None:
+        """Several datasets are conditions. A lone one needs no word, unless its name is taken."""
+        are_several = len({dataset for _, dataset in self.scored_on.values()}) > 1
+        for key, (name, dataset) in self.scored_on.items():
+            condition = dataset if are_several else None
+            if (key, None) in entry.metrics and (name, condition) not in entry.metrics:
+                metric = entry.metrics.pop((key, None))
+                entry.metrics[name, condition] = replace(metric, name=name, condition=condition)
+                entry.units |= {name: entry.units.pop(key)} if key in entry.units else {}
 
     def _name_training(self, line: Line, name: str) -> None:
         """A word before the first epoch names a training, once a later one has another word."""
@@ -227,6 +248,8 @@ class _Log:
             own = [section.entry(label) for section, label in zip(sections, labels, strict=True)]
         if len(sections) == 1 and (heading := sections[0].labels.get("section")):
             own[0].lone_label = ("", heading)
+        for entry in own:
+            self._unmark_datasets(entry)
         if own and self.crashed:
             own[-1].config["status"] = "crashed"
         for entry, label in zip(

@@ -254,6 +254,8 @@ def _read_lines(location: str, path: str) -> Reading:
         reading = _read_table(parse_table(read_text(location)), path)
         if reading.runs:
             return reading
+    if is_small and (cells := _headed_numbers(head, location)):
+        return _read_table(table_from_cells(cells), path)
     if _are_bare_numbers(head):
         if is_small and naming.metric_in(path):
             return _read_bare_lines(read_text(location), path)
@@ -282,6 +284,20 @@ def _is_long_prose(location: str, path: str) -> bool:
 def _are_bare_numbers(head: list[str]) -> bool:
     cells = "".join(head).split()
     return all(as_number(cell) is not None for cell in cells) and "." in "".join(cells)
+
+
+def _headed_numbers(head: list[str], location: str) -> list[list[str]]:
+    """Columns of numbers below a line of their names, as `numpy.savetxt` writes them."""
+    lines = [line for line in head if line.strip()]
+    start = next((at for at, line in enumerate(lines) if not line.startswith("#")), 0) or 1
+    if not lines[start:] or not _are_bare_numbers(lines[start:]):
+        return []
+    names = lines[start - 1].lstrip("#").rpartition(": ")[2].split()
+    if any(as_number(name) is not None for name in names):
+        return []
+    below = [line.split() for line in read_text(location).splitlines() if line.strip()][start:]
+    is_table = len(names) > 1 and all(len(cells) == len(names) for cells in below[:-1] or below)
+    return [names, *below] if is_table else []
 
 
 def _read_bare_lines(text: str, path: str) -> Reading:

@@ -40,6 +40,8 @@ def read_steps(rows: Rows) -> list[Entry]:
     if any(label_kind(n) == "arms" and rows.distinct(n) * 2 > rows.size > 1 for n in rows.texts):
         return []
     swept = _swept_columns(rows, names)
+    names += _within_each_step(rows, names, swept, steps)
+    swept = [name for name in swept if name not in names]
     for columns in (names, names + swept):
         groups = rows.groups(columns)
         if len(groups) * 2 > rows.size > 1:
@@ -51,6 +53,21 @@ def read_steps(rows: Rows) -> list[Entry]:
         return []
     # A resumed or restarted job goes back in its steps. The last row written is still its end.
     return [_curves(rows, names, key, steps[0], places) for key, places in groups.items()]
+
+
+def _within_each_step(
+    rows: Rows, names: list[str], swept: list[str], steps: list[str]
+) -> list[str]:
+    """A column such as `client`, which has a row for each of its levels at every step."""
+    if not swept or (moments := len(rows.groups([*names, *steps]))) * 2 > rows.size:
+        return []
+    for name in swept:
+        is_label = name not in rows.pins and rows.role(name) in ("unknown", "setting")
+        if is_label and joined(name) not in _RATES:
+            parted = len(rows.groups([*names, *steps, name]))
+            if parted == rows.size >= 0.75 * moments * rows.distinct(name):
+                return [name]
+    return []
 
 
 def with_steps_as_numbers(rows: Rows) -> Rows:

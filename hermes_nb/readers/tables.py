@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate, pairwise
 from typing import Any
 
 from hermes_nb.errors import listing
@@ -17,6 +18,7 @@ from hermes_nb.readers.wide_tables import with_header_as_labels
 from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 
+_MOST_MERGED = 4  # leading columns
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 _BYTES = {"KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 
@@ -36,6 +38,7 @@ def read_delimited(table: Table, path: str) -> tuple[list[Entry], list[str]]:
         for place in places if name in columns and role_of(name) == "setting" else ():
             columns[name][place] = "None"
     columns = _without_row_numbers({name: _in_one_unit(cells) for name, cells in columns.items()})
+    columns = _with_merged_cells_filled(columns)
     rows = Rows.from_columns(columns).pinned(dict.fromkeys(key_names(2), "arm"))
     entries = read_table(with_header_as_labels(rows, naming.metric_in(path)))
     if len(columns) == 2 and len(entries) == 1 and not entries[0].labels:
@@ -75,6 +78,21 @@ def _without_row_numbers(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
     return {name: cells for name, cells in columns.items() if name != first or not is_index}
 
 
+def _with_merged_cells_filled(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """A name stands for the blanks below it, where the next column starts again at each name."""
+    columns = dict(columns)
+    for name, inner in reversed(list(pairwise(list(columns)[:_MOST_MERGED]))):
+        cells, inside = columns[name], columns[inner]
+        if not isinstance(cells[0], str) or None not in cells or None in inside:
+            continue
+        starts = [place for place, cell in enumerate(cells) if cell is not None]
+        blocks = [inside[start:end] for start, end in pairwise([*starts, len(cells)])]
+        is_cycle = all(block[0] == inside[0] and len(set(block)) > 1 for block in blocks)
+        if is_cycle and len(blocks) > 1 and role_of(inner) not in METRIC_ROLES:
+            columns[name] = list(accumulate(cells, lambda above, cell: cell or above))
+    return columns
+
+
 def _in_one_unit(cells: list[Any]) -> list[Any]:
     """`900 ms` beside `1.2 s` becomes `1200 ms`."""
     units = {cell.unit for cell in cells if type(cell) is Measure}
@@ -108,11 +126,16 @@ def _words_among_scores(rows: Rows) -> list[str]:
 
 def _nameless_rows(rows: Rows) -> list[str]:
     """A merged cell leaves blanks below it, but so does a name that was never written."""
-    if len(names := [name for name in rows.named("arms") if name in rows.texts]) != 1:
-        return []
-    blank = sum(
-        cell is None and any(rows.columns[score][place] is not None for score in rows.scores)
-        for place, cell in enumerate(rows.columns[names[0]])
-    )
-    fault = f"column {names[0]} is blank in {blank} of {rows.size} rows; fill it in on every row"
-    return [fault] if blank else []
+    faults = []
+    for kind in ("arms", "conditions"):
+        names = [name for name in rows.named(kind) if name in rows.texts]
+        if len(names) != 1 or (kind == "conditions" and names[0] != next(iter(rows.columns))):
+            continue
+        blank = sum(
+            cell is None and any(rows.columns[score][place] is not None for score in rows.scores)
+            for place, cell in enumerate(rows.columns[names[0]])
+        )
+        if blank:
+            share = f"{blank} of {rows.size} rows"
+            faults.append(f"column {names[0]} is blank in {share}; fill it in on every row")
+    return faults

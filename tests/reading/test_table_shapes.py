@@ -359,3 +359,33 @@ def test_a_closing_row_of_cost_on_another_scale_is_no_arm(scores, last, is_arm):
     found = scores({"tables/main.csv": f",accuracy\nox,88.7\nelk,90.3\nyak,86.6\n{last}\n"})
     assert found["elk", "accuracy"] == 90.3
     assert len(found) == 3 + is_arm
+
+
+def test_merged_cells_stand_for_the_rows_below_them(scan):
+    rows = ["north,vit,0,0.5", ",,1,0.75", ",cnn,0,0.25", ",,1,0.5"]
+    rows += ["south,vit,0,0.125", ",,1,0.375", ",cnn,0,0.75", ",,1,1.0"]
+    ledger = scan({"results.csv": "\n".join(["Dataset,Model,Seed,Acc", *rows])})
+    assert {(r.condition, r.arm): r.value for r in ledger.compare("results").itertuples()} == {
+        ("north", "vit"): 0.625,
+        ("north", "cnn"): 0.375,
+        ("south", "vit"): 0.25,
+        ("south", "cnn"): 0.875,
+    }
+    assert ledger.problems().empty
+
+
+def test_a_blank_dataset_that_is_no_merged_cell_is_a_problem(scan):
+    ledger = scan({"results.csv": "Dataset,Model,Acc\nnorth,vit,0.5\n,cnn,0.6\nsouth,mlp,0.7\n"})
+    assert "Dataset is blank in 1 of 3 rows" in ledger.problems()["reason"].item()
+
+
+@pytest.mark.parametrize("header", ["# epoch acc", "epoch acc", "# A test\n# Columns: epoch acc"])
+def test_numbers_below_a_line_of_names_are_a_table_of_any_length(scores, header):
+    rows = "".join(f"{epoch:.6e} {epoch / 1000:.6e}\n" for epoch in range(1, 601))
+    assert scores({"results/wide.txt": f"{header}\n{rows}"}) == {("wide", "acc"): 0.6}
+
+
+def test_the_last_client_of_a_round_does_not_stand_for_all(scan):
+    rows = [f"{step},{client},{step / 8 + client / 16}" for step in (1, 2, 3) for client in (0, 1)]
+    ledger = scan({"fedavg.csv": "\n".join(["round,client,acc", *rows])})
+    assert sorted(ledger.metrics()["value"]) == [0.375, 0.4375]

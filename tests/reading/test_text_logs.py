@@ -299,3 +299,17 @@ def test_a_word_before_each_training_names_it(scores):
 def test_one_word_before_every_training_names_none(scan):
     runs = scan({"train.log": training("cuda", 0.875) + training("cuda", 0.75)}).runs()
     assert not any("cuda" in name for name in runs["name"])
+
+
+def test_scores_under_each_evaluated_dataset_are_conditions(scan):
+    log = "Evaluating on north...\ntest acc: {}\nEvaluating on south...\ntest acc: {}\n"
+    ledger = scan({"logs/ox.log": log.format(0.9, 0.5), "logs/elk.log": log.format(0.8, 0.6)})
+    verdicts = ledger.compare("logs", "test acc").ledger.verdicts
+    assert {v.condition: v.leader for v in verdicts} == {"north": "ox", "south": "elk"}
+
+
+@pytest.mark.parametrize("place", ["north", "cuda"])
+def test_one_evaluated_dataset_renames_nothing(scores, place):
+    assert scores({"ox.log": f"Evaluating on {place}\naccuracy: 0.91\n"}) == {
+        ("ox", "accuracy"): 0.91
+    }
