@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import sys
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -41,9 +42,22 @@ def read_arrays(path: str, shapes: dict[str, Shape]) -> dict[str, np.ndarray[Any
     ARRAY_VALUES.check(sum(_unpacked(*shape) for shape in shapes.values()))
     FILE_MB.check(sum(shape.values * shape.dtype.itemsize for shape in shapes.values()) / 1e6)
     with _refusals():
-        return {
+        arrays = {
             name: npy.read_array(file, allow_pickle=False) for name, file in _members(path, shapes)
         }
+        if not all(map(_has_valid_text, arrays.values())):
+            raise ValueError("its text is not Unicode")
+    return arrays
+
+
+def _has_valid_text(array: np.ndarray[Any, Any]) -> bool:
+    """NumPy makes a Python string of any four bytes, which the interpreter cannot then use."""
+    if array.dtype.names:
+        return all(_has_valid_text(array[name]) for name in array.dtype.names)
+    if array.dtype.kind != "U":
+        return True
+    codes = np.frombuffer(array.tobytes(), f"{array.dtype.byteorder}u4")
+    return bool((codes <= sys.maxunicode).all())
 
 
 def _unpacked(sizes: tuple[int, ...], dtype: np.dtype[Any]) -> int:

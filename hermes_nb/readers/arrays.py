@@ -58,7 +58,7 @@ def read_array_file(location: str, path: str) -> tuple[list[Entry], list[str]]:
     faults = [_PICKLED] if any(shapes[key].dtype.hasobject for key in scores) else []
     if tables := {key: shapes[key] for key in scores if _is_table(shapes[key])}:
         table, *_ = read_arrays(location, tables).values()
-        return read_delimited(Table({n: _plain(table[n]) for n in table.dtype.names or ()}), path)
+        return _read_table(table, path)
     scores = {key: name for key, name in scores.items() if shapes[key].dtype.kind in "fiu"}
     unfit = [key for key, name in scores.items() if not _fits(shapes[key], name)]
     faults += [
@@ -73,6 +73,16 @@ def read_array_file(location: str, path: str) -> tuple[list[Entry], list[str]]:
     lengths = {size for key in scores for size in shapes[key].sizes}
     wanted = {k: s for k, s in shapes.items() if k in scores or _could_describe(s, lengths)}
     return _entries(read_arrays(location, wanted), scores, path), faults
+
+
+def _read_table(table: Array, path: str) -> tuple[list[Entry], list[str]]:
+    """A structured array. A field that is an array or a record itself is no column."""
+    names = table.dtype.names or ()
+    nested = [name for name in names if table.dtype[name].kind == "V"]
+    columns = {name: _plain(table[name]) for name in names if name not in nested}
+    entries, faults = read_delimited(Table(columns), path)
+    advice = "has several values on each row, and was not read; save it as an array of its own"
+    return entries, [*faults, *(f"the field {name} {advice}" for name in nested)]
 
 
 def _evaluations(arrays: Mapping[str, Array]) -> Entry:

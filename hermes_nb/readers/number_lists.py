@@ -40,6 +40,7 @@ def read_number_lists(
     classes = _class_names(lists)
     axis = None if classes else _axis_of_runs(lists, series)
     table = {k: v for k, v in lists.items() if axis and len(v) == len(lists[axis])}
+    steps = _steps_by_length(lists)
     for key, values in lists.items():
         name = prefix + key
         if key in table or not values:
@@ -48,7 +49,7 @@ def read_number_lists(
             for label, value in zip(classes, values, strict=True):
                 entry.add(f"{prefix}{label}.{key}", value, among_results=True)
         elif key in series:
-            _read_series(entry, name, values, _steps_for(key, lists), parent, is_history)
+            _read_series(entry, name, values, steps.get(len(values)), parent, is_history)
         elif role_of(name) == "spread" and len(values) == 2 and "ci" in joined(key):
             entry.add(f"{name}_low", values[0])
             entry.add(f"{name}_high", values[1])
@@ -154,13 +155,15 @@ def _axis_of_runs(lists: Mapping[str, list[Any]], series: Mapping[str, list[Any]
     return None
 
 
-def _steps_for(key: str, lists: Mapping[str, list[Any]]) -> list[float] | None:
+def _steps_by_length(lists: Mapping[str, list[Any]]) -> dict[int, list[float]]:
+    """The first list of steps of each length."""
+    found: dict[int, list[float]] = {}
     for name, values in lists.items():
-        if _names_steps(name) and len(values) == len(lists[key]):
+        if _names_steps(name) and len(values) not in found:
             steps = [step for value in values if (step := as_number(value)) is not None]
             if len(steps) == len(values) and all(a <= b for a, b in pairwise(steps)):
-                return steps
-    return None
+                found[len(values)] = steps
+    return found
 
 
 def _read_series(

@@ -38,7 +38,7 @@ def runs(content: Table | dict[str, Any], path: str, _name: str) -> Iterator[Run
         found = None if "run_type" in row else _AGGREGATE.fullmatch(name)
         name, kind = found.groups() if found else (name, kind)
         if kind:
-            aggregates.setdefault(name, {})[kind] = row
+            aggregates.setdefault(name, {})[str(kind)] = row
             continue
         case = cases.setdefault(name, _case(name))
         has_failed = bool(row.get("error_occurred") or row.get("skipped"))

@@ -65,6 +65,10 @@ REFUSED = {
         workbook(None).replace(b"xl/workbook.xml", b"xl/workbohk.xml"),
         "not an Excel workbook",
     ),
+    "text/accuracy.npy": (
+        header((1,), [("model", "<U1"), ("accuracy", "<f4")]) + b"\xff" * 8,
+        "its text is not Unicode",
+    ),
     "torn/accuracy.npy": (header((2,)).replace(b"}", b"("), "not a whole NumPy file"),
 }
 
@@ -126,3 +130,24 @@ def test_a_table_knows_the_size_of_its_grid():
 def test_a_script_whose_path_doubles_still_gives_its_template(write, name, first, double, use):
     script = write({name: "\n".join([first, *[double] * 60, use])}) / name
     assert {template.segments[0] for template in templates_in(str(script))} == {("out",)}
+
+
+def test_a_field_with_several_values_costs_only_itself(scan):
+    fields = [("model", "U3"), ("accuracy", "f8"), ("losses", "f8", (2,))]
+    table = np.array([("svm", 0.5, [2, 1]), ("mlp", 0.6, [3, 1])], fields)
+    ledger = scan({"results/scores.npy": saved(np.save, table)})
+    assert ledger.compare().set_index("arm")["value"].to_dict() == {"mlp": 0.6, "svm": 0.5}
+    assert "the field losses has several values" in ledger.problems()["reason"][0]
+
+
+def test_an_odd_aggregate_costs_no_other_benchmark(scan):
+    row = {
+        "name": "BM_a",
+        "run_type": "iteration",
+        "time_unit": "ns",
+        "real_time": 2,
+        "cpu_time": 1,
+    }
+    ledger = scan({"bench.json": {"benchmarks": [row, row | {"aggregate_name": [1]}]}})
+    assert len(ledger.runs()) == 1
+    assert ledger.problems().empty

@@ -116,10 +116,12 @@ def without_marks(text: str) -> str:
 
 def named_figures(text: str) -> dict[str, str]:
     """The numbers of a cell that is just two or more names, each with its number."""
-    found = list(_NAMED_FIGURE.finditer(text)) if len(text) < 4 * _LONGEST_FIGURE else []
+    if "." not in text or len(text) >= 4 * _LONGEST_FIGURE:
+        return {}
+    found = list(_NAMED_FIGURE.finditer(text))
     pairs = {pair[2]: pair[3].strip() + pair[1] for pair in found}
     is_whole = sum(len(pair[0]) for pair in found) == len(text) and len(pairs) == len(found)
-    return pairs if is_whole and len(pairs) > 1 and "." in text else {}
+    return pairs if is_whole and len(pairs) > 1 else {}
 
 
 @lru_cache(maxsize=1 << 14)
