@@ -208,6 +208,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     doubts: tuple[Doubt, ...] = ()
     assumed: str = ""  # the axis that was taken for its seed, although nothing calls it one
     written_arm: str | None = None  # its own spelling, where a comparison gave its arm another
+    part_of: str = ""  # the run that a pin split into this one and those of other conditions
     condition: str | None = None  # what the layout put before each metric's own condition
     rule: str = ""  # how its family, arm, seed and condition were found, in one line
     unread: tuple[Unread, ...] = ()  # the first few

@@ -128,6 +128,17 @@ def _control_first(level: str) -> tuple[bool, float, object]:
     return not is_control, math.inf if number is None else number, natural_order(level)
 
 
+def _over_seeds(row: Row) -> Estimate | None:
+    """None with too few seeds for an error of the arm's own."""
+    if row.seeds < stats.ENOUGH_SEEDS:
+        return None
+    if row.record:
+        return row.record.over_seeds
+    if row.sd is None:
+        return None
+    return Estimate(row.value, row.sd / math.sqrt(row.seeds), row.seeds - 1)
+
+
 class _Design:
     def __init__(self, rows: Sequence[Row], factors: _Factors, baseline: str | None) -> None:
         self.rows, self.factors = rows, factors
@@ -252,11 +263,11 @@ class _Design:
     def _estimate(self, value: float, weights: _Numbers) -> Estimate | None:
         """Welch's with three runs of each arm. Else a pooled sd, or the model's residuals."""
         used = [(w, row) for w, row in zip(weights, self.rows, strict=True) if abs(w) > 1e-10]
-        if all(row.seeds >= stats.ENOUGH_SEEDS and row.sd is not None for _, row in used):
+        errors = [(weight, error) for weight, row in used if (error := _over_seeds(row))]
+        if len(errors) == len(used):
             total = Estimate(0, 0, math.inf)
-            for weight, row in used:
-                se = abs(weight) * (row.sd or 0) / math.sqrt(row.seeds)
-                total = stats.welch(total, Estimate(0, se, row.seeds - 1))
+            for weight, error in errors:
+                total = stats.welch(total, Estimate(0, abs(weight) * error.se, error.df))
             return Estimate(value, total.se, total.df) if total.se else None
         sd, df = self._noise
         se = sd * math.hypot(*(weight / math.sqrt(row.seeds) for weight, row in used))

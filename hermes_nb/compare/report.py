@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from hermes_nb.compare.stats import Estimate
 from hermes_nb.model import Aggregate, Config, Direction, LayoutChange, Metric, Roles, Run, Status
 
 Severity: TypeAlias = Literal["blocker", "warning", "note"]
@@ -127,13 +128,14 @@ class OverallVerdict(Verdict):
 
 @dataclass(frozen=True)
 class Record:
-    """How an arm did across conditions. The last two are against the reference arm."""
+    """How an arm did across conditions. Each `p` is against the reference arm."""
 
     conditions: int
     wins: int | None = None
     mean_rank: float | None = None
     p_improve: float | None = None
     p_value: float | None = None
+    over_seeds: Estimate | None = None  # a median's error does not follow from the row's sd
 
 
 @dataclass(frozen=True)

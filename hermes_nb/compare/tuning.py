@@ -11,11 +11,11 @@ from hermes_nb import layout
 from hermes_nb.compare import stats
 from hermes_nb.compare.arms import Arm, Tuning, build_arms
 from hermes_nb.compare.detail_cache import Details
-from hermes_nb.compare.differences import settings_in_name
+from hermes_nb.compare.differences import is_circumstance, settings_in_name, takes_effect
 from hermes_nb.compare.entries import FLAWS, Entry, Replicate
-from hermes_nb.compare.metric_kinds import validation_twin
+from hermes_nb.compare.metric_kinds import WORDS, validation_twin
 from hermes_nb.compare.placeholders import Peers
-from hermes_nb.compare.report import Request
+from hermes_nb.compare.report import Comparison, Request
 from hermes_nb.compare.target import Target, as_declared
 from hermes_nb.errors import LedgerError, listing
 from hermes_nb.formats.numbers import typed
@@ -63,6 +63,23 @@ def _with_named(run: Run, key: str) -> Run:
     """With the setting that only its name records, as `mlp_lr0.01` does."""
     named = settings_in_name(f"{run.title or ''}/{run.name}", [key])
     return replace(run, config=run.config | {key: [*named.values()][-1]}) if named else run
+
+
+def tunable(comparison: Comparison) -> tuple[str, ...]:
+    """The numbers that vary among a condition's arms, if a validation score could pick them."""
+    held = {metric.name: metric for run in comparison.runs for metric in run.metrics}
+    ranked, request = held[comparison.metric], comparison.request
+    if not (request.select or validation_twin(ranked, held.values())):
+        return ()
+    parts = comparison.overall.parts if comparison.overall else ()
+    values: dict[tuple[str, str | None], set[Setting]] = {}
+    for row in [row for part in parts for row in part.rows.values()] or comparison.rows:
+        named = settings_in_name(row.arm, WORDS["setting"]["tuned"])
+        for key, value in (row.config or named).items():
+            if type(value) in (int, float) and takes_effect(key) and not is_circumstance(key):
+                values.setdefault((key, row.condition), set()).add(value)
+    swept = (key for (key, _), tried in values.items() if len(tried) > 1)
+    return tuple(dict.fromkeys([*request.tune, *swept]))
 
 
 def choose_selector(entries: Sequence[Entry], target: Target, request: Request) -> Target:

@@ -143,6 +143,8 @@ def unfolded(
             del left[name]
         elif inner:
             detailed = details(runs) if inner.needs_details else runs
+            if role == "condition":
+                detailed = [replace(run, part_of=run.part_of or run.name) for run in detailed]
             runs = [part for run in detailed for part in _parts(run, inner, name)]
             ROWS.check(len(runs))
         elif name in names:

@@ -203,8 +203,11 @@ def latex_number(text: str) -> str:
 
 
 def _cell(entry: PrintedCell) -> str:
-    if not entry.is_number or not _NUMBER.fullmatch(entry.text):
+    ends = entry.text.split(" to ")
+    if not entry.is_number or not all(map(_NUMBER.fullmatch, ends)):
         return for_latex(entry.text)
+    if ends[1:]:
+        return " to ".join(f"${latex_number(end)}$" for end in ends)
     value, sd = latex_number(entry.text), latex_number(entry.sd)
     value = rf"\mathbf{{{value}}}" if entry.mark == "winner" else value
     # The dagger takes no width, so that the digits of a column stay in line.

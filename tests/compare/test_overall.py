@@ -96,6 +96,15 @@ def test_the_interval_is_welch_on_each_seeds_overall_score():
     assert verdict(grid(A=ours, B=theirs), overall="mean").interval == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("how", "of_a_seed"), [("mean", np.mean), ("median", np.median), ("geomean", stats.gmean)]
+)
+def test_the_sd_is_that_of_each_seeds_overall_score(how, of_a_seed):
+    ours = noisy(0, seeds=5, sd=0.03)
+    found = rows(grid(A=ours, B=noisy(0)), overall=how)["A"]
+    assert found.sd == pytest.approx(of_a_seed(ours, axis=0).std(ddof=1))
+
+
 def test_the_tests_over_conditions_are_scipys():
     arms = {name: noisy(n / 100, tasks=12, sd=0.03, seed=n) for n, name in enumerate("ABC")}
     found = compared(grid(**arms), overall="rank", baseline="A")

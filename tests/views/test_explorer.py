@@ -1,4 +1,5 @@
 import shlex
+from itertools import product
 from unittest.mock import Mock
 
 import pytest
@@ -183,3 +184,57 @@ def test_advice_can_be_followed_in_the_box_of_flags(research):
     for wrong, told in [("--metrc x", "Did you mean --metric"), ("--by 'a", "not closed")]:
         box.value = wrong
         assert widget.frame is None and told in visible(widget) and "init" in widget.command
+
+
+def is_reproduced(explorer, ledger):
+    again = parse(GROUPS["runs"], shlex.split(explorer.command)[1:]).run(ledger)
+    return again.equals(explorer.frame)
+
+
+@pytest.fixture
+def sweep(ledger, write):
+    """Two models at two rates and two depths on three tasks, the last scored by an error."""
+    lines = ["model,dataset,lr,depth,seed,val_accuracy,test_accuracy,val_rmse,test_rmse"]
+    grid = product(
+        enumerate(("cnn", "mlp")), ("cars", "pets", "rent"), (0.1, 0.01), (2, 4), range(3)
+    )
+    for (place, model), task, lr, depth, seed in grid:
+        score = 0.8 - place / 10 + lr / 5 + depth / 500 + seed / 1000
+        scores = f",,{1 - score},{1.01 - score}" if task == "rent" else f"{score},{score - 0.01},,"
+        lines.append(f"{model},{task},{lr},{depth},{seed},{scores}")
+    return write({"results.csv": "\n".join(lines)})
+
+
+def test_it_offers_an_overall_score_and_tuning(ledger, sweep):
+    ledger.scan(sweep)
+    explorer = ledger.explore()
+    explorer.choose(plot="none", baseline=explorer.frame["arm"][0])
+    assert part(explorer, description="tune").offered == [None, "lr", "depth", "lr + depth"]
+    explorer.choose(overall="rank", tune="lr + depth")
+    table = explorer.frame
+    assert table[["arm", "conditions", "trials"]].values.tolist() == [["cnn", 3, 4], ["mlp", 3, 4]]
+    assert is_reproduced(explorer, ledger)
+    explorer.choose(plot="ranks")
+    assert part(explorer, format="png").layout.display is None
+    explorer.choose(overall="mean")
+    assert "not on one scale" in visible(explorer)
+    explorer.choose(condition="pets", plot="none")
+    assert list(explorer.frame["config.lr"]) == [0.1, 0.1] and "--overall" not in explorer.command
+
+
+def test_a_familys_own_overall_score_and_tuning_can_be_taken_away(ledger, sweep):
+    (sweep / "families.toml").write_text('[family.results]\noverall = "rank"\ntune = ["lr"]')
+    ledger.scan(sweep)
+    explorer = ledger.explore()
+    assert [part(explorer, description=name).value for name in ("overall", "tune")] == [
+        "rank",
+        "lr",
+    ]
+    explorer.choose(plot="none", overall=None, tune=None)
+    assert explorer.frame["arm"].nunique() == 8 and "wins" not in explorer.frame
+    assert is_reproduced(explorer, ledger)
+
+
+def test_neither_is_offered_with_one_condition_and_no_sweep(explorer):
+    for name in ("overall", "tune"):
+        assert part(explorer, description=name).layout.display == "none"

@@ -49,7 +49,13 @@ def gravest_corpus(parts: Sequence[Part]) -> CorpusCheck:
         return corpus
     if corpus.state == "same":
         return CorpusCheck("same", "Within each condition, the arms saw the same data.")
-    return replace(corpus, text=f"On {gravest.name}, {corpus.text}")
+    alike = [p.name for p in parts if p is not gravest and p.verdict.corpus.state == corpus.state]
+    return replace(
+        corpus,
+        text=f"On {gravest.name}, {corpus.text}" + f" Likewise on {names(alike)}." * bool(alike),
+        # Its lines would settle one condition, and leave the others as they are.
+        is_worth_settling=corpus.is_worth_settling and not alike,
+    )
 
 
 def inherited(standings: Standings) -> list[Caveat]:

@@ -19,7 +19,7 @@ from hermes_nb.compare.across.panel import Panel, unlike_scales
 from hermes_nb.compare.report import Request, Row, VerdictKind
 from hermes_nb.compare.stats import ONE_SIDED_LEVEL, Estimate
 from hermes_nb.formats.rounding import without_noise
-from hermes_nb.model import Aggregate
+from hermes_nb.model import Aggregate, Run
 from hermes_nb.vocabulary.words import natural_order
 
 FEWEST_CONDITIONS = 6  # with fewer, even a clean sweep is more likely than 5%
@@ -47,9 +47,16 @@ class Duel:
         return self.elsewhere(level) if again is None else again
 
 
+def _counted(row: Row) -> list[Run]:
+    return [m.run for m in row.members if not m.left_out and m.repeats is None]
+
+
+def _training(run: Run) -> tuple[str, str]:
+    return run.project, run.part_of or run.name
+
+
 def _draws(row: Row) -> list[Hashable]:
-    counted = (m.run for m in row.members if not m.left_out and m.repeats is None)
-    return [(run.seed, run.fold) if run.seed or run.fold else run.name for run in counted]
+    return [(r.seed, r.fold) if r.seed or r.fold else _training(r) for r in _counted(row)]
 
 
 class Standings:
@@ -174,7 +181,7 @@ class Standings:
 
     def is_one_model(self, arm: str) -> bool:
         """Whether a single run was scored in several conditions, with no other to check it."""
-        runs = [name for row in self.panel.rows(arm) for name in row.runs]
+        runs = [_training(run) for row in self.panel.rows(arm) for run in _counted(row)]
         return self.over_seeds[arm] is None and len(set(runs)) < len(runs)
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from hermes_nb.compare import caveats, stats
@@ -153,6 +153,7 @@ def _ranked_rows(
         rank = place + 1 if place and standings.lead(order[place - 1], arm) else rank
         scores = standings.scores[arm]
         seeds = standings.over_seeds[arm] if standings.is_over_seeds else None
+        by_seed = tuple(filter(math.isfinite, scores.by_seed(standings.how))) if seeds else ()
         is_rival = reference in order and arm != reference
         gap = standings.sign * standings.lead(arm, reference) + 0.0 if reference in order else None
         low = high = None
@@ -163,13 +164,13 @@ def _ranked_rows(
             _joined(arm, standings.panel.rows(arm)),
             rank=rank,
             value=standings.values[arm],
-            sd=seeds.se * math.sqrt(seeds.df + 1) if seeds else None,
+            sd=stats.sample_sd(by_seed) if len(by_seed) > 1 else None,
             seeds=int(scores.counts.min()),
             gap=gap,
             gap_low=low,
             gap_high=high,
             flags=tuple(dict.fromkeys(c.code for c in verdict.caveats if arm in c.arms)),
-            values=tuple(filter(math.isfinite, scores.by_seed(standings.how))) if seeds else (),
+            values=by_seed,
             interval=standings.interval(arm),
             record=Record(
                 conditions=len(scores.counts),
@@ -177,6 +178,7 @@ def _ranked_rows(
                 mean_rank=float(standings.ranks[arm].mean()),
                 p_improve=standings.improvement(arm, reference) if is_rival else None,
                 p_value=standings.duel(reference, arm).p if is_rival else None,
+                over_seeds=seeds,
             ),
         )
 
@@ -215,6 +217,10 @@ def _shared_settings(rows: Sequence[Row]) -> Config:
             values.setdefault(key, {})[value] = None
     latest = {key: value for row in rows for key, value in row.config.items()}
     return {
-        key: names(map(setting_text, found), last="or") if len(found) > 1 else latest[key]
-        for key, found in values.items()
+        key: _one_of(found) if len(found) > 1 else latest[key] for key, found in values.items()
     }
+
+
+def _one_of(values: Collection[object]) -> str:
+    numbers = sorted(value for value in values if isinstance(value, int | float))
+    return names(map(setting_text, numbers if len(numbers) == len(values) else values), last="or")

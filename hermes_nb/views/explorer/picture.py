@@ -17,7 +17,11 @@ _SWEEP = "against "
 
 
 def plot_kinds(comparison: Comparison) -> list[str]:
-    return ["arms", "curves", *(_SWEEP + key for key in swept_settings(comparison)), "none"]
+    if comparison.overall:
+        kinds = ["ranks", "profile", *["curves"] * (comparison.request.overall != "rank")]
+    else:
+        kinds = ["curves", *(_SWEEP + key for key in swept_settings(comparison))]
+    return ["arms", *kinds, *["cost"] * bool(comparison.cost_name), "none"]
 
 
 class Picture(widgets.VBox):  # type: ignore[misc]
@@ -45,6 +49,12 @@ class Picture(widgets.VBox):  # type: ignore[misc]
             figure = plots.ScreenFigure()
             if kind == "arms":
                 plots.plot_arms(comparison, None, figure)
+            elif kind == "ranks":
+                plots.plot_ranks(comparison, figure)
+            elif kind == "profile":
+                plots.plot_profiles(comparison, figure)
+            elif kind == "cost":
+                plots.plot_cost(comparison, None, figure)
             elif kind == "curves":
                 plots.plot_curves(curves(), condition, figure, comparison)
             else:

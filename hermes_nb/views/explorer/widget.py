@@ -18,12 +18,16 @@ from hermes_nb.views.explorer.controls import Choice, FlagBox, Pane, reveal, row
 from hermes_nb.views.explorer.picture import Picture, plot_kinds
 from hermes_nb.views.explorer.roles import RoleBox
 from hermes_nb.views.explorer.static_fallback import STYLE, WIDGET_CLASS, Still
+from hermes_nb.views.explorer.summaries import Summaries
 from hermes_nb.views.frames import arm_frame, comparison_of
 from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
 from hermes_nb.views.shown_frame import NOTEBOOK, blocks_of
 
 # In the order in which one choice limits the next.
-_CHOICES = ("project", "family", "metric", "condition", "baseline", "at", "plot", "arm", "run")
+_CHOICES = (
+    "project", "family", "metric", "condition", "overall", "tune", "baseline", "at", "plot", "arm",
+    "run",
+)  # fmt: skip
 _PINS = ("roles", "by", "per", "pattern")
 _MOST_FAMILIES_TRIED = 20
 FlagReader: TypeAlias = Callable[[list[str]], dict[str, Any]]  # from words to keywords
@@ -63,6 +67,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._comparison: Comparison | None = None
         self._refusal: list[Block] = []
         self._directions: dict[str, str] = {}  # by metric, as the two buttons gave them
+        self._default_metric: str | None = None
         self._still = Still(self._page)
         self._is_busy = False
         super().__init__(self._build())
@@ -77,6 +82,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._project, self._family = Choice("project"), Choice("family")
         self._metric, self._condition = Choice("metric"), Choice("condition", "all")
         self._baseline, self._at = Choice("baseline", "none"), Choice("value")
+        self._summaries = Summaries()
+        self._overall, self._tune = self._summaries.overall, self._summaries.tune
         self._plot, self._arm = Choice("plot"), Choice("open arm", "none")
         self._run = Choice("run", width=544)
         self._flags, self._roles = FlagBox(), RoleBox(lambda: self._changed("roles"))
@@ -85,6 +92,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         return [
             row(self._project, self._family, self._metric),
             row(self._condition, self._baseline, self._at),
+            row(self._overall, self._tune),
             self._flags,
             self._roles,
             self._table,
@@ -120,7 +128,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         with suppress(LedgerError):  # the banner says what is wrong with them
             flags = {k: v for k, v in flags.items() if k == "where" or k not in self._typed()}
             words = self._flags.words
+        tuned = flags.pop("tune", ())
         words = [
+            *(w for key in ([tuned] if tuned == "none" else tuned) for w in ("--tune", key)),
             *words,
             *(w for pin in self._roles.pins.items() for w in ("--role", "=".join(pin))),
         ]
@@ -153,8 +163,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def choose(self, **choices: str | None) -> None:
         """Set controls from code.
 
-        They are `project`, `family`, `metric`, `condition`, `baseline`, `at`, `plot`, `arm`
-        and `run`.
+        They are `project`, `family`, `metric`, `condition`, `overall`, `tune`, `baseline`,
+        `at`, `plot`, `arm` and `run`.
         """
         for name in choices:
             if name not in _CHOICES:
@@ -197,7 +207,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             "at": None if self._at.value == "result" else self._at.value,
             "where": None if condition is None else {"condition": condition},
         }
-        return {name: value for name, value in keywords.items() if value is not None}
+        if self._overall.value and self._metric.value == self._default_metric:
+            keywords["metric"] = None  # so that a condition which lacks it takes its own
+        chosen = {name: value for name, value in keywords.items() if value is not None}
+        return chosen | self._summaries.keywords()
 
     def _changed(self, name: str) -> None:
         """Bring up to date all that depends on one control."""
@@ -212,9 +225,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 self._start_family()
             if name == "roles":
                 self._start_roles()
-            if name in ("project", "family", "condition", "files", "roles", "flags"):
+            self._make_way_for(name)
+            if name in ("project", "family", "condition", "overall", "files", "roles", "flags"):
                 self._offer_conditions_and_metrics()
-            if name in ("metric", "baseline", "at"):
+            if name in ("metric", "baseline", "at", "overall", "tune"):
                 self._flags.drop(f"--{name}")
             if name not in ("plot", "arm", "run"):
                 self._rank()
@@ -226,6 +240,17 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 self._draw()
         finally:
             self._is_busy = False
+
+    def _make_way_for(self, name: str) -> None:
+        """An overall score is of all conditions, and tuning makes other arms."""
+        if name == "overall" and self._overall.value:
+            self._condition.value = None
+        if name == "condition" and self._condition.value is not None:
+            self._overall.value = None
+            self._flags.drop("--overall")
+        if name == "tune":
+            self._baseline.offer([])
+            self._flags.drop("--baseline")
 
     def _start_project(self) -> None:
         project = self._project.value
@@ -240,6 +265,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _start_family(self) -> None:
         for control in (self._condition, self._metric, self._baseline, self._arm):
             control.offer([])
+        self._summaries.clear()
+        self._default_metric = None
         self._at.value, self._flags.value, self._roles.pins = "result", "", {}
         reveal(self._at, self._family.value is not None)
         reveal(self._flags, self._family.value is not None and self._read_flags is not None)
@@ -248,6 +275,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         """Other roles make other arms and conditions, and may make other metrics."""
         for control in (self._condition, self._baseline, self._arm):
             control.offer([])
+        self._summaries.clear()
         if self._metric.value not in self._source.names(
             "metric", self._project.value, self._family.value
         ) or {"metric", "statistic"} & set(self._roles.pins.values()):
@@ -269,6 +297,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         is_pinned = bool(self._pins())  # then only the comparison knows the conditions
         if not is_pinned:
             self._condition.offer(self._source.names("condition", project, family))
+            self._summaries.offer_overall(len(self._condition.offered) - 1)
         metrics = self._source.names("metric", project, family)
         if (condition := self._condition.value) is not None and not is_pinned:
             held = set(self._source.metrics(project, family, {"condition": condition})["metric"])
@@ -306,9 +335,15 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _follow(self, comparison: Comparison) -> None:
         """Have the controls show what was ranked, which a default or a declaration may decide."""
+        asked = self._keywords()
+        if "metric" not in asked:
+            self._default_metric = comparison.metric
         self._select_metric(comparison.metric)
+        self._summaries.follow(comparison, asked)
         if self._condition.value is None and self._pins():
-            self._condition.offer(filter(None, (v.condition for v in comparison.verdicts)))
+            parts = comparison.overall.parts if comparison.overall else ()
+            verdicts = [part.verdict for part in parts] or comparison.verdicts
+            self._condition.offer(filter(None, (verdict.condition for verdict in verdicts)))
         arms = list(dict.fromkeys(each.arm for each in comparison.rows))
         self._baseline.offer(arms)
         if comparison.request.baseline in arms:
@@ -348,13 +383,12 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self._comparison is None or self._plot.value == "none":
             self._picture.clear()
             return
-        curves = partial(
-            self._source.curves,
-            self._family.value,
-            self._comparison.metric,
-            project=self._project.value,
-            **self._pins(),
-        )
+        request = self._comparison.request
+        flags = self._pins() | {"project": self._project.value, "tune": request.tune or "none"}
+        if request.tune or request.overall or request.normalize:  # then the curves are ranked too
+            flags = self._keywords() | {"overall": request.overall, "normalize": request.normalize}
+        flags |= {"metric": self._comparison.metric}
+        curves = partial(self._source.curves, self._family.value, **flags)
         self._picture.draw(self._plot.value, self._comparison, self._condition.value, curves)
 
     def __repr__(self) -> str:
