@@ -188,8 +188,16 @@ class _Chooser:
         # A setting that goes with a bare number names it better, unless that number was chosen.
         if axis.key or not all(map(marks.is_opaque, axis.levels - {""})):
             return False
+        if self._numbers_seeded_runs(axis):
+            return True
         like = self.grid.settings_like(axis)
         return any(s.levels == axis.levels or not marks.are_chosen(axis.levels) for s in like)
+
+    def _numbers_seeded_runs(self, axis: Axis) -> bool:
+        """Each seed of each setting has a number of its own, as a queue gives its jobs."""
+        draws, settings = self._draws(), [*self.grid.settings, *self.grid.spare]
+        is_per_run = len(axis.levels) == len(self.grid.members) > cells(settings)
+        return is_per_run and cells(draws) > 1 and cells(settings) > 1
 
     def _numbers_attempts(self, axis: Axis, named: Sequence[Axis]) -> bool:
         """A `PPO_2` that a tool counted up in the folder of a seed, where most seeds have one."""
@@ -293,7 +301,8 @@ class _Chooser:
                 arms.remove(axis)
                 self._set(axis, "ignore", "it follows the conditions")
         needed: list[Axis] = []
-        for axis in (*ids, *(axis for axis in self.grid.spare if axis not in self.pinned)):
+        spare = [axis for axis in self.grid.spare if axis not in self.pinned]
+        for axis in (*ids, *spare):
             known = [*arms, *layout.conditions, *self.muted, *needed]
             if determines(known, axis):
                 continue

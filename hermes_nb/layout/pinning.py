@@ -14,6 +14,7 @@ from hermes_nb.layout.choice import Layout, choose
 from hermes_nb.layout.grid import Grid
 from hermes_nb.layout.members import members_of
 from hermes_nb.layout.placing import place
+from hermes_nb.layout.planned import is_adopted, without_adopted
 from hermes_nb.layout.selection import FIELDS, reader_of, setting_named
 from hermes_nb.layout.summaries import set_means_aside
 from hermes_nb.model import AxisRole, Pins, Roles, Run, replace, setting_text
@@ -85,7 +86,7 @@ def lay_out(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
     roles = pins.roles
     if pins.pattern:
         runs, roles = _fitting(runs, pins.pattern), patterns.roles_in(pins.pattern) | roles
-    runs = series.read_alike(runs, roles.get(series.INDEX))
+    runs = series.read_alike(without_adopted(runs), roles.get(series.INDEX))
     runs, roles = reshaping.unfolded(runs, roles, details or list)
     members = members_of(runs)
     keys = {name: setting_named([m.run for m in members], name) for name in roles}
@@ -109,7 +110,9 @@ def regroup(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
         return []
     pins = over(runs[0].pins, pins)
     layout = lay_out(runs, pins, details)
-    return set_means_aside(reshaping.folded(layout, place(layout, _lasting(pins, layout))))
+    placed = set_means_aside(reshaping.folded(layout, place(layout, _lasting(pins, layout))))
+    has_adopted = not pins.pattern and len(without_adopted(runs)) < len(runs)
+    return placed + [run for run in runs if has_adopted and is_adopted(run)]
 
 
 def group_rows(runs: Sequence[Run], pins: Pins) -> list[Run]:

@@ -9,6 +9,15 @@ from hermes_nb.layout.tokens import between, tokens
 from hermes_nb.model import Run, fold_name, replace
 
 
+def is_adopted(run: Run) -> bool:
+    return run.status == "planned" and run.given is None and run.family is not None
+
+
+def without_adopted(runs: Sequence[Run]) -> Sequence[Run]:
+    """A config lies elsewhere than the results, so its path would add axes to their layout."""
+    return [run for run in runs if not is_adopted(run)] or runs
+
+
 def adopt_planned(planned: Sequence[Run], placed: Sequence[Run]) -> tuple[list[Run], list[Run]]:
     """The configs that found a family, by its name or by their neighbours, and the others."""
     families = {fold_name(run.family or ""): run for run in placed}

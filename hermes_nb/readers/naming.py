@@ -15,6 +15,7 @@ from hermes_nb.vocabulary.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
+_OUTRIGHT = frozenset(("result", "results", "metrics", "scores"))
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
 _RESULT_STEMS = tuple(_KNOWN["result_stems"])
 _TOOL_FILE_OPENINGS = (("requirements",), ("license",))
@@ -90,6 +91,12 @@ def _stem_less_roles(written: str) -> tuple[str, str, int | None]:
 @lru_cache(maxsize=1 << 10)
 def _may_be_role(opening: str) -> bool:
     return any(opening.startswith(word[:2]) for word in _ROLE_WORDS.split("|"))
+
+
+def says_results(path: str) -> bool:
+    """Whether the file, or the folder that holds it, is called results or metrics outright."""
+    folder = joined(folder_of(path).rpartition("/")[2])
+    return not _OUTRIGHT.isdisjoint((folder, *words(stem_of(path))))
 
 
 def is_named_as_config(path: str) -> bool:

@@ -122,8 +122,8 @@ def with_iterations_as_repeats(rows: Rows) -> Rows:
     if not is_counted or not (is_timed or is_level):
         return rows
     renamed = {steps[0]: f"{steps[0]}.repeat"}
-    columns = {renamed.get(name, name): cells for name, cells in rows.columns.items()}
-    return Rows.from_columns(columns).pinned(rows.pins)
+    cells_of = {renamed.get(name, name): cells for name, cells in rows.columns.items()}
+    return Rows.from_columns(cells_of).pinned(rows.pins)
 
 
 def _may_trend(cells: list[Any], groups: list[list[int]]) -> bool:

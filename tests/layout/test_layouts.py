@@ -377,3 +377,32 @@ def test_iterations_count_repeats_under_a_factor_of_unknown_name(scan):
     rows = [f"{arm},{data},{share},{n},{draw.random()}" for arm, data, share, n in cases]
     ledger = scan({"results.csv": "\n".join(["model,dataset,percent,iteration,mse", *rows])})
     assert set(cells(ledger).values()) == {3}
+
+
+def jobs(numbers, **factors):
+    """A numbered folder for each seed of each combination of settings."""
+    files = {}
+    for number, (*levels, seed) in zip(numbers, product(*factors.values(), (0, 1, 2)), strict=True):
+        files[f"exp/{number}/config.json"] = dict(zip(factors, levels, strict=True), seed=seed)
+        files[f"exp/{number}/results.yaml"] = f"test_acc: 0.{81 + len(files) // 2}\n"
+    return files
+
+
+@pytest.mark.parametrize(
+    "numbers", [(0, 1, 2, 4, 5, 6), (48211, 48230, 48231, 48300, 48302, 48377)]
+)
+def test_the_numbers_of_jobs_name_no_arm_and_a_round_score_is_a_result(scan, numbers):
+    assert cells(scan(jobs(numbers, model=["ox", "elk"]))) == THREE_EACH
+
+
+def test_numbered_jobs_are_held_by_the_size_of_their_data(scan):
+    found = cells(scan(jobs(range(12), model=["ox", "elk"], n_train=[100, 500])))
+    assert list(found.values()) == [3] * 4
+    assert {arm for _, arm in found} == {"ox", "elk"}
+
+
+def test_a_config_with_no_result_adds_no_axis_under_a_pin(scan):
+    files = results(f"r/abl_{arm}_seed{n}.json" for arm, n in product(["ox", "elk"], (0, 1)))
+    ledger = scan(files | {"configs/abl_yak.yaml": "lr: 0.1\ndepth: 2\n"})
+    assert set(ledger.layout("abl")["axis"]) == {"name1", "seed", "metric"}
+    assert set(ledger.compare("abl", roles={"seed": "seed"})["arm"]) == {"ox", "elk", "yak"}

@@ -43,7 +43,7 @@ def test_the_short_dimension_of_unnamed_scores_is_an_axis(scan, turn):
         return npy(turn([np.linspace(0, top + seed, 30) for seed in range(3)]))
 
     ledger = scan({"results/ppo.npy": curves(100.5), "results/dqn.npy": curves(50.5)})
-    with pytest.raises(hermes_nb.UndeclaredDirection, match="value"):
+    with pytest.raises(hermes_nb.UndeclaredDirection, match="does not say what its numbers"):
         ranking(ledger)
     assert ranking(ledger, direction="higher") == [("ppo", 101.5, 3), ("dqn", 51.5, 3)]
 

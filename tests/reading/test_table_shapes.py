@@ -155,6 +155,7 @@ def test_a_missing_engine_says_what_to_install(scan, monkeypatch, name, engine):
         raise ImportError
 
     monkeypatch.setattr(pd, "read_parquet", without_engine)
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert f"pip install {engine}" in scan({name: b"x"}).problems()["reason"].item()
 
