@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 from itertools import islice, product
@@ -34,6 +34,7 @@ _TELLING = 2.0  # rarity of the cells that show whose a line is
 class _Guess:
     link: Link
     is_sure: bool
+    corners: int = 0  # the rectangles that give it
 
 
 def match_table(numbers: Sequence[Number], pool: Pool) -> dict[Number, Match]:
@@ -104,9 +105,10 @@ class _Table:
             is_taken = guess.is_sure or any(link.derived == guess.link.derived for link in own)
             if is_taken and _fits(number, guess.link):
                 return Match("agrees" if agrees(number, guess.link.value) else "loose", guess.link)
-        sure = [guess.link for guess in guesses if guess.is_sure]
-        if sure:
-            return self._against(number, sure, own)
+        if sure := [guess for guess in guesses if guess.is_sure]:
+            # Many rectangles show where a column departs from what its rows would suggest.
+            is_shown = sure[0].corners > _NEAREST
+            return self._against(number, [g.link for g in sure if g.corners or not is_shown], own)
         if own and own[0].evidence < ENOUGH and guesses:
             # Few digits agree with much. Its labels and its neighbours point elsewhere.
             wanted, guessed = self.labels.of(number), guesses[0].link
@@ -261,7 +263,7 @@ class _Table:
         for line, is_by_subject in product(lines, (True, False)):
             if not any(guess.is_sure and _fits(number, guess.link) for guess in found):
                 found += self._by_labels(number, line, is_by_subject)
-        return [_Guess(g.link, g.is_sure and self._is_free(number, g.link)) for g in found]
+        return [replace(g, is_sure=g.is_sure and self._is_free(number, g.link)) for g in found]
 
     def _is_free(self, number: Number, link: Link) -> bool:
         """Whether no other cell of its lines stands for this very number."""
@@ -291,7 +293,7 @@ class _Table:
             is_agreed = 2 * count > corners or (_fits(number, link) and count > 1)
             is_known = self._is_known(number, link, row, column, number.row_names)
             is_known &= self._is_known(number, link, column, row, number.column_names)
-            yield _Guess(link, is_agreed and (is_known or agrees(number, link.value)))
+            yield _Guess(link, is_agreed and (is_known or agrees(number, link.value)), count)
 
     def _shown_by(self, mate: Number, names: tuple[str, ...]) -> frozenset[Term]:
         """The words of a line's name that another cell of it is matched by."""

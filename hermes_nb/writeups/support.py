@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Literal, NamedTuple
 
 from hermes_nb.vocabulary.directions import built_in_name
@@ -32,6 +33,7 @@ _ALONG, _SELECTED, _SECOND_HAND, _OTHER_SPLIT, _OTHER_METRIC = 0.4, 0.7, 0.2, 0.
 _MISS = 0.15  # for each cell of a line that does not agree in the same way
 _MOST_FROM_ONE = 2.0
 _IN_GOOD_COMPANY = 0.7  # a cell among supported ones is likely to be so too
+_FEW = 0.5  # the cost of picking one of three
 _WHOLE = "table"
 _MOST_TRIED, _MOST_KEPT = 4000, 30
 
@@ -111,6 +113,15 @@ class Labels:
         wanted = self.of(number) + self.context(number)
         subject = derived.subject
         return self.subjects(wanted, subject), self.metrics(wanted, subject.family, derived.metric)
+
+    def name(self, number: Number, derived: Derived) -> bool:
+        """Whether the words around a cell say whose number it is and of what, as far as needed."""
+        said = frozenset().union(*self.of(number), *self.context(number))
+        of_subject, of_metric = self.costs(number, derived)
+        is_whose = any(not said.isdisjoint(term) for term in derived.subject.own_terms)
+        is_of = not said.isdisjoint(self.pool.metric_spellings[derived.metric])
+        is_setting = derived.across == "setting"
+        return is_setting or ((is_whose or of_subject < _FEW) and (is_of or of_metric < _FEW))
 
     def clash(self, number: Number, derived: Derived) -> float:
         """What it costs that a label names another metric or split than the derived number's."""
@@ -199,7 +210,33 @@ def find_support(numbers: Sequence[Number], labels: Labels) -> dict[Number, list
                 kept.append((max(sum(said[:2]), sum(said[2:])) + link.evidence, link))
         if kept:
             supported[number] = [link for _, link in sorted(kept, key=lambda pair: -pair[0])]
-    return supported
+    return _without_strays(supported, sizes, labels)
+
+
+def _without_strays(
+    supported: dict[Number, list[Link]], sizes: Counter[Hashable], labels: Labels
+) -> dict[Number, list[Link]]:
+    """Among many numbers some agree by chance. A link needs its labels, or half of a line."""
+
+    def keys(number: Number, link: Link) -> Iterator[tuple[Hashable, Hashable]]:
+        derived = link.derived
+        return product(_lines(number), (derived.subject, (derived.metric, link.scale)))
+
+    shared = Counter(
+        key
+        for number, links in supported.items()
+        for key in {key for link in links for key in keys(number, link)}
+    )
+    kept = {
+        number: [
+            link
+            for link in links
+            if labels.name(number, link.derived)
+            or any(shared[key] >= max(2, sizes[key[0]] / 2) for key in keys(number, link))
+        ]
+        for number, links in supported.items()
+    }
+    return {number: links for number, links in kept.items() if links}
 
 
 class _Told(NamedTuple):

@@ -284,3 +284,23 @@ def test_whole_percentages_bear_each_other_out(checked):
     lines = "".join(f"|{arm}|{'|'.join(map(str, values))}|\n" for arm, values in rates.items())
     text = f"|Model|{'|'.join(weathers)}|\n|-|-|-|-|-|\n{lines}"
     assert not_supported(checked(text.replace("68", "73"), runs)) == {73: "contradicted"}
+
+
+def test_one_number_that_agrees_by_chance_is_not_supported(checked):
+    rows = "".join(f"|{rank}|{60 + rank * 1.37:.2f}|\n" for rank in range(1, 6))
+    text = f"|Rank of the adapter|Accuracy|\n|-|-|\n{rows}|6|84.61|"
+    assert set(checked(text)["result"]) == {"unsupported"}
+
+
+def test_a_column_of_another_measure_than_its_rows_is_checked(checked):
+    arms, tasks = ("ox", "yak", "emu", "gnu"), ("arc", "boolq", "piqa", "hellaswag")
+    acc = {(a, t): 0.5113 + 0.0731 * i + 0.0217 * j for i, a in enumerate(arms)
+           for j, t in enumerate(tasks)}  # fmt: skip
+    records = "".join(f"{a},{t},{v:.4f},{v + 0.1009:.4f}\n" for (a, t), v in acc.items())
+    shown = {key: f"{100 * v + 10.09 * (key[1] == 'hellaswag'):.2f}" for key, v in acc.items()}
+    shown["yak", "hellaswag"] = "71.11"
+    lines = "".join(f"|{a}|{'|'.join(shown[a, t] for t in tasks)}|\n" for a in arms)
+    text = f"|Model|{'|'.join(tasks)}|\n|-|-|-|-|-|\n{lines}"
+    rows = checked(text, {"results.csv": f"model,task,acc,acc_norm\n{records}"})
+    assert not_supported(rows) == {71.11: "contradicted"}
+    assert "It is 75.04" in note_on(rows, 71.11)
