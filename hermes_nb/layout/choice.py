@@ -26,6 +26,7 @@ from hermes_nb.layout.rules import MARGIN, Assignment, Evidence, having
 from hermes_nb.model import AxisRole, Doubt
 from hermes_nb.readers.entries import UNNAMED_SCORE
 from hermes_nb.vocabulary.labels import are_data, label_kind
+from hermes_nb.vocabulary.roles import role_of
 
 Basis: TypeAlias = Literal["declared", "stated", "inferred", "doubtful"]
 
@@ -185,17 +186,19 @@ class _Chooser:
             )
         if marks.are_ids(axis.key, axis.levels) or self._numbers_attempts(axis, named):
             return True
+        if self._numbers_seeded_runs(axis):
+            return True
         # A setting that goes with a bare number names it better, unless that number was chosen.
         if axis.key or not all(map(marks.is_opaque, axis.levels - {""})):
             return False
-        if self._numbers_seeded_runs(axis):
-            return True
         like = self.grid.settings_like(axis)
         return any(s.levels == axis.levels or not marks.are_chosen(axis.levels) for s in like)
 
     def _numbers_seeded_runs(self, axis: Axis) -> bool:
         """Each seed of each setting has a number of its own, as a queue gives its jobs."""
         draws, settings = self._draws(), [*self.grid.settings, *self.grid.spare]
+        if axis.key or len({re.sub(r"\d+$", "", level) for level in axis.levels}) > 1:
+            return False
         is_per_run = len(axis.levels) == len(self.grid.members) > cells(settings)
         return is_per_run and cells(draws) > 1 and cells(settings) > 1
 
@@ -302,19 +305,24 @@ class _Chooser:
                 self._set(axis, "ignore", "it follows the conditions")
         needed: list[Axis] = []
         spare = [axis for axis in self.grid.spare if axis not in self.pinned]
-        for axis in (*ids, *spare):
+        chosen = self._chosen_counts(spare)
+        for axis in (*chosen, *ids, *spare):
             known = [*arms, *layout.conditions, *self.muted, *needed]
             if determines(known, axis):
                 continue
             # Reruns of one seed, or of none, could differ in anything: they are no replicates.
             crowded = self._crowded(known)
-            is_counter = marks.is_counter(axis.key, axis.levels)
-            if any(len(set(draws)) == 1 or (is_counter and _repeats(draws)) for draws in crowded):
+            is_parting = axis in chosen or marks.is_counter(axis.key, axis.levels)
+            if any(len(set(draws)) == 1 or (is_parting and _repeats(draws)) for draws in crowded):
                 needed.append(axis)
                 reason = "nothing else tells these runs apart, and nothing says that they repeat"
                 self.decisions[axis] = Decision("arm", "inferred", reason, "seed")
         readable = self._readable(arms)
         layout.arms = readable + [only_where_needed(axis, readable) for axis in needed]
+
+    def _chosen_counts(self, spare: Sequence[Axis]) -> list[Axis]:
+        """A count such as `n_samples` that each seed was run under names arms better than an id."""
+        return [a for a in spare if role_of(a.key) == "count" and crosses(self._draws(), a)]
 
     def _readable(self, arms: Sequence[Axis]) -> list[Axis]:
         def rank(axis: Axis) -> int:
@@ -329,6 +337,8 @@ class _Chooser:
             others = [label for other, label in kept.items() if other is not axis]
             if rank(axis) == 2:  # a name stays, whatever the settings happen to tell
                 others = [kept[o] for o in kept if o is not axis and (not o.key or rank(o) >= 2)]
+            if not axis.key and not _are_bare_numbers(axis):  # words say more than numbers
+                others = [other for other in others if not _are_bare_numbers(other)]
             if axis not in self.pinned and others and determines(others, axis):
                 kept[axis] = only_where_blank(axis, others)
                 if axis.origin == "setting" or not any(kept[axis].values):
@@ -388,6 +398,10 @@ def _doubt_text(axes: Sequence[Axis], best: Assignment, other: Assignment) -> st
         for axis in axes
         if best[axis] != other[axis]
     )
+
+
+def _are_bare_numbers(axis: Axis) -> bool:
+    return not axis.key and all(level.isdecimal() for level in axis.levels)
 
 
 def _are_datasets(axis: Axis) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 
 from hermes_nb.layout import marks
 from hermes_nb.layout.marks import are_counters
-from hermes_nb.layout.tokens import MODIFIERS, between, tokens, without_dataset
+from hermes_nb.layout.tokens import MODIFIERS, between, spans, tokens, without_dataset
 from hermes_nb.vocabulary.labels import SEPARATORS, cut_out, label_kind
 from hermes_nb.vocabulary.roles import role_of
 
@@ -162,10 +162,19 @@ def _keyed_number_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:
     found = {text: {m[1]: m for m in _KEYED_NUMBER.finditer(text)} for text in names}
     for key in sorted(set.intersection(*map(set, found.values()))):
         cuts = {text: (cut_out(text, *own[key].span()), own[key][0]) for text, own in found.items()}
+        # Scripts often spell the number twice, once without its key.
+        bare = {t: _without_last(rest, pair.lstrip(key + "_=")) for t, (rest, pair) in cuts.items()}
+        if all(bare[text] != rest for text, (rest, _) in cuts.items()):
+            cuts = {text: (bare[text], pair) for text, (_, pair) in cuts.items()}
         sizes = Counter(rest for rest, _ in cuts.values())
         if "" not in sizes and sum(size > 1 for size in sizes.values()) > 1:
             return cuts
     return None
+
+
+def _without_last(text: str, token: str) -> str:
+    places = [span for span in spans(text) if text[slice(*span)] == token]
+    return cut_out(text, *places[-1]) if places else text
 
 
 def _dataset_cuts(names: set[str]) -> dict[str, tuple[str, str]] | None:

@@ -69,7 +69,8 @@ class Family:
             return True
         if all(metric.condition for member in self.members for metric in member.run.metrics):
             return self.is_gathered or are_disjoint(member.findings for member in self.members)
-        if not all(is_opaque(text) for leaf in self.leaves for text in leaf):
+        shared = set.intersection(*map(set, self.leaves))
+        if not all(is_opaque(text) or text in shared for leaf in self.leaves for text in leaf):
             return False
         return all(map(is_incidental, varying_settings(self.members)))
 

@@ -12,7 +12,7 @@ from hermes_nb.vocabulary.labels import cut_out, is_method, label_kind, mostly
 from hermes_nb.vocabulary.words import WORDS, joined, leaf
 
 _OPAQUE = re.compile(
-    r"(?:(?:version|run|exp|experiment|trial|job|train|v)[_\- ]?)?"
+    r"(?:(?:version|run|exp|experiment|trial|job|slurm|train|v)[_\- ]?)?"
     r"(?:[\d_\-:.T/ ]+|(?=[a-f-]*\d)[0-9a-f]{6,}(?:-[0-9a-f]{4,})*|[\d_-]{8,}-[a-z0-9]{8})",
     re.IGNORECASE,
 )

@@ -173,6 +173,8 @@ def _read_lead(line: Line, text: str, first: Pair) -> None:
     found = _LEAD.match(text)
     if found and found.end() <= first.start + 1:
         lead = (found[1] or found[2]).partition("{")[0].strip()
+    elif first.sign == "=" and first.name.lower().endswith((" seed", " fold")) and not first.start:
+        lead = first.name.rpartition(" ")[0]
     else:
         lead = text[: first.start].strip(" \t*->#=|:,{'\"")
     is_lead = bool(lead) and bool(found or re.fullmatch(r"[^\W\d][\w.+/-]*", lead))
@@ -182,7 +184,7 @@ def _read_lead(line: Line, text: str, first: Pair) -> None:
         _OPENING.match(first.name) and split_in(first.name)
     ):
         _name_split(line, first.name)
-    elif is_lead and not line.labels and _could_be_arm(lead, line):
+    elif is_lead and line.labels.keys() <= {"seed", "fold"} and _could_be_arm(lead, line):
         line.labels["line"] = lead
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -93,10 +94,10 @@ def _may_be_role(opening: str) -> bool:
     return any(opening.startswith(word[:2]) for word in _ROLE_WORDS.split("|"))
 
 
-def says_results(path: str) -> bool:
-    """Whether the file, or the folder that holds it, is called results or metrics outright."""
+def says_results(path: str, sections: Iterable[str]) -> bool:
+    """Whether the file, its folder or one of its sections is called results or metrics outright."""
     folder = joined(folder_of(path).rpartition("/")[2])
-    return not _OUTRIGHT.isdisjoint((folder, *words(stem_of(path))))
+    return not _OUTRIGHT.isdisjoint((folder, *words(stem_of(path)), *map(joined, sections)))
 
 
 def is_named_as_config(path: str) -> bool:

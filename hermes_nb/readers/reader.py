@@ -347,7 +347,10 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
         return ExactReading([config_run(path, documents.flatten(document), header)])
     entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
     is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
-    if is_config or (is_settings and not (lists_models(entries) or naming.says_results(path))):
+    if is_settings:
+        sections = (str(key) for key, value in document.items() if isinstance(value, dict))
+        is_settings = not lists_models(entries) and not naming.says_results(path, sections)
+    if is_config or is_settings:
         # A config may name a score as its target. Only a measured value makes it a result.
         entries = entries if any(map(has_measured_score, entries)) else []
     reading = _reading(path, entries, [], header)

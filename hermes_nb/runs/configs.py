@@ -18,7 +18,7 @@ _NAME_KEYS = ("run_name", "experiment_name", "exp_name", "name", "experiment")
 
 
 def mark_lost_scores(runs: Sequence[Run]) -> Reading:
-    """A file like its siblings, but with `null` or `"OOM"` for a score, is a run that lost it."""
+    """A file like its siblings is a run, though its scores are as round as settings, or `"OOM"`."""
     doubtful = [run for run in runs if run.status == "planned" and _could_be_result(run)]
     schemas = dict.fromkeys(  # in the runs' order, so that every scan picks the same one
         (frozenset(run.config), frozenset(metric.name for metric in run.metrics))
@@ -35,19 +35,21 @@ def mark_lost_scores(runs: Sequence[Run]) -> Reading:
 
 def _could_be_result(run: Run) -> bool:
     path = run.source_path
-    if naming.suffix_of(path) != ".json" or naming.is_named_as_config(path):
+    scores = [value for key, value in run.config.items() if role_of(key) == "score"]
+    if not scores or naming.is_named_as_config(path):
         return False
-    return any(role_of(key) == "score" for key in run.config)
+    return naming.suffix_of(path) == ".json" or all(type(v) in (int, float) for v in scores)
 
 
 def _with_lost(run: Run, metrics: frozenset[str]) -> Run:
-    names = [key for key in run.config if key in metrics and role_of(key) == "score"]
+    numbers = {k: float(v) for k, v in run.config.items() if type(v) is int or type(v) is float}
+    names = [k for k in run.config if k in metrics and (k in numbers or role_of(k) == "score")]
     return replace(
         run,
         status="unknown",
-        metrics=tuple(Metric(name, math.nan) for name in names),
+        metrics=tuple(Metric(name, numbers.get(name, math.nan)) for name in names),
         config={key: value for key, value in run.config.items() if key not in metrics},
-        reasons={name: f"the file has {run.config[name]!r} for it" for name in names},
+        reasons={n: f"the file has {run.config[n]!r} for it" for n in names if n not in numbers},
     )
 
 

@@ -406,3 +406,22 @@ def test_a_config_with_no_result_adds_no_axis_under_a_pin(scan):
     ledger = scan(files | {"configs/abl_yak.yaml": "lr: 0.1\ndepth: 2\n"})
     assert set(ledger.layout("abl")["axis"]) == {"name1", "seed", "metric"}
     assert set(ledger.compare("abl", roles={"seed": "seed"})["arm"]) == {"ox", "elk", "yak"}
+
+
+def test_a_count_that_every_seed_ran_under_parts_numbered_jobs(scan):
+    found = cells(scan(jobs(range(12), model=["ox", "elk"], n_samples=[100, 500])))
+    assert list(found.values()) == [3] * 4
+
+
+@pytest.mark.parametrize("name", ["slurm-{}.out", "sweep_{}.log"])
+def test_logs_that_are_named_by_their_job_are_laid_out_by_their_settings(scan, name):
+    log = "Namespace(model='{}', seed={})\nTest accuracy: 0.8{}1\n"
+    tried = enumerate(product(["ox", "elk"], (0, 1, 2)))
+    files = {f"logs/{name.format(88100 + 3 * n)}": log.format(*each, n) for n, each in tried}
+    assert cells(scan(files)) == THREE_EACH
+
+
+def test_a_number_that_a_name_spells_twice_is_one_axis(scan):
+    cases = product(["Informer", "DLinear"], (96, 192))
+    found = cells(scan(results(f"r/96_{n}_{arm}_sl96_pl{n}_dm512.json" for arm, n in cases)))
+    assert len({condition for condition, _ in found}) == len({arm for _, arm in found}) == 2

@@ -151,3 +151,13 @@ def test_a_summary_by_key_beside_its_rows_is_no_seed_and_no_condition(scan, colu
     found = scan({"results/parts.json": {"per_run": rows, "summary": means}}).compare("parts")
     assert dict(zip(found["arm"], found["seeds"], strict=True)) == dict.fromkeys(scores, 3)
     assert [verdict.kind for verdict in found.ledger.verdicts] == ["clear"]
+
+
+def test_a_round_score_in_yaml_is_a_result_beside_its_siblings(scan):
+    files = {f"out/ox_seed{n}.yaml": f"accuracy: {v}\n" for n, v in enumerate((0.8123, 0.81, 0.8))}
+    assert list(scan(files).metrics()["value"]) == [0.8123, 0.81, 0.8]
+
+
+def test_a_section_of_metrics_makes_a_toml_file_a_result(scores):
+    text = "[config]\nlr = 0.1\n[metrics]\naccuracy = 0.81\n"
+    assert scores({"runs/ox.toml": text}) == {("ox", "accuracy"): 0.81}

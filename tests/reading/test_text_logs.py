@@ -313,3 +313,9 @@ def test_one_evaluated_dataset_renames_nothing(scores, place):
     assert scores({"ox.log": f"Evaluating on {place}\naccuracy: 0.91\n"}) == {
         ("ox", "accuracy"): 0.91
     }
+
+
+def test_a_word_before_a_seed_names_the_arm(scan):
+    lines = [f"{arm} seed={n} acc=0.{len(arm)}{n}5\n" for arm in ("ox", "elk") for n in range(3)]
+    table = scan({"results.txt": "".join(lines)}).compare()
+    assert list(zip(table["arm"], table["seeds"], strict=True)) == [("elk", 3), ("ox", 3)]

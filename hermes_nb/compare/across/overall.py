@@ -216,9 +216,7 @@ def _shared_settings(rows: Sequence[Row]) -> Config:
         for key, value in row.config.items():
             values.setdefault(key, {})[value] = None
     latest = {key: value for row in rows for key, value in row.config.items()}
-    return {
-        key: _one_of(found) if len(found) > 1 else latest[key] for key, found in values.items()
-    }
+    return {key: _one_of(found) if len(found) > 1 else latest[key] for key, found in values.items()}
 
 
 def _one_of(values: Collection[object]) -> str:
