@@ -11,7 +11,7 @@ from hermes_nb.vocabulary.roles import METRIC_ROLES, explain_role
 __all__ = ["FILES", "explain", "passed_over"]
 
 _FINAL = "the stated score, or the last point of a curve"
-FILES = Adapter("files", 8, _FINAL, claim, read, READ_WHOLE)
+FILES = Adapter("files", 9, _FINAL, claim, read, READ_WHOLE)
 
 _BASES = {"curve": "the last point of its curve", "samples": "the mean of its items"}
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
-from hermes_nb.formats.numbers import Measure, typed
+from hermes_nb.formats.numbers import NUMBER, Measure, typed
 from hermes_nb.formats.rounding import is_round
 from hermes_nb.model import Config
 from hermes_nb.readers.log_phrases import announced, coco_task, evaluated_on, read_phrase
@@ -18,6 +18,8 @@ from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _LEAD = re.compile(r"\s*(?:\[([^\]\d][^\]]{0,40})\]|([^\W\d][^:|=,]{0,50}?) *(?::|\||-+>|=>| - ))")
 _RUN_NAME = re.compile(r"[^\W\d_][^\W_]*(?:(?:[_\-+.]+|::)[^\W_]+)*")
+_ITEM = re.compile(r"[^:=]{0,80}?\w\.(?:png|jpe?g|bmp|tiff?|wav|flac|mp4|nii(?:\.gz)?)\b[ :,;|-]*")
+_TUPLE = re.compile(rf"\('([^']{{1,60}})', ({NUMBER})\)")  # as an OrderedDict prints its items
 _VAGUE_LABELS = ("name", "data", "config")
 _OPENING = re.compile(r".*\b[Rr]esults?\b(?: \([^)]*\))? ")  # `Test result (greedy) bleu: 18`
 _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", "in", "on", "by"}
@@ -34,6 +36,7 @@ class Line:
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     dataset: str = ""  # likewise
+    is_item: bool = False  # its scores are those of one image or recording
     is_summary: bool = False
     subject: str | None = None  # of `Training X...`, which may or may not name a run
     rule: str = ""  # the mark that a heading is drawn with
@@ -50,7 +53,16 @@ def read_line(text: str) -> Line:
         return Line(split=task)
     if dataset := evaluated_on(text):
         return Line(dataset=dataset)
+    if (item := _ITEM.match(text)) and _STEP_WORDS.isdisjoint(words(item[0])):
+        scores = _read_pairs(text[item.end() :])
+        if scores.measures and not scores.steps:
+            return Line(measures=scores.measures, is_item=True)
+    return _read_pairs(text)
+
+
+def _read_pairs(text: str) -> Line:
     line = Line()
+    text = _TUPLE.sub(r"\1: \2", text) if "('" in text else text
     pairs = list(number_pairs(text))
     if "Namespace(" in text:  # argparse prints every argument, whatever its name
         numbers = {pair.name.split(" ")[-1]: whole(pair.measure.value) for pair in pairs}
@@ -111,6 +123,8 @@ def _is_bare_name(text: str) -> bool:
 def _read_pair(line: Line, pair: Pair) -> None:
     parts = pair.name.split(" ")
     last, value = parts[-1], pair.measure.value
+    if len(parts) > 1 and last.lower() in ("number", "no") and joined(parts[-2]) in _STEP_WORDS:
+        last = parts[-2]
     if joined(last) in _STEP_WORDS and role_of(" ".join(parts[-2:])) != "position":
         if joined(last).endswith("s") and len(parts) == 1 and pair.sign and pair.out_of is None:
             line.settings[last] = whole(value)
@@ -118,7 +132,8 @@ def _read_pair(line: Line, pair: Pair) -> None:
         elif "size" not in pair.name:
             line.steps.setdefault("epoch" if joined(last) == "ep" else joined(last), value)
         return
-    if role_of(last) in ("seed", "fold") or (joined(last) in ("run", "trial") and not pair.sign):
+    is_number = not pair.sign or (len(parts) == 1 and value.is_integer() and not pair.measure.unit)
+    if role_of(last) in ("seed", "fold") or (joined(last) in ("run", "trial") and is_number):
         line.labels[last.lower()] = str(whole(value))
         return
     name = _name_of(pair)

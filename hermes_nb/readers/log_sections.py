@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from itertools import repeat
+from itertools import pairwise, repeat
 from operator import gt, itemgetter
 
 from hermes_nb.formats.numbers import Measure
 from hermes_nb.formats.rounding import agree
 from hermes_nb.limits import METRICS
-from hermes_nb.model import Config, Curve, replace
+from hermes_nb.model import Config, Curve, Samples, replace
 from hermes_nb.readers.entries import Entry, Labels
 from hermes_nb.readers.log_lines import Line
 from hermes_nb.readers.step_lines import Form
 from hermes_nb.vocabulary.history import from_history
 from hermes_nb.vocabulary.labels import is_dataset, is_method
 from hermes_nb.vocabulary.roles import is_incidental, role_of, split_in
+from hermes_nb.vocabulary.summary import from_samples
 from hermes_nb.vocabulary.words import WORDS
 
 HEADINGS = ("section", "subsection", "line")
@@ -31,6 +32,7 @@ class Section:
         self.steps: dict[str, dict[str, array[float]]] = {}  # by metric, then by kind of step
         self.last: dict[str, Measure] = {}
         self.summaries: dict[str, int | None] = {}  # metrics stated over all items, and their n
+        self.item_counts: Counter[str] = Counter()  # of a metric's values, those of single items
         self.now: dict[str, float] = {}
         self.tables: list[Entry] = []
         self.changes: Counter[str] = Counter()  # of settings, while it trained
@@ -69,7 +71,10 @@ class Section:
             self.values[name].append(measure.value)
             for kind, steps in self.steps[name].items():
                 steps.append(self.now[kind])
-            self.last[name] = measure
+            is_item = line.is_item and not self.now
+            self.item_counts[name] += is_item
+            if not is_item or self.item_counts[name] == len(self.values[name]):
+                self.last[name] = measure
             if not self.now and (line.count or line.is_summary):
                 self.summaries[name] = line.count
 
@@ -128,7 +133,9 @@ class Section:
             if (stated := entry.metrics.get((name, None))) is None:
                 continue
             entry.note_replaced(name, self.replaced.get(name, ()))
-            if is_curve:
+            if self.item_counts[name] == len(values) > 1 or self._are_test_episodes(name):
+                entry.metrics[name, None] = from_samples(name, Samples(None, list(values)))
+            elif is_curve and not self.item_counts[name]:
                 curve = Curve(steps or range(len(values)), values)
                 entry.metrics[name, None] = replace(from_history(name, curve), step_axis=axis)
             else:
@@ -140,6 +147,14 @@ class Section:
             entry.metrics |= table.metrics
         entry.settle()
         return entry
+
+    def _are_test_episodes(self, name: str) -> bool:
+        """Episodes that are counted one by one, with no training among them, are items."""
+        episodes = self.steps[name].get("episode", ())
+        is_counted = len(episodes) > 1 and episodes[0] <= 1 and self.now.keys() == {"episode"}
+        is_counted = is_counted and all(b == a + 1 for a, b in pairwise(episodes))
+        scores = (other for other in self.values if role_of(other) == "score")
+        return is_counted and all(split_in(other) in ("val", "test") for other in (name, *scores))
 
     def _axis(self, name: str) -> str | None:
         """The kind of step that goes back least: the epoch, when batches restart in each."""

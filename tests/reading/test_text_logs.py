@@ -319,3 +319,36 @@ def test_a_word_before_a_seed_names_the_arm(scan):
     lines = [f"{arm} seed={n} acc=0.{len(arm)}{n}5\n" for arm in ("ox", "elk") for n in range(3)]
     table = scan({"results.txt": "".join(lines)}).compare()
     assert list(zip(table["arm"], table["seeds"], strict=True)) == [("elk", 3), ("ox", 3)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["img_{0}.png PSNR: {1}", "out/{0}.jpg - PSNR: {1} dB", "Test episode {0}: reward = {1}"],
+)
+def test_a_line_for_each_item_gives_their_mean(scores, line):
+    log = "".join(line.format(n, score) + "\n" for n, score in enumerate((30.5, 31.5, 35.5)))
+    assert list(scores({"logs/ox.log": log}).values()) == [32.5]
+
+
+def test_the_mean_that_a_log_states_stands_for_its_items(scores):
+    log = "a.png PSNR: 30.5\nb.png PSNR: 31.5\nPSNR: 29.25\n"
+    assert scores({"logs/ox.log": log}) == {("ox", "PSNR"): 29.25}
+
+
+def test_the_episodes_of_a_training_stay_a_curve(scores):
+    log = "".join(
+        f"Episode {n}: reward = {n}.5\nEval episode {n}: reward = {n}.25\n" for n in (1, 2)
+    )
+    assert sorted(scores({"logs/ox.log": log}).values()) == [2.25, 2.5]
+
+
+def test_an_ordered_dict_is_read(scores):
+    log = "test result: OrderedDict([('recall@10', 0.2512), ('ndcg@10', 0.1934)])\n"
+    assert sorted(scores({"logs/ox.log": log}).values()) == [0.1934, 0.2512]
+
+
+def test_a_round_number_is_a_step_and_a_numbered_run_a_repeat(scan):
+    rounds = "".join(f"----Round number: {n}----\nTest accuracy: 0.{n}5\n" for n in (1, 2, 3))
+    runs = "".join(f"Run: 0{r}, Epoch: {e}, acc: 0.{r}{e}\n" for r in (1, 2) for e in (1, 2, 3))
+    found = scan({"a/fed.log": rounds, "b/gcn.log": runs}).metrics()
+    assert sorted(found["value"]) == [0.13, 0.23, 0.35]
