@@ -426,6 +426,7 @@ class LedgerAccessor:
         condition: str | None = None,
         ax: Axes | None = None,
         kind: str | None = None,
+        caption: bool = True,
     ) -> Axes:
         """Draw the arms, their score against a setting, or a frame of curves or of effects.
 
@@ -440,6 +441,8 @@ class LedgerAccessor:
         kind
             "arms", "ranks" (a critical-difference diagram), "profile" (the share of runs above each
             score), "effects", or "cost", which is the default of a comparison with a cost.
+        caption
+            False leaves out the text under the figure, for a paper that has its own.
 
         Returns
         -------
@@ -450,6 +453,16 @@ class LedgerAccessor:
         --------
         >>> ranking.ledger.plot().figure.savefig("arms.pdf")
         """
+        from hermes_nb.views import plots
+
+        drawn = self._plot(x, condition, ax, kind)
+        if not caption:
+            plots.remove_captions(ax or drawn.figure)
+        return drawn
+
+    def _plot(
+        self, x: str | None, condition: str | None, ax: Axes | None, kind: str | None
+    ) -> Axes:
         from hermes_nb.views import plots
 
         if kind not in (None, *_KINDS):

@@ -107,3 +107,17 @@ def test_rows_stay_short_at_any_width_in_both_themes_trusted_or_not(lab):
     lab.open("shared.ipynb")
     assert not lab.page.evaluate(f"{NOTEBOOK}.content.model.cells.get(1).trusted")
     assert sizes() == trusted
+
+
+def test_the_explorer_tunes_and_ranks_overall(lab, fixtures):
+    shutil.copytree(fixtures / "sweep", lab.folder / "sweep")
+    lab.create("sweep.ipynb", ["%load_ext hermes_nb\n%runs scan sweep", "%runs explore"])
+    lab.run(0)
+    lab.run(1)
+    widget = lab.output(1).locator(".hermes-explorer")
+    widget.get_by_label("overall", exact=True).select_option("mean")
+    expect(widget).to_contain_text("--overall mean")
+    widget.get_by_label("tune", exact=True).select_option("lr")
+    expect(widget).to_contain_text("lr picked on val_accuracy")
+    expect(widget).to_contain_text("--overall mean --tune lr")
+    expect(widget.locator("img")).to_be_visible()

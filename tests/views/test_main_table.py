@@ -179,7 +179,7 @@ def test_one_factor_at_a_time_gives_no_interactions():
 
 def test_effects_are_one_table_on_paper(compiled):
     latex = factorial().ledger.effects().ledger.to_latex()
-    assert latex.count(r"\begin{table}") == 1 and "$+3.52$" in latex
+    assert latex.count(r"\begin{table}") == 1 and "$+3.52$" in latex and "$ to $" in latex
     assert "Overfull" not in compiled(latex)
 
 
@@ -258,3 +258,14 @@ def test_a_band_is_the_interval_over_seeds(curves, pyplot, flags):
     ax = curves(tune="lr", **flags).ledger.plot()
     band = ax.collections[0].get_paths()[0].vertices
     assert np.ptp(band[band[:, 0] == 1, 1]) == pytest.approx(2 * stats.t.ppf(0.975, 2) / 3**0.5)
+
+
+@pytest.mark.parametrize("kind", ["arms", "ranks", "profile"])
+def test_a_picture_for_a_paper_has_no_caption(two_tasks, pyplot, kind):
+    full, bare = (two_tasks.ledger.plot(kind=kind, caption=wanted) for wanted in (True, False))
+    told = [
+        any("Corpus" in t.get_text() for a in ax.figure.axes for t in a.texts)
+        for ax in (full, bare)
+    ]
+    assert told == [True, False]
+    assert 1 < bare.figure.get_figheight() < full.figure.get_figheight()

@@ -11,6 +11,7 @@ from hermes_nb.views.plots.across import plot_profiles, plot_ranks
 from hermes_nb.views.plots.arms import plot_arms
 from hermes_nb.views.plots.curves import plot_curves
 from hermes_nb.views.plots.factors import plot_cost, plot_effects
+from hermes_nb.views.plots.panels import remove_captions
 from hermes_nb.views.plots.sweep import plot_sweep
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "plot_profiles",
     "plot_ranks",
     "plot_sweep",
+    "remove_captions",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from wcwidth import wrap
 
 from hermes_nb.errors import LedgerError, listing, unknown_name
@@ -21,6 +21,7 @@ Target: TypeAlias = Axes | Figure | None
 
 _MOST_PANELS, _MOST_STACKED = 12, 3
 _PANEL_INCHES = 7.2
+_CAPTION = "caption"
 _CAPTION_POINTS, _LINE_SPACING = 8.5, 1.35
 _CHARACTERS_PER_INCH = 72 / (_CAPTION_POINTS * 0.56)
 
@@ -97,8 +98,25 @@ def _add_caption(ax: Axes, paragraphs: Sequence[str]) -> float:
         va="top",
         fontsize=_CAPTION_POINTS,
         linespacing=_LINE_SPACING,
+        gid=_CAPTION,
     )
-    return len(lines) * _CAPTION_POINTS * _LINE_SPACING / 72
+    return _inches(len(lines))
+
+
+def _inches(lines: int) -> float:
+    return lines * _CAPTION_POINTS * _LINE_SPACING / 72
+
+
+def remove_captions(holder: Axes | Figure | SubFigure) -> None:
+    """A whole figure gives up their room too."""
+    freed: dict[int, float] = {}
+    for ax in [holder] if isinstance(holder, Axes) else holder.axes:
+        row = place.rowspan.start if (place := ax.get_subplotspec()) else 0
+        for text in [text for text in ax.texts if text.get_gid() == _CAPTION]:
+            freed[row] = max(freed.get(row, 0), _inches(len(text.get_text().splitlines())))
+            text.remove()
+    if isinstance(holder, Figure):
+        holder.set_figheight(holder.get_figheight() - sum(freed.values()))
 
 
 def _panel_inches(ax: Axes) -> float:
