@@ -150,7 +150,7 @@ class Section:
 
     def _are_test_episodes(self, name: str) -> bool:
         """Episodes that are counted one by one, with no training among them, are items."""
-        episodes = self.steps[name].get("episode", ())
+        episodes = self.steps[name].get("episode") or array("d")
         is_counted = len(episodes) > 1 and episodes[0] <= 1 and self.now.keys() == {"episode"}
         is_counted = is_counted and all(b == a + 1 for a, b in pairwise(episodes))
         scores = (other for other in self.values if role_of(other) == "score")

@@ -94,6 +94,10 @@ def _may_be_role(opening: str) -> bool:
     return any(opening.startswith(word[:2]) for word in _ROLE_WORDS.split("|"))
 
 
+def is_called_results(path: str) -> bool:
+    return joined(stem_of(path)) in _OUTRIGHT
+
+
 def says_results(path: str, sections: Iterable[str]) -> bool:
     """Whether the file, its folder or one of its sections is called results or metrics outright."""
     folder = joined(folder_of(path).rpartition("/")[2])

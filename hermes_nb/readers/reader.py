@@ -380,4 +380,5 @@ def _reading(
     reason = (
         "it holds predictions, and no scores" if is_dump else "nothing in it is named as a score"
     )
-    return Reading(remarks=remarks or [Remark(path, reason, is_problem=False)])
+    is_missed = not is_dump and naming.suffix_of(path) in _TABLES and naming.is_called_results(path)
+    return Reading(remarks=remarks or [Remark(path, reason, is_problem=is_missed)])

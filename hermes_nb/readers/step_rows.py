@@ -205,11 +205,25 @@ def _is_ordered(cells: list[Any], places: list[int]) -> bool:
     return 2 * len(steps) >= len(places) and all(a <= b for a, b in pairwise(steps))
 
 
+def _as_logged(cells: list[Any], places: list[int]) -> list[int]:
+    """Rows that were sorted, by score or as text, go back to their steps' order.
+
+    A resumed job goes back too, but seldom, or over steps that it has had.
+    """
+    steps = [step for place in places if (step := number(cells[place])) is not None]
+    returns = sum(later < earlier for earlier, later in pairwise(steps))
+    if not returns or len(set(steps)) < len(places):
+        return places
+    is_sorted = 4 * returns > len(steps) or steps == sorted(steps, key=lambda step: f"{step:.0f}")
+    return [place for _, place in sorted(zip(steps, places, strict=True))] if is_sorted else places
+
+
 def _curves(
     rows: Rows, names: list[str], key: Sequence[Any], step: str | None, places: list[int]
 ) -> Entry:
     entry = rows.shared_entry(names, key, places)
     entry.step_axis = step or ""
+    places = _as_logged(rows.columns[step], places) if step else places
     steps, last = [], 0.0
     for count, place in enumerate(places):
         stated = number(rows.columns[step][place]) if step else float(count)

@@ -359,3 +359,10 @@ def test_datasets_over_their_statistics_in_a_header(scan):
     table = scan({"accuracy.csv": text}).compare("accuracy")
     assert list(table["condition"]) == ["mnist", "mnist", "svhn", "svhn"]
     assert list(table["sd"]) == [0.03, 0.01, 0.04, 0.02]
+
+
+def test_doubt_about_a_list_leaves_the_other_scores_alone(scan):
+    lists = {"ox": [0.5, 0.9, 0.6], "elk": [0.7, 0.5, 0.65]}
+    ledger = scan({f"r/{arm}.json": {"acc": f1[0], "f1": f1} for arm, f1 in lists.items()})
+    kinds = [ledger.compare("r", name).ledger.verdicts[0].kind for name in ("f1", "acc")]
+    assert kinds == ["unconfirmed", "unreplicated"]

@@ -390,3 +390,14 @@ def test_the_last_client_of_a_round_does_not_stand_for_all(scan):
     rows = [f"{step},{client},{step / 8 + client / 16}" for step in (1, 2, 3) for client in (0, 1)]
     ledger = scan({"fedavg.csv": "\n".join(["round,client,acc", *rows])})
     assert sorted(ledger.metrics()["value"]) == [0.375, 0.4375]
+
+
+@pytest.mark.parametrize("order", [range(12, 0, -1), sorted(range(1, 13), key=str)])
+def test_a_history_that_was_sorted_still_ends_at_its_last_step(scores, order):
+    rows = "".join(f"{epoch},{epoch / 16}\n" for epoch in order)
+    assert scores({"ox.csv": f"epoch,val_acc\n{rows}"}) == {("ox", "val_acc"): 0.75}
+
+
+def test_a_table_called_results_that_gives_none_is_a_problem(scan):
+    ledger = scan({"results.csv": "model,grade\nox,good\nelk,poor\n"})
+    assert "named as a score" in ledger.problems()["reason"].item()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from hermes_nb.compare.contest import Contest
 from hermes_nb.compare.report import Caveat, Request
+from hermes_nb.layout.series import INDEX
 from hermes_nb.model import Doubt, Roles
 from hermes_nb.quoting import option
 
@@ -14,7 +15,10 @@ def layout_doubt(contest: Contest) -> Iterator[Caveat]:
     if len(contest.ranked) < 2:
         return
     doubts = {d.reason: d for arm in contest.ranked for run in arm.runs for d in run.doubts}
+    ranks_lists = any(e.metric and e.metric.listed for arm in contest.ranked for e in arm.entries)
     for doubt in doubts.values():
+        if doubt.readings[0].keys() == {INDEX} and not ranks_lists:
+            continue  # it is about another score
         lines = "".join(
             f"\n{label}: {line}" for label, line in reading_lines(contest.request, doubt)
         )
