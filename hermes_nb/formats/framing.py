@@ -65,12 +65,30 @@ def _expect_only_zeros(data: bytes, file: BinaryIO) -> None:
         data = file.read(_READ_BYTES)
 
 
+def _short_events(data: bytes) -> tuple[list[int], list[int]]:
+    """Where the payloads start and end, for as long as the records are as short as scalars are.
+
+    All that could be a length below 256 is found at once. Each must start where the last one ends.
+    """
+    if len(data) < _EVENT_HEAD.size:
+        return [], []
+    at_each_byte = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    heads = np.flatnonzero(at_each_byte < 256)
+    heads = heads[at_each_byte[heads] > 0]
+    starts = heads + _EVENT_HEAD.size
+    ends = starts + at_each_byte[heads].astype(np.int64)
+    after = ends + _CHECKSUM_BYTES
+    follows = (heads == np.append(0, after)[:-1]) & (after <= len(data))
+    count = len(heads) if follows.all() else follows.argmin()
+    return starts[:count].tolist(), ends[:count].tolist()
+
+
 def _split_events(data: bytes) -> tuple[list[bytes], list[int]]:
     """The complete records' payloads, and the offset at which each ends."""
-    payloads: list[bytes] = []
-    ends: list[int] = []
+    starts, ends = _short_events(data)
+    payloads = [data[start:end] for start, end in zip(starts, ends, strict=True)]
     head_at, head = _EVENT_HEAD.unpack_from, _EVENT_HEAD.size
-    at, last = 0, len(data) - _CHECKSUM_BYTES
+    at, last = ends[-1] + _CHECKSUM_BYTES if ends else 0, len(data) - _CHECKSUM_BYTES
     while (start := at + head) <= last:
         end = start + head_at(data, at)[0]
         if end > last:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from hermes_nb.formats.numbers import NUMBER, Measure, parse_measure
 from hermes_nb.formats.tables import Table, table_from_cells
 
 LONGEST_LINE = 4000
+_BATCH = 50
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # Each kind of noise, under texts of which a line must have one to be searched for it.
 _NOISES = {
@@ -74,6 +76,22 @@ def clean_line(line: str) -> str:
     return (" ".join([line[part] for part in parts]) if parts else line).rstrip()
 
 
+def clean_lines(lines: Iterable[str]) -> Iterator[str]:
+    """`clean_line` of each. Lines of one shape have the same noise, so it is sought once."""
+
+    def cleaned(batch: list[str]) -> Iterator[str]:
+        is_plain = len(batch[0]) <= LONGEST_LINE and not _between_noise(shape_of(batch[0]))
+        return map(str.rstrip if is_plain and have_one_shape(batch) else clean_line, batch)
+
+    source = iter(lines)
+    return chain.from_iterable(map(cleaned, iter(lambda: list(islice(source, _BATCH)), [])))
+
+
+def have_one_shape(lines: Sequence[str]) -> bool:
+    is_even = len(set(map(len, lines))) == 1
+    return is_even and shape_of("".join(lines)) == shape_of(lines[0]) * len(lines)
+
+
 @lru_cache(maxsize=1 << 12)
 def _between_noise(shape: bytes) -> list[slice]:
     """Nothing, for a line that has no noise."""
@@ -90,12 +108,21 @@ def _any_of(noises: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def number_pairs(line: str) -> Iterator[Pair]:
-    for found in _PAIR.finditer(line) if _COULD_BE_NUMBER.search(line) else ():
-        if measure := parse_measure(found["share"] or found["value"]):
-            sign = found["sign"] if found["sign"] == " = " else found["sign"].strip()
-            out_of = int(found["of"][:18]) if found["of"] and not found["share"] else None
-            name, value_at = found["name"].rstrip(".-"), slice(*found.span("value"))
-            yield Pair(name, measure, sign, out_of, found.start(), value_at)
+    places = _places_of_pairs(shape_of(line)) if _COULD_BE_NUMBER.search(line) else ()
+    for name, sign, value, total, share in places:
+        if measure := parse_measure(line[share] or line[value]):
+            mark = " = " if line[sign] == " = " else line[sign].strip()
+            out_of = int(line[total][:18]) if line[total] and not line[share] else None
+            yield Pair(line[name].rstrip(".-"), measure, mark, out_of, name.start, value)
+
+
+@lru_cache(maxsize=1 << 12)
+def _places_of_pairs(shape: bytes) -> list[list[slice]]:
+    """A line that a log repeats, with any digits, is matched once."""
+    return [
+        [slice(*found.span(part)) for part in ("name", "sign", "value", "of", "share")]
+        for found in _PAIR.finditer(shape.decode(errors="surrogatepass"))
+    ]
 
 
 def text_pairs(line: str) -> Iterator[tuple[str, str]]:

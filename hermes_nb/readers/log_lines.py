@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from hermes_nb.formats.logs import Pair, banner, number_pairs, text_pairs
 from hermes_nb.formats.numbers import NUMBER, Measure, typed
@@ -26,13 +27,12 @@ _FILLERS = {"and", "with", "is", "was", "the", "of", "at", "to", "for", "from", 
 _STEP_WORDS = {*WORDS["role"]["steps"], "ep"} - {"checkpoint", "it"}
 
 
-@dataclass
-class Line:
-    steps: dict[str, float] = field(default_factory=dict)
-    measures: dict[str, Measure] = field(default_factory=dict)
-    labels: dict[str, str] = field(default_factory=dict)  # whose numbers these, or the next, are
-    settings: Config = field(default_factory=dict)
-    varied: list[str] = field(default_factory=list)  # not the settings that only follow a score
+class Line(Struct):
+    steps: dict[str, float] = {}
+    measures: dict[str, Measure] = {}
+    labels: dict[str, str] = {}  # whose numbers these, or the next, are
+    settings: Config = {}
+    varied: list[str] = []  # not the settings that only follow a score
     count: int | None = None
     split: str | None = None  # of a heading, for the lines below it
     dataset: str = ""  # likewise

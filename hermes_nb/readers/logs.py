@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 
-from hermes_nb.formats.logs import clean_line, printed_table, shape_of
+from hermes_nb.formats.logs import clean_lines, have_one_shape, printed_table, shape_of
 from hermes_nb.limits import ROWS
 from hermes_nb.model import Config, replace
 from hermes_nb.readers.columns import Rows
@@ -117,10 +117,8 @@ class _Log:
 
     def all_go_on(self, texts: list[str]) -> bool:
         """The same for all of these lines at once, if they have one shape; else for none."""
-        shape = shape_of(texts[0])
-        if not (form := self.plain.get(shape)) or shape_of("".join(texts)) != shape * len(texts):
-            return False
-        if len(set(map(len, texts))) > 1 or not self.current.go_on_together(form, texts):
+        form = self.plain.get(shape_of(texts[0]))
+        if not (form and have_one_shape(texts) and self.current.go_on_together(form, texts)):
             return False
         self.last_words = texts[-1]
         return True
@@ -287,7 +285,7 @@ def _with_part_last(labels: Labels) -> Labels:
 def read_log(lines: Iterable[str], patience: int | None = None) -> list[Entry]:
     """`patience` is how many lines may pass without a number before the text is given up."""
     log = _Log()
-    source = map(clean_line, lines)
+    source = clean_lines(lines)
     ahead: deque[str] = deque()
     for number, text in enumerate(_with_lookahead(source, ahead)):
         if number == patience and not any(s.values for s in log.sections.values()):
@@ -331,7 +329,7 @@ def _could_head_table(text: str) -> bool:
     first, *others = _WIDE_GAP.split(text.strip())
     if len(others) > 1 and label_kind(first) == "arms" and joined(first) != "name":
         return True
-    return any(built_in_name(word) or word == "metric" for word in words(text)) or "|" in text
+    return "|" in text or "metric" in words(text) or any(map(built_in_name, words(text)))
 
 
 def _lists_layers(header: str) -> bool:

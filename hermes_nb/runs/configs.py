@@ -150,6 +150,8 @@ def _speaks_for_folder(config: Run) -> bool:
 
 def _by_folder(run: Run, by_folder: dict[str, Run]) -> Run | None:
     """The config beside a run's file, or above its seed's folder. One at the top is a default."""
+    if not by_folder:
+        return None
     folder = naming.folder_of(run.source_path)
     if folder not in by_folder and not take_seed(folder.rpartition("/")[2])[0]:
         folder = naming.folder_of(folder)

@@ -79,7 +79,9 @@ def drop_copies(runs: Sequence[Run]) -> Reading:
 
 def _is_unmarked(name: str) -> bool:
     is_plain = _PLAIN_NAME.fullmatch(name) is not None
-    return is_plain and _MARK_WORDS.isdisjoint(re.findall("[a-z]+", name.lower()))
+    lower = name.lower()
+    spelled = {word for word in _MARK_WORDS if word in lower}
+    return is_plain and (not spelled or spelled.isdisjoint(re.findall("[a-z]+", lower)))
 
 
 def _paths_down_to(path: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from hermes_nb.errors import Unreadable
@@ -49,6 +50,7 @@ _SURELY_DATA = ("archive", "pickle", "array", "numpy", "spreadsheet", "database"
 _MOST_ROWS = 5  # for one kind of file; more are one row
 _MOST_LOOKS = 200  # into files of one suffix; the rest are listed unseen
 _DECIMAL = re.compile(r"\d\.\d")
+_NAME = re.compile(r"[^\W_]{2,20}")
 _OURS = re.compile(r"hermes[_-]nb|%runs\b")
 
 
@@ -147,8 +149,8 @@ class _Sifter:
             text = _printed_by(location) if kind == "notebook" else _opening(location)
         except (Unreadable, OSError):
             return True
-        names = set(re.findall(r"[^\W_]{2,20}", text)) if _DECIMAL.search(text) else ()
-        return any(map(_is_score, names))
+        names = _NAME.finditer(text) if _DECIMAL.search(text) else ()
+        return any(map(_is_score, map(re.Match.group, names)))
 
 
 def _is_among_checkpoints(path: str) -> bool:
@@ -157,6 +159,7 @@ def _is_among_checkpoints(path: str) -> bool:
     return is_there and not naming.is_named_as_results(path)
 
 
+@lru_cache(maxsize=1 << 14)
 def _is_score(word: str) -> bool:
     is_plain = built_in_name(word) not in (None, *WORDS["role"]["ordinary"], *WORDS["role"]["weak"])
     return is_plain and role_of(word) == "score"
