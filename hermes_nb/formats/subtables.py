@@ -23,14 +23,17 @@ def as_one_table(rows: Sequence[Row]) -> Sequence[Row] | None:
     """A header and its rows. None where the sheet is one table, which may repeat its header."""
     stacks = [_stacked(part) for part in _side_by_side(rows)]
     tables = [part for stack in stacks for table in stack for part in _sections(table)]
-    if len(tables) < 2 or not all(stacks) or len({table.header[0] for table in tables}) > 1:
+    if len(tables) < 2 or not all(stacks) or len({_keys(t.header)[0] for t in tables}) > 1:
         return None
     is_titled = len({table.title for table in tables} - {""}) == len(tables)
     headers = {tuple(table.header) for table in tables}
     if not is_titled and (len(stacks) > 1 or len(headers) == 1):
         return None
-    columns = list(dict.fromkeys(key for table in tables for key in _keys(table.header)))
-    joined: list[Row] = [[TITLES] * is_titled + [name for name, _ in columns]]
+    columns: dict[tuple[str, int], str] = {}
+    for table in tables:
+        for key, name in zip(_keys(table.header), table.header, strict=True):
+            columns.setdefault(key, name)
+    joined: list[Row] = [[TITLES] * is_titled + list(columns.values())]
     for title, header, body in tables:
         keys = _keys(header)
         for row in filterfalse(is_comment, body):
@@ -42,7 +45,8 @@ def as_one_table(rows: Sequence[Row]) -> Sequence[Row] | None:
 
 def _keys(header: Row) -> list[tuple[str, int]]:
     """Each name with the count of its earlier uses, so that no column takes another's place."""
-    return [(name, header[:place].count(name)) for place, name in enumerate(header)]
+    names = [name.lower() for name in header]
+    return [(name, names[:place].count(name)) for place, name in enumerate(names)]
 
 
 def _side_by_side(rows: Sequence[Row]) -> list[Sequence[Row]]:
@@ -60,8 +64,8 @@ def _stacked(rows: Sequence[Row]) -> list[_Subtable]:
     header = find_header(head) if head else None
     if header is None or len(header.rows) != 1 or len(header.names) < 2:
         return []
-    first, corner = rows.index(header.rows[0]), header.rows[0][0].strip()
-    later = (at for at in range(first + 2, len(rows) - 1) if rows[at][0].strip() == corner)
+    first, corner = rows.index(header.rows[0]), header.rows[0][0].strip().lower()
+    later = (at for at in range(first + 2, len(rows) - 1) if rows[at][0].strip().lower() == corner)
     starts = [first, *(at for at in later if _is_header(rows[at], rows[at + 1]))]
     titles = [_title(rows[at - 1], rows[at]) if at else "" for at in starts]
     is_titled = all(titles) and len(set(titles)) == len(titles)

@@ -16,6 +16,7 @@ from hermes_nb.readers.nested_tables import key_names
 from hermes_nb.readers.objects import read_document, read_table
 from hermes_nb.readers.wide_tables import with_header_as_labels
 from hermes_nb.vocabulary.directions import built_in_name
+from hermes_nb.vocabulary.labels import label_kind
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 
 _MOST_MERGED = 4  # leading columns
@@ -81,7 +82,9 @@ def _without_row_numbers(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
 def _with_merged_cells_filled(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """A name stands for the blanks below it, where the next column starts again at each name."""
     columns = dict(columns)
-    for name, inner in reversed(list(pairwise(list(columns)[:_MOST_MERGED]))):
+    pairs = list(pairwise(list(columns)[:_MOST_MERGED]))
+    turned = [(name, inner) for inner, name in pairs if label_kind(name) == "conditions"]
+    for name, inner in (*reversed(pairs), *turned):
         cells, inside = columns[name], columns[inner]
         if not isinstance(cells[0], str) or None not in cells or None in inside:
             continue

@@ -17,6 +17,7 @@ SHEETS = {
     "stacked": f"north,,\n{HEADER}{NORTH},,\nsouth,,\n{HEADER}{SOUTH}",
     "under comments": f"# north\n{HEADER}{NORTH}# south\n{HEADER}{SOUTH}",
     "with dates": f"Our results\nnorth,,1 May\n{HEADER}{NORTH}south,,2 May\n{HEADER}{SOUTH}",
+    "in another case": f"north\n{HEADER}{NORTH}south\n{HEADER.upper()}{SOUTH}",
     "in sections": f"{HEADER}north,,\n{NORTH}south,,\n{SOUTH}",
     "in another order": f"north\n{HEADER}{NORTH}south\nModel,f1,acc\nvit,0.8,0.81\ncnn,0.71,0.72\n",
     "side by side": (

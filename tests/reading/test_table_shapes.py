@@ -401,3 +401,11 @@ def test_a_history_that_was_sorted_still_ends_at_its_last_step(scores, order):
 def test_a_table_called_results_that_gives_none_is_a_problem(scan):
     ledger = scan({"results.csv": "model,grade\nox,good\nelk,poor\n"})
     assert "named as a score" in ledger.problems()["reason"].item()
+
+
+def test_a_merged_dataset_may_stand_after_the_models(scan):
+    ledger = scan(
+        {"r.csv": "Model,Dataset,Acc\nvit,north,0.5\ncnn,,0.6\nvit,south,0.8\ncnn,,0.7\n"}
+    )
+    leaders = {v.condition: v.leader for v in ledger.compare("r").ledger.verdicts}
+    assert leaders == {"north": "cnn", "south": "vit"}
