@@ -110,7 +110,8 @@ class Grid:
         """Columns by their names, and the levels of keys by their depth."""
         if not any(member.labels for member in self.members):
             return []
-        split = {labels: _named_and_not(labels) for labels in {m.labels for m in self.members}}
+        distinct = dict.fromkeys(member.labels for member in self.members)
+        split = {labels: _named_and_not(labels) for labels in distinct}
         rows = [split[member.labels] for member in self.members]
         paths = [unnamed for _, unnamed in rows]
         places = {path: tuple(f"key{n}" for n in range(1, len(path) + 1)) for path in set(paths)}
