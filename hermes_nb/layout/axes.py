@@ -40,6 +40,8 @@ class Axis:
     def describe(self) -> str:
         if self.origin == "recorded" and not self.key:
             return "the recorded label"
+        if self.origin == "key" and not self.key:
+            return self.whole or self.name
         return self.key or f"the {'name' if self.origin == 'column' else self.origin}"
 
     def with_values(self, values: list[str]) -> Axis:
