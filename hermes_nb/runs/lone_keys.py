@@ -59,16 +59,22 @@ def _with_keys_as_columns(runs: Sequence[Run]) -> Sequence[Run]:
     """In `{"runs": [{"model": "a"}], "summary": {"a": ...}}`, the keys are the column `model`."""
     levels: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     both: set[tuple[str, str]] = set()  # a row with the keys and the column has two axes
+    scores: dict[tuple[str, str], set[str]] = defaultdict(set)
     for run in runs:
         for column, value in run.labels:
             levels[run.source_path][column].add(value)
         if any(not column for column, _ in run.labels):
             both.update((run.source_path, column) for column, _ in run.labels)
+    for run in runs:
+        if (run.source_path, "") in both:
+            for column, _ in run.labels:
+                scores[run.source_path, column].update(metric.name for metric in run.metrics)
     names = {}
     for path, columns in levels.items():
         if len(keys := columns.get("", set())) > 1:
             holders = [c for c, own in columns.items() if keys <= own and (path, c) not in both]
-            if len(holders) == 1:
+            # With other scores, the keyed objects are a table of their own.
+            if len(holders) == 1 and scores[path, ""] & scores[path, holders[0]]:
                 names[path] = holders[0]
     return [
         replace(run, labels=tuple((column or name, value) for column, value in run.labels))

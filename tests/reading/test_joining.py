@@ -1,5 +1,8 @@
 import pytest
 
+from hermes_nb.model import Metric, Run
+from hermes_nb.runs.lone_keys import with_keys_read_alike
+
 HEADER = "# Exp 2: low rank\n#   We expect <b>less</b> overfitting."
 
 
@@ -161,3 +164,14 @@ def test_a_round_score_in_yaml_is_a_result_beside_its_siblings(scan):
 def test_a_section_of_metrics_makes_a_toml_file_a_result(scores):
     text = "[config]\nlr = 0.1\n[metrics]\naccuracy = 0.81\n"
     assert scores({"runs/ox.toml": text}) == {("ox", "accuracy"): 0.81}
+
+
+def test_keys_with_other_scores_are_no_column_of_the_rows_beside_them():
+    def labels(score):
+        def row(label, name):
+            return Run(name="", source_path="f", labels=(label,), metrics=(Metric(name, 0.5),))
+
+        rows = [row(("salt", salt), "rmse") for salt in "ab"]
+        return with_keys_read_alike([*rows, *(row(("", salt), score) for salt in "ab")])[-1].labels
+
+    assert (labels("rmse"), labels("gap")) == ((("salt", "b"),), (("", "b"),))
