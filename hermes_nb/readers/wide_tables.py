@@ -29,9 +29,29 @@ def with_one_score_a_row(rows: Rows) -> Rows:
         name for name in rows.with_role("cost") if is_method(name) and len(free) > _MANY_METHODS
     ]
     free = [name for name in free if not names_statistic(name)]
+    rivals = [name for name in free if WORDS["label"]["gaps"].keys().isdisjoint(words(name))]
+    # A column of gaps is on a scale of its own, unlike a method that is called `gain`.
+    if (
+        rivals != free
+        and _are_scores_by_dataset(rows, rivals)
+        and not _are_of_one_scale(rows, free)
+    ):
+        free = rivals
     are_methods = mostly(is_method, free) or _are_scores_by_dataset(rows, free)
     methods = free if are_methods else _leaderboard_columns(rows, free)
-    return _melted(rows, methods) if methods else rows
+    return _melted(rows, methods + _named_like_settings(rows, methods)) if methods else rows
+
+
+def _named_like_settings(rows: Rows, methods: list[str]) -> list[str]:
+    """`ours_lambda_0` is a method too, where it holds fractions on the scale of the others."""
+    return [
+        name
+        for name in rows.with_role("setting")
+        if name not in rows.pins
+        and name not in rows.settings
+        and not all(float(value).is_integer() for value in _values(rows, name))
+        and _are_of_one_scale(rows, [*methods, name])
+    ]
 
 
 def _methods_apart(rows: Rows) -> Rows | None:

@@ -16,6 +16,7 @@ from itertools import islice, product
 
 from hermes_nb.formats.rounding import last_place
 from hermes_nb.vocabulary.roles import role_of
+from hermes_nb.vocabulary.words import WORDS
 from hermes_nb.writeups.averages import judge_averages
 from hermes_nb.writeups.cells import Number
 from hermes_nb.writeups.derived import Derived, Pool
@@ -25,7 +26,7 @@ from hermes_nb.writeups.terms import Term, terms, tokens
 _NEAREST = 6  # cells of a line that are asked
 _TIES = 3  # links of a cell that are tried, where it agrees with several
 _MOST_RIVALS = 5000
-_GAPS = {"gap", "diff", "difference", "delta", "gain", "drop", "change", "improvement"}
+_GAPS = set(WORDS["label"]["gaps"])
 _NEAR = 2  # times
 _TELLING = 2.0  # rarity of the cells that show whose a line is
 

@@ -409,3 +409,22 @@ def test_a_merged_dataset_may_stand_after_the_models(scan):
     )
     leaders = {v.condition: v.leader for v in ledger.compare("r").ledger.verdicts}
     assert leaders == {"north": "cnn", "south": "vit"}
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "is_arm"),
+    [
+        ("ours_lambda_0", ("93.2±1.1", "72.4±3.6"), True),
+        ("ours_lambda_0", ("93.2", "72.4"), True),
+        ("hidden_dim", ("101", "103"), False),
+        ("lambda", ("0.1", "0.2"), False),
+        ("matched_delta", ("+9.2", "+33.2"), False),
+        ("gain", ("91.3", "66.7"), True),
+    ],
+)
+def test_a_third_column_beside_two_methods(scan, column, cells, is_arm):
+    rows = zip(("Room,88.8±3.0,98.1±1.4", "Wall,50.4±6.5,83.6±3.6"), cells, strict=True)
+    table = "\n".join([f"task,plain,full,{column}", *map(",".join, rows)])
+    assert set(scan({"results/main.csv": table}).runs()["arm"]) == {
+        "plain", "full", *[column] * is_arm
+    }  # fmt: skip
