@@ -24,7 +24,7 @@ from hermes_nb.queries.checkouts import project_for_note, projects_for_tables
 from hermes_nb.queries.comparing import Names, Question, Ranker, prepare
 from hermes_nb.queries.corpora import corpus_names
 from hermes_nb.queries.curves import curves_frame
-from hermes_nb.queries.families import families_frame, first_family, scan_answers
+from hermes_nb.queries.families import families_frame, family_names, first_family, scan_answers
 from hermes_nb.queries.layout_changes import with_layout_change
 from hermes_nb.queries.layouts import layout_frame
 from hermes_nb.queries.names import names_of
@@ -698,7 +698,7 @@ class Ledger:
         """
         from hermes_nb.views.explorer import Explorer
 
-        explorer = Explorer(self, self._latest)
+        explorer = Explorer(self, lambda name: family_names(self._catalog(), name), self._latest)
         self._explorers.add(explorer)
         return explorer
 

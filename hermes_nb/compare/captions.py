@@ -17,8 +17,9 @@ from hermes_nb.compare.wording import agreeing, names, step_text
 from hermes_nb.errors import listing
 from hermes_nb.model import Run
 from hermes_nb.quoting import option
+from hermes_nb.vocabulary.directions import direction_of
 from hermes_nb.vocabulary.metric_choice import default_metric
-from hermes_nb.vocabulary.roles import split_of
+from hermes_nb.vocabulary.roles import role_of, split_of
 
 _LED: Mapping[VerdictKind, str] = {
     "clear": "Clear winner",
@@ -135,6 +136,8 @@ def not_shown(
         return ""
     held = [entry.metrics.values() for entry in unscored[conditions[0]]]
     other = default_metric(held, request.directions)
+    if other and role_of(other) != "score" and not direction_of(other, request.directions):
+        other = None  # nothing says that it is worth ranking by
     return (
         f"{names(conditions)} {agreeing(conditions, 'has', 'have')} no {target.metric} and "
         f"{agreeing(conditions, 'is', 'are')} not shown"

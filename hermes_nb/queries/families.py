@@ -29,6 +29,12 @@ def current_families(catalog: Catalog, project: str | None) -> list[Family]:
     return by_importance(catalog, catalog.projects(project))
 
 
+def family_names(catalog: Catalog, project: str) -> list[str]:
+    """The most important first, as the ledger holds them now."""
+    as_it_is = replace(catalog, is_live=False)
+    return [family.name for family in current_families(as_it_is, project)]
+
+
 def first_family(catalog: Catalog, project: str | None) -> Family:
     """The one that is meant when none is named."""
     if families := current_families(catalog, project):

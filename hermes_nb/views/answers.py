@@ -52,6 +52,7 @@ class Answer:
         text = self.standing.text
         if "%runs direction" in text:
             return text.partition(", or add --direction")[0] + "."
+        text = text.replace(" for this once.", ", with --keep NAME to save it.")
         return text.replace("add --direction", f"type {self.command} --direction")
 
     def blocks(self, names_project: bool) -> list[Block]:

@@ -238,3 +238,9 @@ def test_a_familys_own_overall_score_and_tuning_can_be_taken_away(ledger, sweep)
 def test_neither_is_offered_with_one_condition_and_no_sweep(explorer):
     for name in ("overall", "tune"):
         assert part(explorer, description=name).layout.display == "none"
+
+
+def test_it_opens_on_the_family_that_matters_most(scan):
+    tables = {"a_debug.csv": "model,f1\na,0.31\nb,0.42", "width.csv": "model,acc\nc,0.51\nd,0.62"}
+    ledger = scan(tables)
+    assert boxes(ledger.explore())["family"] == ledger.families()["family"][0] == "width"

@@ -22,6 +22,7 @@ from hermes_nb.views.explorer.summaries import Summaries
 from hermes_nb.views.frames import arm_frame, comparison_of
 from hermes_nb.views.page import Banner, Block, Quiet, Room, Title, Verbatim
 from hermes_nb.views.shown_frame import NOTEBOOK, blocks_of
+from hermes_nb.vocabulary.roles import is_unnamed
 
 # In the order in which one choice limits the next.
 _CHOICES = (
@@ -60,8 +61,11 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     `frame` is the comparison on show, or None, and `command` the line that reproduces it.
     """
 
-    def __init__(self, source: Source, scanned: Sequence[str] = ()) -> None:
-        self._source = source
+    def __init__(
+        self, source: Source, families: Callable[[str], list[str]], scanned: Sequence[str] = ()
+    ) -> None:
+        """`families` gives those of a project, the most important first."""
+        self._source, self._families = source, families
         self._read_flags: FlagReader | None = None
         self._frame: pd.DataFrame | None = None
         self._comparison: Comparison | None = None
@@ -152,7 +156,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             fresh = [name for name in scanned if name in self._project.offered]
             if fresh and before[0] not in fresh:
                 self._project.value = fresh[0]
-            families = self._source.names("family", before[0]) if before[0] in projects else []
+            families = self._families(before[0]) if before[0] in projects else []
             stays = self._project.value == before[0] and before[1] in families
             if stays:
                 self._family.offer(families)
@@ -254,7 +258,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _start_project(self) -> None:
         project = self._project.value
-        families = self._source.names("family", project) if project else []
+        families = self._families(project) if project else []
         self._family.offer(families)
         # Start with a family that has something to compare.
         for family in families[:_MOST_FAMILIES_TRIED]:
@@ -405,10 +409,9 @@ def _direction_question(metric: str, error: UndeclaredDirection) -> Banner:
     if error.contradiction:
         question = f"{error.contradiction} A button ranks this view."
         return Banner("Direction", "info", question, is_headline=True)
-    question = (
-        f"Is a lower or a higher {metric} better? A button ranks this view; "
-        f"{command_line('%runs direction', metric, 'lower')} (or higher) keeps it."
-    )
+    question = f"Is a lower or a higher {metric} better? A button ranks this view"
+    keeping = f"; {command_line('%runs direction', metric, 'lower')} (or higher) keeps it."
+    question += "." if is_unnamed(metric) else keeping
     return Banner("Direction", "info", question, is_headline=True)
 
 
