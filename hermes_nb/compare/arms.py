@@ -11,6 +11,7 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.differences import (
     arm_settings,
     is_a,
+    is_circumstance,
     takes_effect,
     values_by_key,
     without_outputs,
@@ -166,7 +167,9 @@ def _mixed_settings(
         repeated += 1
         draws = len({(run.seed, run.fold) for run in runs})
         for key, values in values_by_key(run.config for run in runs).items():
-            if len(values) > 1 and takes_effect(key) and not _is_pinned(key, runs[0]):
+            if len(values) < 2 or (draws == len(runs) and is_circumstance(key)):
+                continue  # seeds that ran on different machines are still one arm's
+            if takes_effect(key) and not _is_pinned(key, runs[0]):
                 varying.setdefault(key, []).append(name)
                 is_chosen = role_of(key) != "unknown" or label_kind(key) is not None
                 seeded = [run.config.get(key) for run in runs if run.seed is not None]

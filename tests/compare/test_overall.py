@@ -139,6 +139,24 @@ def test_a_win_on_these_conditions_alone_is_only_likely():
     assert few.kind == "likely" and "5 conditions are too few" in few.text
 
 
+def test_variants_of_a_task_count_as_one():
+    frame = frame_of(A=noisy(0.02, tasks=12), B=noisy(0, tasks=12, seed=1))
+    place = frame.dataset.str[1:].astype(int)
+    few = frame.assign(dataset="d" + (place % 3).astype(str), horizon=96 * (1 + place // 3))
+    found = few.ledger.compare(per=["dataset", "horizon"], overall="mean").ledger.verdict
+    assert (found.kind, found.wins_elsewhere) == ("likely", False) and "3 tasks" in found.text
+    assert "sign test" not in repr(few.ledger.compare(per=["dataset", "horizon"]))
+    enough = frame.assign(dataset="d" + (place % 6).astype(str), horizon=96 * (1 + place // 6))
+    table = enough.ledger.compare(per=["dataset", "horizon"], overall="mean")
+    assert table.ledger.verdict.kind == "clear" and table.p_value[1] == pytest.approx(2 / 2**6)
+
+
+def test_the_arm_to_exclude_wins_a_condition_back():
+    runs = grid(A=[None, *noisy(0.02)[1:]], B=noisy(0, seed=1), C=[*noisy(-0.02)[:-1], None])
+    told = next(c for c in verdict(runs, overall="mean").caveats if c.code == "missing_cells")
+    assert told.message.endswith("or add --exclude C.")
+
+
 def test_one_lucky_model_scored_everywhere_is_no_winner():
     found = verdict(
         grid(A=noisy(0) + np.array([0.06, -0.01, 0]), B=noisy(0, seed=1)), overall="mean"

@@ -276,6 +276,19 @@ def test_equal_results_under_other_seeds_count_and_are_pointed_out():
         assert (found is None) == (runs is shuffled)
 
 
+def test_seeds_on_different_machines_are_one_arm():
+    def on(driver, draws):
+        config = {"environment.devices.driver": driver}
+        return [
+            run("A", Metric("acc", 0.9 + s / 99), seed=s, name=f"A{driver}_{s}", config=config)
+            for s in draws
+        ]
+
+    rival = seeds("B", [0.5, 0.51, 0.52])
+    assert len(compared(on("v440", [0, 1]) + on("v450", [2, 3]) + rival).rows) == 2
+    assert len(compared(on("v440", [0, 1]) + on("v450", [0, 1]) + rival).rows) == 3
+
+
 def test_a_mixed_arm_is_split_unless_the_user_grouped_it():
     runs = with_rates(0.1, 0.1, 0.2)
     assert {arm: row.seeds for arm, row in rows(runs).items()} == {

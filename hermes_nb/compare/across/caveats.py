@@ -14,6 +14,7 @@ from hermes_nb.quoting import option
 
 # Among many conditions, a few will have these. They say nothing against the rest.
 _ABOUT_ONE_CONDITION = ("metrics_disagree", "identical_arms", "best_differs", "small_sample")
+_MOST_EXCLUDED = 3
 _GRAVEST_FIRST = ("differ", "unverified", "same")
 
 
@@ -115,8 +116,10 @@ def missing_cells(standings: Standings) -> Iterator[Caveat]:
         lacking = [arm for arm in standings.order if not all(p.has(arm) for p in panel.unshared)]
         where = [part.name for part in panel.unshared]
         advice = f"Run {agreeing(where, 'it', 'them')}"
-        if len(standings.order) - len(lacking) > 1:
-            advice += f", or add {' '.join(option('--exclude', arm) for arm in lacking[:3])}"
+        absent = ([arm for arm in lacking if not part.has(arm)] for part in panel.unshared)
+        fewest = min((arms for arms in absent if leader not in arms), key=len, default=[])
+        if 0 < len(fewest) <= min(_MOST_EXCLUDED, len(standings.order) - 2):
+            advice += f", or add {' '.join(option('--exclude', arm) for arm in fewest)}"
         message = (
             f"{names(where)} {agreeing(where, 'counts', 'count')} for no arm, since "
             f"{names(lacking)} {agreeing(lacking, 'has', 'have')} no score there. {advice}."

@@ -16,6 +16,7 @@ from hermes_nb.compare import stats
 from hermes_nb.compare.across import aggregates
 from hermes_nb.compare.across.aggregates import Numbers, Scores
 from hermes_nb.compare.across.panel import Panel, unlike_scales
+from hermes_nb.compare.across.tasks import tasks_of
 from hermes_nb.compare.report import Request, Row, VerdictKind
 from hermes_nb.compare.stats import ONE_SIDED_LEVEL, Estimate
 from hermes_nb.formats.rounding import without_noise
@@ -31,7 +32,7 @@ class Duel:
 
     wins: int
     losses: int
-    p: float  # two-sided, over conditions
+    p: float  # two-sided, over tasks
     is_ahead: bool  # by that test
     seeds: Estimate | None  # the lead over seeds; None when they measure nothing
 
@@ -87,6 +88,8 @@ class Standings:
         }
         by_name = sorted(panel.arms, key=natural_order)
         self.order = sorted(by_name, key=lambda a: -self.sign * without_noise(self.values[a]))
+        self._task = np.unique(tasks_of([p.name for p in panel.parts]), return_inverse=True)[1]
+        self.tasks = int(self._task.max()) + 1
         self._duels: dict[tuple[str, str], Duel] = {}
 
     @cached_property
@@ -120,7 +123,7 @@ class Standings:
 
     def duel(self, arm: str, other: str) -> Duel:
         if (arm, other) not in self._duels:
-            gaps = self._gaps(arm, other)
+            gaps = self._by_task(self._gaps(arm, other))
             wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
             if self.uses_sizes:
                 p, is_ahead = aggregates.signed_rank_test(gaps)
@@ -128,6 +131,14 @@ class Standings:
                 p, is_ahead = aggregates.sign_test(wins, losses), wins > losses
             self._duels[arm, other] = Duel(wins, losses, p, is_ahead, self._by_seeds(arm, other))
         return self._duels[arm, other]
+
+    def _by_task(self, gaps: Numbers) -> Numbers:
+        """A task's variants rise and fall together, so they count once."""
+        if self.tasks == len(gaps):
+            return gaps
+        added = gaps if self.uses_sizes else np.sign(gaps)
+        totals, sizes = np.bincount(self._task, added), np.bincount(self._task, abs(added))
+        return np.where(abs(totals) > 1e-9 * sizes, totals, 0) / np.bincount(self._task)
 
     def _gaps(self, arm: str, other: str) -> Numbers:
         ours, theirs = self.merits[arm], self.merits[other]
@@ -191,7 +202,7 @@ class Standings:
             return "single_arm"
         if self.tied or not all(duel.is_shown() for duel in duels.values()):
             is_untested = not any(duel.seeds for duel in duels.values())
-            is_few = len(self.panel.parts) < FEWEST_CONDITIONS
+            is_few = self.tasks < FEWEST_CONDITIONS
             return "unreplicated" if is_untested and is_few else "too_close"
         unseeded = [rival for rival, duel in duels.items() if duel.seeds is None]
         if unseeded and any(map(self.is_one_model, (self.order[0], *unseeded))):

@@ -78,11 +78,14 @@ def _lead(standings: Standings, rival: str) -> str:
 
 
 def _elsewhere(standings: Standings) -> str:
-    count = len(standings.panel.parts)
+    count = standings.tasks
     open_ = {rival: duel for rival, duel in standings.rivals.items() if not duel.elsewhere()}
     if count < FEWEST_CONDITIONS:
+        few = f"{count} conditions are"
+        if count < len(standings.panel.parts):
+            few = f"They are variants of {count} tasks, which are"
         return (
-            f"{count} conditions are too few to say that it would win on others like them; that "
+            f"{few} too few to say that it would win on others like them; that "
             f"takes {FEWEST_CONDITIONS}."
         )
     if open_:
@@ -97,5 +100,7 @@ def _elsewhere(standings: Standings) -> str:
 
 def _record(standings: Standings, rival: str, duel: Duel) -> str:
     test = "signed-rank test" if standings.uses_sizes else "sign test"
-    count = len(standings.panel.parts)
-    return f"beats {rival} on {duel.wins:,} of {count:,} ({test}, {p_text(duel.p)})"
+    count = f"{standings.tasks:,}"
+    if standings.tasks < len(standings.panel.parts):
+        count += " tasks, each with its variants as one"
+    return f"beats {rival} on {duel.wins:,} of {count} ({test}, {p_text(duel.p)})"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hermes_nb.compare.across.aggregates import LEVEL, sign_test
+from hermes_nb.compare.across.tasks import tasks_of
 from hermes_nb.compare.report import Row, Verdict
 from hermes_nb.compare.wording import p_text
 
@@ -22,15 +23,18 @@ def winning_streak(verdicts: Sequence[Verdict], rows: Sequence[Row]) -> str:
         return ""
     ((leader, count),) = wins.most_common(1)
     ranks = {row.condition: row.rank for row in rows if row.arm == leader and row.rank}
-    records: dict[str, Counter[bool]] = {}
+    conditions = [verdict.condition or "" for verdict in verdicts]
+    tasks = dict(zip(conditions, tasks_of(conditions), strict=True))
+    balances: dict[str, Counter[str]] = {}  # against each rival: wins less losses, by task
     for row in rows:
         if row.rank and row.arm != leader:
-            record = records.setdefault(row.arm, Counter())
+            balance = balances.setdefault(row.arm, Counter())
             if (own := ranks.get(row.condition, row.rank + 1)) != row.rank:
-                record[own < row.rank] += 1
-    if any(record[True] <= record[False] for record in records.values()):
+                balance[tasks[row.condition or ""]] += 1 if own < row.rank else -1
+    records = [Counter(net > 0 for net in each.values() if net) for each in balances.values()]
+    if any(record[True] <= record[False] for record in records):
         return ""
-    p = max(sign_test(record[True], record[False]) for record in records.values())
+    p = max(sign_test(record[True], record[False]) for record in records)
     if p > LEVEL:
         return ""
     share = f"all {count:,}" if count == len(verdicts) else f"{count:,} of {len(verdicts):,}"
