@@ -120,3 +120,10 @@ PIECES = ["token", "password", "--", "=", ": ", " ", "'", '"', "://", "@", ",", 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_masking_any_text_twice_is_masking_it_once(text):
     assert masked_text(masked_text(text)) == masked_text(text)
+
+
+@pytest.mark.parametrize("piece", ["http://host:x,", "sk-", "key="])
+def test_a_secret_is_found_after_a_very_long_word(piece):
+    masked = masked_text(piece * 20_000 + " postgres://me:tulip@host password=tulip")
+    assert masked.startswith(piece)
+    assert "tulip" not in masked

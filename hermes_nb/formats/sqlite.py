@@ -40,7 +40,7 @@ def read_database(path: str, query: Callable[[sqlite3.Connection], T]) -> T:
             closing(_connect(_snapshot(path, scratch), "mode=rw")) as connection,
         ):
             return query(connection)
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # its message may quote damage
         raise Unreadable(f"the database cannot be read: {error}") from None
 
 

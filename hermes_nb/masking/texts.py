@@ -31,13 +31,14 @@ _AS_WORDS = bytes(
 ).lower()
 _HARMLESS_WORDS: set[bytes] = set()
 _MOST_WORDS, _LONGEST_KEPT, _LONGEST_JUDGED = 1 << 16, 256, 1 << 20
+_MOST_NESTED = 20
 # In each, the last group that matched is the secret.
 _FORMS = tuple(
     map(
         re.compile,
         (
             r"""(?x) (?<![A-Za-z0-9]) (
-                sk-(?=[\w-]*[A-Z]|[\w-]*[a-z0-9]{16}|ant-|proj-|live-|test-|or-)[\w-]{12,}
+                sk-(?=[\w-]{0,200}(?:[A-Z]|[a-z0-9]{16})|ant-|proj-|live-|test-|or-)[\w-]{12,}
               | [sr]k_(?:live|test)_\w{10,}
               | (?:hf|gh[pousr]|gsk|r8|npm)_(?=[a-z]*[A-Z0-9]|[a-z]{30})[A-Za-z0-9]{20,}
               | (?:xai|pplx)-[A-Za-z0-9]{30,}
@@ -45,10 +46,11 @@ _FORMS = tuple(
               | xox[abeprs]-[\w-]{10,}
               | (?:AKIA|ASIA)[A-Z0-9]{16}
               | dapi[0-9a-f]{32}
-              | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+              | eyJ[\w-]{8,10000}+\.[\w-]{8,}\.[\w-]*
             )""",
             r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
-            r"""://([^\s/@:'"]*:(?!\d+/)[^\s'"@]*(?:@[^\s/@'"]*)*|[^\s/@:'"?]+)@""",
+            r"""://([^\s/@:'"]*:(?!\d+/)(?:(?!://)[^\s'"@])*+(?:@[^\s/@'"]*)*"""
+            r"""|[^\s/@:'"?]+)@""",
             r"""(?<![^\s='"])([\w.-]+:[^\s/@'"]+)@(?:tcp\(|[\w.-]+:\d{2,5}\b)""",
             r"""(?i)://[^\s?]{0,2000}\?(?:\S{0,2000}&)?(?:[\w-]*signature|sig)=([^\s&#'"]+)""",
             r"""://(?:hooks\.slack\.com/\w+|[\w.]+/(?:api/)?webhook\w*)/([^\s'",]+)""",
@@ -114,10 +116,15 @@ def secrets_in(text: str, is_name: bool = False) -> tuple[tuple[int, int], ...]:
 
 
 def _assigned(text: str) -> Iterator[tuple[int, int]]:
+    """Values can hold keys. Where they are nested beyond reason, the rest is masked unread."""
+    budget = _MOST_NESTED * len(text)
     for key in _KEY.finditer(text):
         name = key["flag"] or key["named"] or key["key"]
         if may_hold_secret(name) and (value := _VALUE.match(text, key.end())):
             written = value[value.lastindex or 0]
+            if (budget := budget - len(written)) < 0:
+                yield key.end(), len(text)
+                return
             is_assigned = key["prose"] is None or looks_random(written)
             if is_assigned and typed(written) is not None and is_secret(name, typed(written)):
                 yield value.span(value.lastindex or 0)
