@@ -18,13 +18,14 @@ from hermes_nb.vocabulary.words import WORDS, words
 
 # Which of a run's files states its scores best: a summary before a table, a table before a log.
 _SUFFIX_ORDER = {".json": 0, ".yaml": 1, ".yml": 1, ".toml": 1, ".csv": 2, ".tsv": 2, ".jsonl": 3}
+_RUN_NAMES = {"run", "run_name", "run_id"}
 _CHECKPOINTS = {"best", "last", "latest"}
 _QUALIFIERS = _CHECKPOINTS | {word for names in WORDS["split"].values() for word in names}
 
 
 def join_files(runs: Sequence[Run]) -> list[Run]:
     by_name: dict[str, list[Run]] = defaultdict(list)
-    for run in _gather_folders(runs):
+    for run in _gather_folders(_under_recorded_names(runs)):
         by_name[run.name].append(run)
     parts = [
         _join_steps(together) if len(group) > 1 else group
@@ -36,6 +37,23 @@ def join_files(runs: Sequence[Run]) -> list[Run]:
     if clashes:
         parts = [[_qualified(run, clashes) for run in group] for group in parts]
     return [_merged(group) if len(group) > 1 else group[0] for group in parts]
+
+
+def _under_recorded_names(runs: Sequence[Run]) -> Sequence[Run]:
+    """Files of other scores each, which all record their folder as their run's name, are one."""
+    folders: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.metrics and not run.labels and not _RUN_NAMES.isdisjoint(run.config):
+            folder = naming.folder_of(run.name)
+            if folder.rpartition("/")[2] in map(run.config.get, _RUN_NAMES):
+                folders[folder].append(run)
+    moved = {
+        id(run): folder
+        for folder, files in folders.items()
+        if len(names := [m.name for run in files for m in run.metrics]) == len(set(names))
+        for run in files
+    }
+    return [replace(r, name=moved[id(r)]) if id(r) in moved else r for r in runs] if moved else runs
 
 
 def _gather_folders(runs: Sequence[Run]) -> list[Run]:

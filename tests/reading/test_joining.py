@@ -175,3 +175,12 @@ def test_keys_with_other_scores_are_no_column_of_the_rows_beside_them():
         return with_keys_read_alike([*rows, *(row(("", salt), score) for salt in "ab")])[-1].labels
 
     assert (labels("rmse"), labels("gap")) == ((("salt", "b"),), (("", "b"),))
+
+
+def test_files_that_record_their_folder_as_their_run_are_one(scan):
+    files = {}
+    for arm in ("ox", "elk"):
+        files[f"runs/{arm}/task.json"] = {"run": arm, "task": "sql", "exact_match": 86.4}
+        files[f"runs/{arm}/forgetting.json"] = {"run": arm, "perplexity": 6.54}
+    found = scan(files).metrics()
+    assert sorted(found["name"]) == ["runs/elk", "runs/elk", "runs/ox", "runs/ox"]
