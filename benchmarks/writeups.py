@@ -92,7 +92,7 @@ def trial(ledger: hermes_nb.Ledger, path: Path, rows: pd.DataFrame, copy: Path) 
             lines[line - 1], edits[table] = edit[0], (line, edit[1])
     copy.write_text("\n".join(lines))
     after = ledger.check(copy, tables=True)
-    counts: Counter[str] = Counter()
+    counts = Counter(tried=int(bool(edits)))
     for order, (line, new) in enumerate(edits.values()):
         hit = after[(after["location"] == f"{copy}:{line}") & (after["claimed"] == new)]
         is_caught = "contradicted" in set(hit["result"])
@@ -140,8 +140,8 @@ def main() -> None:
         f"{total['repositories']} repositories: {total['supported']} of "
         f"{total['supported'] + total['missed']} derivable numbers supported, "
         f"{total['contradicted']} contradicted, {total['unsupported']} unsupported in all. "
-        f"The first change was contradicted in {total['first']}; of all {total['changed']}, "
-        f"{total['caught']} were, and {total['passed']} were still supported."
+        f"The first change was contradicted in {total['first']} of {total['tried']}; "
+        f"of all {total['changed']}, {total['caught']} were, and {total['passed']} were still supported."
     )
 
 

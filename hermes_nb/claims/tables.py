@@ -42,6 +42,7 @@ def check_tables(path: Path, projects: Sequence[str], records: Records) -> list[
     """A claim for each number in the tables that the author wrote."""
     try:
         tables = read_document(path).written
+        mentioned = _versions(stream_lines(path))
     except (OSError, Unreadable) as error:
         raise LedgerError(f"{path} cannot be read: {error}.") from None
     found = [(table, *numbers_in(table)) for table in tables]
@@ -53,10 +54,10 @@ def check_tables(path: Path, projects: Sequence[str], records: Records) -> list[
     for table, numbers, others in found:
         place = f"{path}:cell {table.cell}" if table.cell else str(path)
         matches = match_table(numbers, pool)
-        titles = (path.name, *table.headings, table.caption)
+        versions = _versions((path.name, *table.headings, table.caption)) or mentioned
         for number, match in matches.items():
             if match.state == "differs" and (
-                _is_of_another_version(match, titles) or _was_logged(number, match, numbers, logs)
+                _is_of_another_version(match, versions) or _was_logged(number, match, numbers, logs)
             ):
                 matches[number] = replace(match, state="unsure")
         doubts = dict(_bold_doubts(matches, records))
@@ -113,14 +114,14 @@ def _claim(location: str, number: Number, match: Match, doubts: dict[Number, str
     return replace(claim, result="stale" if stale else "supported", note=note)
 
 
-def _is_of_another_version(match: Match, titles: Iterable[str]) -> bool:
-    """Whether a table says `v1.3`, and its runs are kept under `v1_1`."""
+def _versions(texts: Iterable[str]) -> set[str]:
+    return {found.replace("_", ".") for text in texts for found in _VERSION.findall(text)}
+
+
+def _is_of_another_version(match: Match, said: set[str]) -> bool:
+    """Whether a write-up says `v1.3`, and the runs are kept under `v1_1`."""
     assert match.link is not None
-    paths = (run.source_path for run in match.link.derived.subject.runs)
-    said, kept = (
-        {found.replace("_", ".") for text in texts for found in _VERSION.findall(text)}
-        for texts in (titles, paths)
-    )
+    kept = _versions(run.source_path for run in match.link.derived.subject.runs)
     return bool(said and kept) and said.isdisjoint(kept)
 
 
@@ -197,6 +198,8 @@ def _warnings(number: Number, match: Match, derived: Derived) -> Iterator[str]:
     run = derived.subject.runs[0]
     if derived.subject.kind == "run" and not any(d and d in said for d in (run.seed, run.fold)):
         yield "Warning: this is a single seed of several."
+    if derived.subject.kind == "pooled":
+        yield f"Warning: it pools two arms, {derived.subject.arm}."
     if match.state == "loose":
         yield "Warning: its last digit is not rounded to the nearest."
     if statuses := {run.status for run in derived.subject.runs} - RANKED_STATUSES:

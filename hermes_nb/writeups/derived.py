@@ -6,7 +6,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 from typing import Literal, NamedTuple, TypeAlias
@@ -18,7 +18,7 @@ from hermes_nb.vocabulary.roles import is_incidental, role_of, split_of
 from hermes_nb.writeups.terms import Term, Vocabulary, spellings_in, terms, tokens
 
 Across: TypeAlias = Literal["mean", "median", "max", "min", "sd", "sd0", "run", "setting"]
-Kind: TypeAlias = Literal["arm", "run", "overall", "line"]
+Kind: TypeAlias = Literal["arm", "run", "overall", "line", "pooled"]
 
 FINAL = "final"
 _MOST_SELECTORS = 3
@@ -30,7 +30,7 @@ _MOST_RUNS_APART = 100_000  # values of a family, beyond which only its arms are
 class Subject:
     """Whose number it is: an arm in a condition, one run of that, or an arm in all conditions.
 
-    A `line` is whatever the other cells of a row or a column stand for.
+    A `line` is whatever the other cells of a row or a column stand for, and `pooled` is two arms.
     """
 
     kind: Kind
@@ -135,6 +135,14 @@ class Pool:
         for each in self.derived:
             found[each.metric, *each.how].append(each)
         return dict(found)
+
+
+def pooled(one: Derived, other: Derived) -> Derived:
+    """The mean of two arms' runs."""
+    first, second, values = one.subject, other.subject, one.values + other.values
+    arms, runs = f"{first.arm} and {second.arm}", first.runs + second.runs
+    subject = replace(first, kind="pooled", arm=arms, runs=runs)
+    return one._replace(value=math.fsum(values) / len(values), subject=subject, values=values)
 
 
 def _derive(family: str, runs: list[Run]) -> Iterator[Derived]:

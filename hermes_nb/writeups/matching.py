@@ -19,7 +19,7 @@ from hermes_nb.vocabulary.roles import role_of
 from hermes_nb.vocabulary.words import WORDS
 from hermes_nb.writeups.averages import judge_averages
 from hermes_nb.writeups.cells import Number
-from hermes_nb.writeups.derived import Derived, Pool
+from hermes_nb.writeups.derived import Derived, Pool, pooled
 from hermes_nb.writeups.support import ENOUGH, Labels, Link, Match, agrees, find_support
 from hermes_nb.writeups.terms import Term, terms, tokens
 
@@ -128,13 +128,19 @@ class _Table:
         expected = sure[0]
         wanted = self.labels.of(number)
         named = self.labels.matched(wanted, expected.derived)
-        for link in own:
-            is_named = self.labels.matched(wanted, link.derived) >= named
-            if is_named and link.evidence >= ENOUGH:
-                return Match("agrees", link)
-        if other := self._derived_otherwise(number, expected):
-            return Match("agrees", other)
         unsaid = len(self._unsaid(number, expected.derived))
+        rivals = [
+            link
+            for link in own
+            if self.labels.matched(wanted, link.derived) >= named and link.evidence >= ENOUGH
+        ]
+        for link in rivals:
+            if link.derived.subject is expected.derived.subject or (
+                len(self._unsaid(number, link.derived)) <= unsaid
+            ):
+                return Match("agrees", link)
+        if other := self._derived_otherwise(number, expected) or self._pooled(number, expected):
+            return Match("agrees", other)
         is_open = any(
             not _are_alike(number, link.value, expected.value)
             and self.labels.matched(wanted, link.derived) >= named
@@ -143,6 +149,7 @@ class _Table:
         )
         if (
             is_open
+            or rivals
             or expected.derived.across == "setting"
             or self._could_be(number, expected)
             or self._has_a_double(number, expected)
@@ -241,6 +248,20 @@ class _Table:
         )
         return next((link for link in others if agrees(number, link.value)), None)
 
+    def _pooled(self, number: Number, expected: Link) -> Link | None:
+        """The mean of these runs and another arm's that its labels fit too, as a glob gives it."""
+        derived, wanted = expected.derived, self.labels.of(number)
+        if derived.across != "mean" or derived.subject.kind != "arm" or number.rarity < _TELLING:
+            return None
+        named = self.labels.matched(wanted, derived)
+        others = [
+            each
+            for each in self.pool.by_measure[derived.metric, *derived.how][:_MOST_RIVALS]
+            if each.subject.kind == "arm" and self.labels.matched(wanted, each) >= named
+        ]
+        links = (Link(pooled(derived, each), expected.scale) for each in others if each != derived)
+        return next((k for k in islice(links, _NEAREST) if agrees(number, k.value)), None)
+
     def _names_another(self, number: Number, link: Link) -> Link | None:
         """The rival that a cell's labels spell in full, where they do not spell its link."""
         best = self.best_named(number, link.derived, True)
@@ -269,10 +290,19 @@ class _Table:
     def _is_free(self, number: Number, link: Link) -> bool:
         """Whether no other cell of its lines stands for this very number."""
         return _fits(number, link) or not any(
-            other is not number and self.support.get(other, [link])[0].derived == link.derived
+            other is not number and self._stands_for(other, link.derived)
             for other in (*self.columns[number.column], *self.rows[number.row])
             if other in self.support
         )
+
+    def _stands_for(self, number: Number, derived: Derived) -> bool:
+        """Whether it is a cell's first link, and not an equal number's whose name fits better."""
+        first, *ties = (link.derived for link in self.support[number])
+        if first != derived:
+            return False
+        wanted = self.labels.of(number)
+        named = len(self.labels.matched(wanted, first))
+        return all(len(self.labels.matched(wanted, each)) <= named for each in ties)
 
     def _by_rectangles(self, number: Number) -> Iterator[_Guess]:
         row, column = self.rows[number.row], self.columns[number.column]

@@ -118,7 +118,7 @@ class Labels:
         """Whether the words around a cell say whose number it is and of what, as far as needed."""
         said = frozenset().union(*self.of(number), *self.context(number))
         of_subject, of_metric = self.costs(number, derived)
-        is_whose = any(not said.isdisjoint(term) for term in derived.subject.own_terms)
+        is_whose = any(word.isalpha() for term in derived.subject.own_terms for word in term & said)
         is_of = not said.isdisjoint(self.pool.metric_spellings[derived.metric])
         is_setting = derived.across == "setting"
         return is_setting or ((is_whose or of_subject < _FEW) and (is_of or of_metric < _FEW))

@@ -304,3 +304,13 @@ def test_a_column_of_another_measure_than_its_rows_is_checked(checked):
     rows = checked(text, {"results.csv": f"model,task,acc,acc_norm\n{records}"})
     assert not_supported(rows) == {71.11: "contradicted"}
     assert "It is 75.04" in note_on(rows, 71.11)
+
+
+def test_a_mean_that_pools_two_arms_is_supported_with_a_warning(checked):
+    reset = {
+        f"results/mlp_reset_seed{seed}.json": {"test_acc": 0.8061 + offset, "test_loss": 0.254}
+        for seed, offset in enumerate(OFFSETS)
+    }
+    rows = checked(README.replace("84.6 ± 0.4", "82.6"), RUNS | reset)
+    assert not not_supported(rows)
+    assert "it pools two arms, mlp and mlp_reset" in note_on(rows, 82.6)
