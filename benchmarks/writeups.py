@@ -140,8 +140,8 @@ def main() -> None:
         f"{total['repositories']} repositories: {total['supported']} of "
         f"{total['supported'] + total['missed']} derivable numbers supported, "
         f"{total['contradicted']} contradicted, {total['unsupported']} unsupported in all. "
-        f"The first change was contradicted in {total['first']} of {total['tried']}; "
-        f"of all {total['changed']}, {total['caught']} were, and {total['passed']} were still supported."
+        f"The first change was contradicted in {total['first']} of {total['tried']}. "
+        f"Of all {total['changed']}, {total['caught']} were, and {total['passed']} passed."
     )
 
 
