@@ -45,11 +45,11 @@ def rescan(folder):
 
 
 def rescan_one_changed(folder):
-    """One result is saved again before each scan, with its last digit changed."""
+    """One result is saved again before each scan, with one score changed."""
     path = min(folder.glob("results/*/*.json"))
     text, times = path.read_text(), []
     Ledger().scan(folder)
-    for saved in (f"{text[:-1]}1}}", text) * 2:
+    for saved in (text.replace(" 0.", " 1.", 1), text) * 2:
         path.write_text(saved)
         times.append(timed(lambda: Ledger().scan(folder))[0])
     return median(times), 0

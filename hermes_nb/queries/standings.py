@@ -102,19 +102,18 @@ def rank_after_scan(
 
 def rank_before_change(store: Store, project: Project, runs: Sequence[Run]) -> None:
     """Give the history a verdict to start from, for each family that these runs will change."""
+    before, after = store.families([project.name]), by_family(runs)
     with store.read() as connection:
         known = verdicts.standings(connection, project.name)
-    after = by_family(runs)
-    changing = [
-        Family(project, summary, is_minor=False)
-        for _, summary in store.families([project.name])
-        if (key := fold_name(summary.name)) in after
-        and key not in known
-        and not summary.rests_on_files
-        and summary.runs <= _RUNS_RANKED_BY_A_SCAN
-        and store.runs(project, summary.name)
-        != [replace(run, project=project.name, root=project.root) for run in after[key]]
-    ]
+        changing = [
+            Family(project, summary, is_minor=False)
+            for _, summary in before
+            if (key := fold_name(summary.name)) in after
+            and key not in known
+            and not summary.rests_on_files
+            and summary.runs <= _RUNS_RANKED_BY_A_SCAN
+            and not verdicts.holds_runs(connection, project.name, key, after[key])
+        ]
     standings(Catalog(store, is_live=False), within_budget(changing))
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from hermes_nb.model import fold_name
+from hermes_nb.model import Run, fold_name
 
 TIED = " = "  # between the arms of a leader that is a tie
 
@@ -76,6 +76,19 @@ def runs_digests(
             hashed.update(record if isinstance(record, bytes) else str(record).encode())
         digests[key] = hashed.hexdigest()
     return digests
+
+
+def holds_runs(connection: sqlite3.Connection, project: str, key: str, runs: Iterable[Run]) -> bool:
+    """Whether a family's stored runs are just these."""
+    query = (
+        "SELECT record FROM runs LEFT JOIN cached_runs USING (id) "
+        "WHERE project = ? AND family_key = ? ORDER BY id"
+    )
+    stored = [record for (record,) in connection.execute(query, [project, key])]
+    try:
+        return stored == list(map(msgspec.msgpack.encode, runs))
+    except (UnicodeEncodeError, OverflowError):  # they are mended as they are stored
+        return False
 
 
 def watches(connection: sqlite3.Connection, project: str) -> dict[str, bytes]:
