@@ -65,7 +65,7 @@ at=None, select=None, include=None, overall=None, normalize=None, tune=None, cos
 diff()
 effects(metric=None, **flags)
 layout(metric=None, *, by=None, seed=None, per=None, roles=None)
-plot(x=None, *, condition=None, ax=None, kind=None)
+plot(x=None, *, condition=None, ax=None, kind=None, caption=True)
 style()
 table(metric=None, *, overall=None, digits=None, transpose=None, labels=None, caption=None, \
 macros=None, **flags)
