@@ -70,7 +70,7 @@ def plot_curves(
         said[name] = [" ".join(key)]
         if comparison and table:
             verdicts = [verdict for verdict in comparison.verdicts if verdict.condition == name]
-            key.append(f"The verdict is on the {comparison.basis}.")
+            key.append(f"The verdict is {'on the ' * (not comparison.overall)}{comparison.basis}.")
             said[name] = [*captions(comparison, verdicts), " ".join(key)]
     families = frame["family"].dropna().unique() if "family" in frame else []
     return sheet.finish(listing(families, 2) or metric, said, 3.6)
