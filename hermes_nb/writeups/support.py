@@ -116,9 +116,10 @@ class Labels:
 
     def name(self, number: Number, derived: Derived) -> bool:
         """Whether the words around a cell say whose number it is and of what, as far as needed."""
-        said = frozenset().union(*self.of(number), *self.context(number))
+        own = frozenset().union(*self.of(number))  # a heading names every cell alike
+        said = own.union(*self.context(number))
         of_subject, of_metric = self.costs(number, derived)
-        is_whose = any(word.isalpha() for term in derived.subject.own_terms for word in term & said)
+        is_whose = any(word.isalpha() for term in derived.subject.own_terms for word in term & own)
         is_of = not said.isdisjoint(self.pool.metric_spellings[derived.metric])
         is_setting = derived.across == "setting"
         return is_setting or ((is_whose or of_subject < _FEW) and (is_of or of_metric < _FEW))

@@ -314,3 +314,11 @@ def test_a_mean_that_pools_two_arms_is_supported_with_a_warning(checked):
     rows = checked(README.replace("84.6 ± 0.4", "82.6"), RUNS | reset)
     assert not not_supported(rows)
     assert "it pools two arms, mlp and mlp_reset" in note_on(rows, 82.6)
+
+
+def test_a_heading_does_not_make_a_chance_agreement_a_named_one(checked):
+    runs = {name.replace("results/", "results/herd_"): run for name, run in RUNS.items()}
+    runs |= {name.replace("herd_", "flock_herd_"): {"test_acc": 0.5} for name in runs}
+    rows = "".join(f"|{rank}|{60 + rank * 1.37:.2f}|\n" for rank in range(1, 6))
+    text = f"# Herd\n|Rank of the adapter|Accuracy|\n|-|-|\n{rows}|6|84.61|"
+    assert set(checked(text, runs)["result"]) == {"unsupported"}
