@@ -28,9 +28,11 @@ _WEIGHTS = {
     "can be ranked": 1,
     "recent": 2,
     "written up": 4,
+    "called main": 1,
     "second hand": -3,
     "set aside": -3,
 }
+_MAIN_WORDS = {"main", "final", "headline"}
 _ASIDE_WORDS = {"old", "debug", "smoke", "tmp", "temp", "scratch", "backup", "bak", "archive",
                 "archived", "deprecated", "obsolete", "sanity"}  # fmt: skip
 
@@ -122,6 +124,7 @@ def importances(summaries: Sequence[FamilySummary]) -> list[float]:
             "can be ranked": summary.has_direction,
             "recent": 0.5 ** (days / _HALF_LIFE_DAYS),
             "written up": bool(summary.written_in),
+            "called main": not _MAIN_WORDS.isdisjoint(words(summary.name)),
             "second hand": summary.is_reported and not is_only_record,
             "set aside": not _ASIDE_WORDS.isdisjoint(words(summary.name)),
         }

@@ -244,3 +244,8 @@ def test_a_table_that_retells_result_files_is_folded(scan, header, rival, is_min
     rows = "model,accuracy\ntuned_rf,0.7254\nlinear,0.7149\n"
     frame = scan({"scores.csv": rows, "README.md": f"# Results\n\n{table}"}).families()
     assert frame["minor"].tolist() == [False, is_minor]
+
+
+def test_one_that_is_called_main_comes_first(scan, sweep):
+    ledger = scan(sweep("a", "extra", a=1.0, b=2.0, c=3.0) | sweep("b", "main"))
+    assert ledger.families()["family"].tolist() == ["main", "extra"]
