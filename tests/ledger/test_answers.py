@@ -247,5 +247,5 @@ def test_a_table_that_retells_result_files_is_folded(scan, header, rival, is_min
 
 
 def test_one_that_is_called_main_comes_first(scan, sweep):
-    ledger = scan(sweep("a", "extra", a=1.0, b=2.0, c=3.0) | sweep("b", "main"))
+    ledger = scan(sweep("extra", "extra", a=1.0, b=2.0, c=3.0) | sweep("main", "main"))
     assert ledger.families()["family"].tolist() == ["main", "extra"]
