@@ -54,7 +54,7 @@ class Grid:
         self.spare = [setting_axis(members, k) for k in varying if role_of(k) in ("count", "step")]
         stated = [axis for axis in stated if role_of(axis.key) not in ("seed", "fold")]
         names = [axis for axis in self.names if len(axis.levels) > 1]
-        names = self._beside_template(names, stated, is_pattern)
+        names = self._beside_template(list(map(self._less_the_seed, names)), stated, is_pattern)
         self.data = self._recurring_data(names, held)
         for setting in (*held, *self.data):
             names = [without(axis, setting) for axis in names if axis is not setting]
@@ -171,6 +171,16 @@ class Grid:
             origin = origins.get(places[0].rstrip("0123456789"), "column")
         return Axis(role, values, origin, role, aliases=(*places, *keys))
 
+    def _less_the_seed(self, axis: Axis) -> Axis:
+        """Where most folders are named by their run's seed, only the other folders say more."""
+        if not axis.is_path or axis.key or len(self.seed.levels - {""}) < 2:
+            return axis
+        pairs = list(zip(axis.values, self.seed.values, strict=True))
+        spelled = sum(level == seed != "" for level, seed in pairs)
+        if 2 * spelled <= len(pairs) or determines([self.seed], axis):
+            return axis
+        return axis.with_values(["" if level == seed else level for level, seed in pairs])
+
     def _beside_template(
         self, names: list[Axis], stated: list[Axis], is_pattern: bool
     ) -> list[Axis]:
@@ -246,6 +256,12 @@ class Grid:
 def setting_axis(members: Sequence[Member], key: str) -> Axis:
     configs = (member.run.config for member in members)
     values = [setting_text(config[key]) if key in config else "" for config in configs]
+    if label_kind(key) == "conditions":  # `data/adult` beside `adult` is where that data lies
+        levels = set(values)
+        names = {level: level.rstrip("/").rpartition("/")[2] for level in levels}
+        places = Counter(name for level, name in names.items() if name != level)
+        same = {level: n for level, n in names.items() if n in levels and places[n] == 1}
+        values = [same.get(value, value) for value in values]
     return Axis(key, values, "setting", key)
 
 

@@ -425,3 +425,25 @@ def test_a_number_that_a_name_spells_twice_is_one_axis(scan):
     cases = product(["Informer", "DLinear"], (96, 192))
     found = cells(scan(results(f"r/96_{n}_{arm}_sl96_pl{n}_dm512.json" for arm, n in cases)))
     assert len({condition for condition, _ in found}) == len({arm for _, arm in found}) == 2
+
+
+def test_ensembles_beside_the_folders_of_seeds_do_not_make_those_conditions(scan):
+    files = {}
+    for arm, seed in product(["mlp", "resnet"], range(4)):
+        files[f"out/{arm}/tuned/{seed}/stats.json"] = {
+            "seed": seed,
+            "acc": len(arm) / 7 + seed / 97,
+        }
+        files[f"out/{arm}/ensemble/{seed // 2}_3/stats.json"] = {"acc": len(arm) / 9 + seed / 97}
+    found = cells(scan(files))
+    assert {condition for condition, _ in found} == {None}
+    assert [count for (_, arm), count in found.items() if "tuned" in arm] == [4, 4]
+
+
+def test_a_dataset_that_one_arm_records_by_its_path_is_the_same_condition(scan):
+    files = {
+        f"r/{arm}_{n}.json": {"model": arm, "dataset": prefix + data, "acc": (len(arm) + n) / 7}
+        for arm, prefix in (("ox", ""), ("gnus", ""), ("elk", "data/"))
+        for n, data in enumerate(("north", "south"))
+    }
+    assert {condition for condition, _ in cells(scan(files))} == {"north", "south"}
