@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import pstdev, stdev
 
@@ -26,6 +27,7 @@ from hermes_nb.vocabulary.directions import direction_of
 from hermes_nb.writeups import Derived, Match, Number, Pool, match_table, numbers_in
 from hermes_nb.writeups.derived import FINAL
 from hermes_nb.writeups.support import agrees
+from hermes_nb.writeups.terms import tokens
 
 _MOST_CURVES = 300  # runs whose curves are read again
 _STRUCTURED = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".npy", ".npz", ".db")
@@ -143,13 +145,34 @@ def _was_logged(number: Number, match: Match, numbers: Sequence[Number], logs: s
     beside = [n for n in numbers if abs(n.row - number.row) + abs(n.column - number.column) == 1]
     for path in logs:
         with suppress(OSError, Unreadable):
-            for line in stream_lines(path):
-                values = [float(text) * scale for text in _DECIMAL.findall(line)]
-                if any(agrees(number, value) for value in values) and (
-                    path in own or any(agrees(n, value) for n in beside for value in values)
-                ):
-                    return True
+            found, expected = [], []
+            for above, line in pairwise(chain([""], stream_lines(path))):
+                values = [float(text) for text in _DECIMAL.findall(line)]
+                if derived.value in values:
+                    expected.append((above, line))
+                if any(agrees(number, value * scale) for value in values):
+                    if any(agrees(n, value * scale) for n in beside for value in values):
+                        return True
+                    found.append((above, line))
+            # Only a table that agrees all round the cell shows that the runs were told apart.
+            known = expected if match.is_framed else []
+            if path in own and not all(any(_is_apart(number, f, k) for k in known) for f in found):
+                return True
     return False
+
+
+def _is_apart(number: Number, found: tuple[str, str], expected: tuple[str, str]) -> bool:
+    """Whether two log lines that open alike, with those above, differ in both a cell's names."""
+    if _DECIMAL.split(found[1])[0] != _DECIMAL.split(expected[1])[0]:
+        return False
+    there, here = (
+        {word for line in lines for word in tokens(_DECIMAL.sub(" ", line))}
+        for lines in (found, expected)
+    )
+    return all(
+        not (here - there).isdisjoint(tokens(" ".join(names)))
+        for names in (number.row_names, number.column_names)
+    )
 
 
 def _how(derived: Derived) -> str:

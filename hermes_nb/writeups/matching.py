@@ -7,6 +7,7 @@ when one of these is sure, and nothing that fits its labels as well agrees with 
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -108,8 +109,11 @@ class _Table:
                 return Match("agrees" if agrees(number, guess.link.value) else "loose", guess.link)
         if sure := [guess for guess in guesses if guess.is_sure]:
             # Many rectangles show where a column departs from what its rows would suggest.
-            is_shown = sure[0].corners > _NEAREST
-            return self._against(number, [g.link for g in sure if g.corners or not is_shown], own)
+            is_framed = sure[0].corners > _NEAREST
+            if is_framed:
+                own = [k for k in own if not self._is_other_metric(number, k, sure[0].link)]
+            links = [guess.link for guess in sure if guess.corners or not is_framed]
+            return replace(self._against(number, links, own), is_framed=is_framed)
         if own and own[0].evidence < ENOUGH and guesses:
             # Few digits agree with much. Its labels and its neighbours point elsewhere.
             wanted, guessed = self.labels.of(number), guesses[0].link
@@ -122,6 +126,39 @@ class _Table:
         likely = (link for link in near if not _fits(number, link))
         link = next(likely, None) or (self._names_another(number, own[0]) if own else None)
         return Match("unsure", link) if link else Match("unknown")
+
+    def _is_other_metric(self, number: Number, link: Link, expected: Link) -> bool:
+        """Whether a link is of a metric that the expected runs keep apart, and no line shows."""
+        derived, spellings = expected.derived, self.pool.metric_spellings
+        wanted = self.labels.of(number) + self.labels.context(number)
+        named = self.labels.matched(wanted, derived)
+        copies = {each.derived.metric for each in self.support[number] if _is_copy(each, link)}
+        same = [
+            each
+            for each in self.pool.of_subject[derived.subject]
+            if each.how == derived.how and each.metric in copies
+        ]
+        lines = self.rows[number.row], self.columns[number.column]
+        return bool(same) and all(
+            spellings[each.metric].isdisjoint(spellings[derived.metric])
+            and self.labels.matched(wanted, each) <= named
+            and all(self._rules_out(self._mates(number, line), each) for line in lines)
+            for each in same
+        )
+
+    def _rules_out(self, mates: list[Number], like: Derived) -> bool:
+        """Whether most of these cells are of runs that have this measure, and are not it."""
+
+        def differs(mate: Number) -> bool:
+            values = [
+                each.value * link.scale
+                for link in self.support[mate]
+                for each in self.pool.of_subject[link.derived.subject]
+                if (each.metric, each.how) == (like.metric, like.how)
+            ]
+            return bool(values) and not any(agrees(mate, value) for value in values)
+
+        return 2 * sum(map(differs, mates)) > max(len(mates), 2)
 
     def _against(self, number: Number, sure: list[Link], own: list[Link]) -> Match:
         """A cell that is not what its neighbours make of it."""
@@ -321,7 +358,9 @@ class _Table:
                 votes[link] += 1
                 corners += 1
         for link, count in votes.most_common(_TIES):
-            is_agreed = 2 * count > corners or (_fits(number, link) and count > 1)
+            # A result that is kept in several families is one answer, and splits no vote.
+            alike = sum(n for other, n in votes.items() if _is_copy(other, link))
+            is_agreed = 2 * alike > corners or (_fits(number, link) and count > 1)
             is_known = self._is_known(number, link, row, column, number.row_names)
             is_known &= self._is_known(number, link, column, row, number.column_names)
             yield _Guess(link, is_agreed and (is_known or agrees(number, link.value)), count)
@@ -353,9 +392,15 @@ class _Table:
             is_foreign = any(self.pool.named((term,)) for term in self._unmet(names, link.derived))
             if not is_foreign or len(telling) > 1 or any(e.evidence >= ENOUGH for _, e in found):
                 return True
-        is_whole = len(found) == len(others) > 1 and sum(telling.values()) >= _TELLING / 2
+        is_whole = len(found) == len(others) > 1
         if is_whole and self.labels.matched(self.pool.vocabulary.read(names), link.derived):
-            return True
+            if sum(telling.values()) >= _TELLING / 2:
+                return True
+            # Short numbers tell little one by one. It takes more of them, and a name that fits
+            # no other runs as well.
+            is_varied = len(others) > 2 and len(telling) > 1
+            if is_varied and self.best_named(number, link.derived, True) == link.derived:
+                return True
         mates = self._mates(number, across)
         return self._is_spelled(number, link.derived, mates, names)
 
@@ -396,12 +441,21 @@ class _Table:
     def _best_named(self, number: Number, like: Derived, is_by_subject: bool) -> Derived | None:
         """Among the numbers like this one, the only one that a cell's labels fit best."""
         wanted, context = self.labels.of(number), self.labels.context(number)
+        like_words = frozenset().union(*like.subject.own_terms)
 
         def fit(derived: Derived) -> tuple[int, ...]:
             found = len(self.labels.matched(wanted, derived))
             is_beside = derived.subject.condition == like.subject.condition
-            unsaid = len(self._unsaid(number, derived))
-            return found, -unsaid, len(self.labels.matched(context, derived)), is_beside
+            unsaid = self._unsaid(number, derived)
+            # What a table leaves unsaid, such as `full` or `smoke`, is the same along a line.
+            shared = sum(not term.isdisjoint(like_words) for term in unsaid)
+            return (
+                found,
+                -len(unsaid),
+                len(self.labels.matched(context, derived)),
+                is_beside,
+                shared,
+            )
 
         rivals = self._rivals(like, is_by_subject)
         counts = [len(self.labels.matched(wanted, each)) for each in rivals]
@@ -452,6 +506,10 @@ class _Table:
         rivals = {each.subject for each in self._rivals(link.derived, True)}
         left = {s for s in rivals - taken if s.condition == subject.condition}
         return left == {subject}
+
+
+def _is_copy(one: Link, other: Link) -> bool:
+    return math.isclose(one.value, other.value, rel_tol=1e-6)
 
 
 def _is_near(one: float, other: float) -> bool:

@@ -60,6 +60,7 @@ class Match:
 
     state: Literal["agrees", "loose", "differs", "unsure", "unknown"]
     link: Link | None = None
+    is_framed: bool = False  # many cells of its row and of its column point to the link
 
     @property
     def is_supported(self) -> bool:

@@ -322,3 +322,62 @@ def test_a_heading_does_not_make_a_chance_agreement_a_named_one(checked):
     rows = "".join(f"|{rank}|{60 + rank * 1.37:.2f}|\n" for rank in range(1, 6))
     text = f"# Herd\n|Rank of the adapter|Accuracy|\n|-|-|\n{rows}|6|84.61|"
     assert set(checked(text, runs)["result"]) == {"unsupported"}
+
+
+ARMS, SUITE = ("ox", "yak", "emu", "gnu"), ("arc", "boolq", "piqa", "race")
+GRID = {
+    (arm, task): round(0.5113 + 0.0731 * i + 0.0217 * j + 0.0013 * i * j, 4)
+    for i, arm in enumerate(ARMS)
+    for j, task in enumerate(SUITE)
+}
+
+
+def grid(values, columns=SUITE):
+    lines = "".join(f"|{a}|{'|'.join(f'{values[a, t]:g}' for t in SUITE)}|\n" for a in ARMS)
+    return f"|Model|{'|'.join(columns)}|\n|-|-|-|-|-|\n{lines}"
+
+
+def test_a_column_of_short_numbers_is_known_by_its_name_and_its_cells(checked):
+    rates = {key: round(100 * value) for key, value in GRID.items()}
+    rates |= {(arm, "race"): rate for arm, rate in zip(ARMS, (0, 6, 0, 72), strict=True)}
+    records = "".join(f"{arm},{task},{rate}\n" for (arm, task), rate in rates.items())
+    runs = {"results.csv": f"model,task,success_rate\n{records}"}
+    text = grid(rates | {("gnu", "race"): 67}, (*SUITE[:3], "race (long)"))
+    assert not_supported(checked(text, runs)) == {67: "contradicted"}
+
+
+def test_a_cell_of_another_metric_than_its_row_and_column_is_contradicted(checked):
+    records = "".join(f"{a},{t},{v},{v + 0.1009:.4f}\n" for (a, t), v in GRID.items())
+    runs = {"results.csv": f"model,task,f1,accuracy\n{records}"}
+    rows = checked(grid(GRID | {("yak", "piqa"): 0.7313}), runs)
+    assert not_supported(rows) == {0.7313: "contradicted"}
+    assert "It is 0.6304" in note_on(rows, 0.7313)
+
+
+def test_a_cell_of_a_variant_of_its_metric_is_not_accused(checked):
+    records = "".join(f"{a},{t},{v},{v + 0.1009:.4f}\n" for (a, t), v in GRID.items())
+    runs = {"results.csv": f"model,task,acc,acc_norm\n{records}"}
+    assert not not_supported(checked(grid(GRID | {("yak", "piqa"): 0.7313}), runs))
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"), [("gnu_arc", {0.6621: "contradicted"}), ("yak_piqa", {})]
+)
+def test_a_number_in_a_shared_log_excuses_only_its_own_runs(checked, first, expected):
+    entries = [(first, 0.6621), *((f"{a}_{t}", v) for (a, t), v in GRID.items())]
+    log = "".join(f"forecast_{name}_0\nmse:{v}, mae:{v / 3:.4f}\n\n" for name, v in entries)
+    rows = checked(grid(GRID | {("yak", "piqa"): 0.6621}), {"result_forecast.txt": log})
+    assert not_supported(rows) == expected
+
+
+def test_what_a_column_leaves_unsaid_is_the_same_in_each_row(checked):
+    records = "".join(
+        f"{arm},{task}_{size},{value - shift:.4f}\n"
+        for (arm, task), value in GRID.items()
+        for size, shift in (("full", 0), ("smoke", 0.1507))
+    )
+    shown = GRID | {("yak", "piqa"): 0.6621}
+    text = "|Task|yak|\n|-|-|\n" + "".join(f"|{t}|{shown['yak', t]}|\n" for t in SUITE)
+    rows = checked(text, {"results.csv": f"model,task,acc\n{records}"})
+    assert not_supported(rows) == {0.6621: "contradicted"}
+    assert "It is 0.6304" in note_on(rows, 0.6621)
