@@ -152,9 +152,9 @@ def _fitted(
     siblings: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path, names in paths.ending_in(segments[-1]):
         if len(names) >= len(segments):
-            above = "".join(f"{name}/" for name in names[: -len(segments)])
+            above = "/".join([*names[: -len(segments)], ""])
             siblings[above]["/".join(names[-len(segments) :])].append(path)
-    cuts = {text: _cuts(pieces, slots, text) for texts in siblings.values() for text in texts}
+    cuts = {text: _cuts(pieces, slots, text) for text in set[str]().union(*siblings.values())}
     fitting = {above: [t for t in texts if cuts[t]] for above, texts in siblings.items()}
     homes = {_home(script, [a for a in fitting if fitting[a]]) for script in scripts}
     for above, texts in fitting.items():

@@ -26,6 +26,7 @@ _NAMING_FIELDS = {"name", "arm", "family", "condition", "title", "template", "ru
 _MESSAGE_FIELDS = {"stale", "reasons"}
 _FILE_OF_SECRETS = re.compile(r"(?:^|[._-])(?:secrets|credentials|api_?keys)$", re.IGNORECASE)
 _SHORTEST_REPEATED = 4
+_NUMBER = int | float
 
 
 def masked_reading(reading: Reading, root: str = "") -> Reading:
@@ -173,7 +174,7 @@ class _RunMasker:
         changes = {}
         for field in record.__struct_fields__:
             value = getattr(record, field)
-            if value and not isinstance(value, int | float) and field not in _UNSEARCHED_FIELDS:
+            if value and not isinstance(value, _NUMBER) and field not in _UNSEARCHED_FIELDS:
                 changes[field] = self._value(value, field)
         return replace(record, **changes)
 
@@ -182,6 +183,8 @@ class _RunMasker:
             if field in _PATH_FIELDS:
                 return shown_path(self._root, value)
             return self._text(value, field)
+        if isinstance(value, _NUMBER):
+            return value
         if isinstance(value, Struct):
             return self._record(value)
         if isinstance(value, dict):

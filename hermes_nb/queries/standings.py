@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace as with_fields
+from functools import lru_cache
 from typing import TypeAlias
 
 from hermes_nb.compare.report import Comparison, Verdict
@@ -41,14 +42,20 @@ _SUREST_FIRST = ("clear", "likely", "ahead_on_test_set", "too_close", "unreplica
 
 
 class _SteadyStore(Store):
-    """Reads the projects once, since each of many comparisons asks for them several times."""
+    """Reads the projects and the runs in hand once, since a ranking asks for them again."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store.path)
         self._projects = store.projects()
+        self._last_runs = lru_cache(maxsize=1)(store.runs)
 
     def projects(self) -> list[Project]:
         return list(self._projects)
+
+    def runs(
+        self, project: Project, family: str | None = None, name: str | None = None
+    ) -> list[Run]:
+        return list(self._last_runs(project, family and fold_name(family), name))
 
 
 @without_collection()
@@ -131,7 +138,7 @@ def _of_project(
         for done, (family, stamp) in enumerate(zip(families, stamps, strict=True)):
             last = known.get(fold_name(family.name))
             if last is None or last.stamp != stamp or last.data_stamp:
-                runs = store.runs(project, None if family.is_kept else family.name)
+                runs = steady.store.runs(project, None if family.is_kept else family.name)
                 data_stamp = _data_stamp(corpora, runs)
                 if last is None or (last.stamp, last.data_stamp) != (stamp, data_stamp):
                     progress(done, len(families), f"Ranking {project.name}")

@@ -23,6 +23,7 @@ from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
 CENTRES = ("mean", "avg", "average", "value", "score", "median", "point", "estimate")
+_CENTRES = frozenset(CENTRES)
 
 
 def is_wrapper(key: str) -> bool:
@@ -84,9 +85,15 @@ def is_breakdown(key: str, members: Mapping[str, Any]) -> bool:
     return isinstance(first, dict) and "support" in first and not mostly(is_method, members)
 
 
+def are_classes(children: Mapping[str, Any]) -> bool:
+    """Whether any choice of them would be a breakdown, so that none need be compared."""
+    have_support = all(isinstance(c, dict) and "support" in c for c in children.values())
+    return have_support and not any(map(is_method, children))
+
+
 def centre_of(child: Mapping[Any, Any]) -> str | None:
     """The key of the central value, when an object is the statistics of one number."""
-    if child.keys().isdisjoint(CENTRES):
+    if _CENTRES.isdisjoint(child):
         return None
     centre = next((key for key in CENTRES if as_measure(child.get(key))), None)
     others = (str(key) for key in child if key != centre)

@@ -46,14 +46,14 @@ def numbers_by_label(key: str, child: Mapping[Any, Any]) -> list[dict[str, Any]]
 def column_oriented(nested: Mapping[str, Any]) -> dict[str, list[Any]] | None:
     """Columns from `{column: {row: value}}`, as pandas writes a table by default."""
     children = list(nested.values())
-    if len(children) < 2 or not all(isinstance(child, dict) and child for child in children):
+    if len(children) < 2 or not any(map(built_in_name, nested)):
+        return None
+    if not all(isinstance(child, dict) and child for child in children):
         return None
     index = [str(key) for key in children[0]]
     if any(list(child) != list(children[0]) for child in children):
         return None
     if any(isinstance(value, dict | list) for child in children for value in child.values()):
-        return None
-    if not any(map(built_in_name, nested)):
         return None
     columns = {key: list(child.values()) for key, child in nested.items()}
     if index == [str(row) for row in range(len(index))]:

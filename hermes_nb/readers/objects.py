@@ -17,6 +17,8 @@ from hermes_nb.vocabulary.labels import is_method, label_kind, mostly
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 from hermes_nb.vocabulary.words import leaf
 
+_NESTED = (dict, list)
+
 
 def read_document(document: Any) -> list[Entry]:
     """The entries in a parsed file. The one without labels, if any, is the file's own."""
@@ -67,7 +69,7 @@ class _ObjectReader:
         nested: dict[str, Any] = {}
         among_results = depth > 0 and keys.holds_results(parent)
         for key, value in tree.items():
-            if isinstance(value, dict | list):
+            if isinstance(value, _NESTED):
                 nested[str(key).strip()] = value
             else:
                 self.own.add(prefix + str(key).strip(), value, among_results)
@@ -104,6 +106,8 @@ class _ObjectReader:
 
     def _members(self, nested: dict[str, Any], parent: str) -> dict[str, Any]:
         """The children that are alike, each one arm, task, seed or step."""
+        if keys.are_classes(nested):
+            return {}
         members = sibling_keys.alike_children(nested, parent)
         if not members or keys.is_breakdown(parent, members):
             return {}

@@ -59,10 +59,21 @@ def _are_plain(paths: Sequence[str]) -> bool:
 
 def pack(reading: Reading, root: str) -> bytes:
     """Without its secrets. `root` is the folder that its paths start from."""
+    return pack_and_keep(reading, root)[0]
+
+
+def pack_and_keep(reading: Reading, root: str) -> tuple[bytes, Reading | None]:
+    """As `pack`, with what the bytes unpack to if masking has had to make that anyway."""
     if reading.remarks:  # what they quote has lost its key, so no quick test can clear them
         reading = replace(reading, remarks=[masked_remark(r, root) for r in reading.remarks])
     packed = pack_as_is(reading)
-    return pack_as_is(masked_reading(unpack(packed), root)) if may_hold_secret(packed) else packed
+    if not may_hold_secret(packed):
+        return packed, None
+    masked = masked_reading(unpack(packed), root)
+    try:
+        return _ENCODER.encode(masked), masked
+    except UNSTORABLE:
+        return pack_as_is(masked), None
 
 
 def pack_if_harmless(reading: Reading) -> bytes | None:

@@ -12,7 +12,7 @@ from hermes_nb.errors import LedgerError
 from hermes_nb.limits import METRICS, ROWS, current_limits, fixed_limits
 from hermes_nb.model import ExactReading, Metric, Origin, Reading, Remark, Run, replace
 from hermes_nb.runs import assembling
-from hermes_nb.scan.packing import all_shown, pack, pack_if_harmless
+from hermes_nb.scan.packing import all_shown, pack, pack_and_keep, pack_if_harmless
 from hermes_nb.text import is_lfs_pointer, read_if_small
 
 _BATCHES_PER_WORKER = 8
@@ -120,7 +120,8 @@ def _packed(claim: Claim, read: Reading | Outcome) -> Outcome:
     try:
         if isinstance(read, ExactReading) and (packed := pack_if_harmless(read)):
             return Outcome(packed, True, read)
-        return Outcome(pack(read, claim.unit.root), True)
+        packed, kept = pack_and_keep(read, claim.unit.root)
+        return Outcome(packed, True, kept)
     except Exception as error:
         return _failed(claim, error)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 import msgspec
 
-from hermes_nb.model import Remark, fold_name
+from hermes_nb.model import Remark, Run, fold_name
 from hermes_nb.store import corpora, run_rows
 from hermes_nb.store.records import PROJECT_COLUMNS, Contents, Project
 from hermes_nb.store.schema import RUN_ID_BITS
@@ -17,17 +18,25 @@ _pack = msgspec.msgpack.Encoder().encode
 
 def save_project(connection: sqlite3.Connection, project: Project, contents: Contents) -> None:
     name = project.name
+    is_same_code = connection.execute(
+        "SELECT 1 FROM cached_scans WHERE project = ? AND context = ?", [name, project.context]
+    ).fetchone()
     save_summary(connection, project)
-    first_id = _clear(connection, name)
-    corpus_ids = corpora.save_rows(connection, name, first_id, contents.corpora)
-    runs = list(enumerate(contents.runs, first_id))
+    ids = _run_ids(connection, name)
+    _clear_summaries(connection, name)
+    corpus_ids = corpora.save_rows(connection, name, ids.start, contents.corpora)
+    runs = dict(enumerate(contents.runs, ids.start))
+    held = _held_already(connection, name, runs, corpus_ids) if is_same_code else []
+    _delete_runs(connection, ids, sparing=held)
+    for run_id in held:
+        del runs[run_id]
     connection.executemany(
         run_rows.INSERT,
-        (run_rows.row_of(run, run_id, name, corpus_ids.get(run.name)) for run_id, run in runs),
+        (run_rows.row_of(run, at, name, corpus_ids.get(run.name)) for at, run in runs.items()),
     )
     connection.executemany(
         "INSERT INTO cached_runs (id, record) VALUES (?, ?)",
-        ((run_id, _pack(run)) for run_id, run in runs),
+        zip(runs, map(_pack, runs.values()), strict=True),
     )
     connection.executemany(
         "INSERT INTO families (project, family_key, summary_json) VALUES (?, ?, CAST(? AS TEXT))",
@@ -48,7 +57,8 @@ def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) ->
 
 
 def delete_project(connection: sqlite3.Connection, name: str) -> None:
-    _clear(connection, name)
+    _delete_runs(connection, _run_ids(connection, name))
+    _clear_summaries(connection, name)
     for table in (
         "cached_readings",
         "cached_scans",
@@ -78,17 +88,41 @@ def save_layout(connection: sqlite3.Connection, project: str, question: str, lay
     connection.execute(query, [project, question, layout])
 
 
-def _clear(connection: sqlite3.Connection, project: str) -> int:
-    """Remove what a scan writes anew, and return the first id of the project's runs."""
+def _run_ids(connection: sqlite3.Connection, project: str) -> range:
     row = connection.execute("SELECT id FROM projects WHERE name = ?", [project]).fetchone()
-    first_id: int = row[0] << RUN_ID_BITS if row else 0
-    last_id = first_id + (1 << RUN_ID_BITS) - 1
+    first_id = row[0] << RUN_ID_BITS if row else 0
+    return range(first_id, first_id + (1 << RUN_ID_BITS))
+
+
+def _held_already(
+    connection: sqlite3.Connection,
+    project: str,
+    runs: Mapping[int, Run],
+    corpus_ids: Mapping[str, int],
+) -> list[int]:
+    """The ids, in order, under which the ledger has just these runs."""
+    query = (
+        "SELECT id, stale, corpus_id, record FROM runs JOIN cached_runs USING (id) "
+        "WHERE project = ?"
+    )
+    return sorted(
+        run_id
+        for run_id, *stored in connection.execute(query, [project])
+        if (run := runs.get(run_id)) and stored == [run.stale, corpus_ids.get(run.name), _pack(run)]
+    )
+
+
+def _delete_runs(connection: sqlite3.Connection, ids: range, sparing: Sequence[int] = ()) -> None:
+    gaps = [(a, b) for a, b in pairwise([ids.start - 1, *sparing, ids.stop]) if b > a + 1]
     for table in ("runs", "cached_runs"):
-        connection.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [first_id, last_id])
+        connection.executemany(f"DELETE FROM {table} WHERE id > ? AND id < ?", gaps)
+
+
+def _clear_summaries(connection: sqlite3.Connection, project: str) -> None:
+    """Remove what every scan writes anew."""
     for table in ("families", "remarks", "cached_watches"):
         connection.execute(f"DELETE FROM {table} WHERE project = ?", [project])
     corpora.delete_rows(connection, project)
-    return first_id
 
 
 def _save_remarks(connection: sqlite3.Connection, project: str, remarks: Iterable[Remark]) -> None:

@@ -125,6 +125,7 @@ def is_unnamed(metric: str) -> bool:
     return joined(metric) == "value"
 
 
+@lru_cache(maxsize=1 << 16)
 def is_incidental(key: str) -> bool:
     """Whether a setting differs between runs without being what was varied: a path, id or seed."""
     parts = words(leaf(key))

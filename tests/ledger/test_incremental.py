@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from hermes_nb import Ledger
 from hermes_nb.runs import assembling
+from hermes_nb.store import run_rows
 
 
 def test_a_rescan_opens_nothing_and_writes_nothing(ledger, fixtures, opened):
@@ -31,6 +32,19 @@ def test_only_the_changed_file_is_read_again(ledger, write, sweep, opened):
     with opened(root) as paths:
         ledger.scan(root)
     assert paths == {"results/abl_base_seed0.json"}
+
+
+def test_only_the_changed_run_is_written_again(ledger, write, sweep, monkeypatch):
+    ledger.scan(root := write(sweep()))
+    written, row_of = [], run_rows.row_of
+    monkeypatch.setattr(
+        run_rows, "row_of", lambda run, *rest: written.append(run.source_path) or row_of(run, *rest)
+    )
+    path = root / "results/abl_base_seed0.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"val_loss": 9.0}))
+    ledger.scan(root)
+    assert written == ["results/abl_base_seed0.json"]
+    assert ledger.metrics()["value"].tolist().count(9.0) == 1
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(ledger, write):
