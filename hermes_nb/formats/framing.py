@@ -26,6 +26,8 @@ _CHUNK = struct.Struct("<IHB")  # checksum, length, kind
 _WHOLE, _FIRST, _LAST = 1, 2, 4
 _EVENT_HEAD = struct.Struct("<QI")  # the length, and its checksum
 _CHECKSUM_BYTES = 4
+_MASK_OFFSET = 0xA282EAD8
+_RESET = 0x9BE09BAB  # the four bytes whose CRC-32C is 0, like that of no bytes
 
 
 class Damaged(Unreadable):
@@ -72,11 +74,13 @@ def _short_events(data: bytes) -> tuple[list[int], list[int]]:
     """
     if len(data) < _EVENT_HEAD.size:
         return [], []
-    at_each_byte = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    heads = np.flatnonzero(at_each_byte < 256)
-    heads = heads[at_each_byte[heads] > 0]
+    each_byte = np.frombuffer(data, np.uint8)
+    zeros = each_byte == 0
+    for shift in (1, 2, 3):  # now whether two, four and seven zeros start here
+        zeros = zeros[:-shift] & zeros[shift:]
+    heads = np.flatnonzero((each_byte[:-7] != 0) & zeros[1:])
     starts = heads + _EVENT_HEAD.size
-    ends = starts + at_each_byte[heads].astype(np.int64)
+    ends = starts + each_byte[heads]
     after = ends + _CHECKSUM_BYTES
     follows = (heads == np.append(0, after)[:-1]) & (after <= len(data))
     count = len(heads) if follows.all() else follows.argmin()
@@ -102,15 +106,33 @@ def _split_events(data: bytes) -> tuple[list[bytes], list[int]]:
 def _count_intact(data: bytes, payloads: list[bytes], ends: list[int]) -> int:
     if not payloads:
         return 0
+    offsets = np.fromiter(ends, np.int64, len(ends))
+    if _all_intact(data, offsets):
+        return len(payloads)
     computed = np.fromiter(map(google_crc32c.value, payloads), np.int64, len(payloads))
     at_each_byte = np.ndarray(len(data) - _CHECKSUM_BYTES + 1, "<u4", data, strides=(1,))
-    stored = at_each_byte[np.fromiter(ends, np.int64, len(ends))]
+    stored = at_each_byte[offsets]
     wrong = np.flatnonzero(_mask(computed) != stored)
     return int(wrong[0]) if len(wrong) else len(payloads)
 
 
+def _all_intact(data: bytes, ends: np.ndarray) -> bool:
+    """Whether every length and payload has its checksum, in one pass over them all.
+
+    Any bytes, followed by their CRC xor `_RESET`, have a CRC of 0, so what follows starts afresh.
+    """
+    records = bytearray(memoryview(data)[: ends[-1] + _CHECKSUM_BYTES])
+    at_each_byte = np.ndarray(len(records) - _CHECKSUM_BYTES + 1, "<u4", records, strides=(1,))
+    places = np.concatenate(
+        [[_EVENT_HEAD.size - _CHECKSUM_BYTES], ends[:-1] + _EVENT_HEAD.size, ends]
+    )
+    rotated = at_each_byte[places] - np.uint32(_MASK_OFFSET)
+    at_each_byte[places] = (rotated << 15 | rotated >> 17) ^ np.uint32(_RESET)
+    return not google_crc32c.value(bytes(records))
+
+
 def _mask(crc: int | np.ndarray) -> int | np.ndarray:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+    return ((crc >> 15 | crc << 17) + _MASK_OFFSET) & 0xFFFFFFFF
 
 
 def wandb_payloads(path: str) -> Iterator[list[bytes]]:

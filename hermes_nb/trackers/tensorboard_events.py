@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -45,10 +47,13 @@ _HPARAM = {"number": (2, "double"), "text": (3, "bytes"), "flag": (4, "bool")}
 _HPARAMS = Schema(start=(3, {"entries": (1, [{"key": (1, "bytes"), "value": (2, _HPARAM)}])}))
 
 _DTYPES = {1: "<f4", 2: "<f8", 3: "<i4", 9: "<i8", 19: "<f2"}
+_WRITTEN_FLOAT = np.dtype([("field", "u1"), ("value", "<f4")])
+_SHORT_TAG = 128  # bytes; below it, a length is written as one byte
 _SESSION_START = 1
 _CLOCK_SECONDS = 1  # two files that overlap by less were written one after the other
 _EMPTY_EVENT_BYTES = 22  # at most: a time, a step and a summary with no value
-_BATCH = 256  # one odd event sends only this many down the slow path
+_BATCHES = (4096, 256, 16)  # a batch with an odd event is tried again in parts of the next size
+_OPENING = 256  # events
 
 
 @dataclass
@@ -70,12 +75,15 @@ class EventLog:
         self.started = later.started if self.started is None else self.started
         self.ended = max(self.ended, later.ended)
 
-    def add(self, payloads: list[bytes]) -> None:
-        for start in range(0, len(payloads), _BATCH):
-            batch = payloads[start : start + _BATCH]
+    def add(self, payloads: list[bytes], sizes: tuple[int, ...] = _BATCHES) -> None:
+        if not sizes:
+            for payload in payloads:
+                self._add_event(_EVENT.parse(payload))
+            return
+        for start in range(0, len(payloads), sizes[0]):
+            batch = payloads[start : start + sizes[0]]
             if self.started is None or not self._add_columns(batch):
-                for payload in batch:
-                    self._add_event(_EVENT.parse(payload))
+                self.add(batch, sizes[1:])
 
     def _add_columns(self, batch: list[bytes]) -> bool:
         """Add a batch at once, if each event is one step, one tag, one float and nothing else."""
@@ -90,19 +98,16 @@ class EventLog:
         if events.ByteSize() != size:
             return False
         self.ended = events.time
-        tags, steps, values = value.tags[:], events.steps[:], value.simple[:]
-        names = list(dict.fromkeys(tags))
-        period = len(names)
-        if tags[period:] == tags[:-period]:  # the same tags in turn, as a training loop logs them
-            for at, tag in enumerate(names):
-                known_steps, known_values = self.series[text(tag)]
-                known_steps.fromlist(steps[at::period])  # twice as fast as `extend`
-                known_values.fromlist(values[at::period])
-        else:
-            points = {tag: self.series[text(tag)] for tag in names}
-            for tag, step, number in zip(tags, steps, values, strict=True):
-                points[tag][0].append(step)
-                points[tag][1].append(number)
+        steps = np.fromiter(events.steps[:], np.int64, len(batch)).astype(float)
+        # Written out again, the tags and then the floats are read with no object made for each.
+        written = value.SerializeToString()
+        floats_at = len(written) - len(batch) * _WRITTEN_FLOAT.itemsize
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            values = np.frombuffer(written, _WRITTEN_FLOAT, offset=floats_at)["value"].astype(float)
+        for tag, places in _places(value.tags, written[:floats_at]).items():
+            known_steps, known_values = self.series[text(tag)]
+            known_steps.frombytes(steps[places].tobytes())
+            known_values.frombytes(values[places].tobytes())
         return True
 
     def _add_event(self, event: Any) -> None:
@@ -122,6 +127,19 @@ class EventLog:
             elif kind == b"hparams":
                 for entry in _HPARAMS.parse(plugin.content).start.entries:
                     self.config[text(entry.key)] = as_setting(_hparam(entry.value))
+
+
+def _places(tags: Sequence[bytes], written: bytes) -> Mapping[bytes, slice | list[int]]:
+    """Where each tag occurs. `written` is the same tags, each after two bytes if it is short."""
+    turn = [tags[0], *takewhile(tags[0].__ne__, islice(tags, 1, None))]
+    if len(set(turn)) == len(turn) and max(map(len, turn)) < _SHORT_TAG:
+        size = sum(map(len, turn)) + 2 * len(turn)
+        if written.startswith(written[size:]):  # the same tags in turn, as a loop logs them
+            return {tag: slice(at, None, len(turn)) for at, tag in enumerate(turn)}
+    places = defaultdict(list)
+    for at, tag in enumerate(tags[:]):
+        places[tag].append(at)
+    return places
 
 
 def _scalar(tensor: Any) -> float | None:
@@ -146,7 +164,7 @@ def first_steps(path: str) -> tuple[float, float | None] | None:
     """The steps of the first metric and of the first `epoch` in an event file of Lightning."""
     log = EventLog()
     for payloads in event_payloads(path):
-        log.add(payloads[:_BATCH])
+        log.add(payloads[:_OPENING])
         break
     firsts = {name: steps[0] for name, (steps, _) in log.series.items() if name != "hp_metric"}
     return (next(iter(firsts.values())), firsts.get("epoch")) if firsts else None

@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from log_bytes import BLOCK, event, event_file, field, items, wandb_file
 
 from hermes_nb.adapter import Unit
 from hermes_nb.errors import Unreadable
-from hermes_nb.formats.framing import Damaged, event_payloads, wandb_payloads
+from hermes_nb.formats.framing import Damaged, _all_intact, event_payloads, wandb_payloads
 from hermes_nb.trackers import tensorboard, wandb
 from hermes_nb.trackers.tensorboard_events import EventLog
 from hermes_nb.trackers.wandb_log import Sitting
@@ -91,6 +92,29 @@ def test_each_scalar_keeps_its_tag_and_step(events):
     log = EventLog(started=0)
     log.add([event(*each) for each in events])
     assert points(log.series) == expected
+
+
+@pytest.mark.parametrize("turn", ["a", "abc", "abcb", "aab", ["x" * 200, "y"], ["", "a", "aa"]])
+@pytest.mark.parametrize("odd", [None, 0, 300, 4999])
+def test_long_loops_keep_each_tag_and_step(turn, odd):
+    events = [(at // 3, [(turn[at % len(turn)], at / 4)]) for at in range(5000)]
+    if odd is not None:
+        events[odd] = (7, [("other", 0.5)])
+    expected = defaultdict(list)
+    for step, [(tag, value)] in events:
+        expected[tag].append((step, value))
+    log = EventLog()
+    log.add([event(*each) for each in events])
+    assert list(points(log.series).items()) == list(expected.items())
+
+
+def test_sound_events_are_checked_in_one_pass():
+    payloads = [b"", b"abc", b"x" * 300]
+    ends = np.cumsum([len(payload) + 16 for payload in payloads]) - 4
+    data = event_file(payloads)
+    assert _all_intact(data, ends)
+    for at in range(len(data)):
+        assert not _all_intact(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], ends)
 
 
 @given(
