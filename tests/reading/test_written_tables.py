@@ -22,6 +22,11 @@ GRID = {
     ("yak", "SVHN", "Acc"): 89.7,
     ("yak", "SVHN", "F1"): 88.8,
 }
+REVERSED = (
+    ["F1", "Acc", "F1", "Acc", None],
+    [90.4, 91.3, 97.2, 98.1, "ox"],
+    [88.8, 89.7, 98.6, 99.5, "yak"],
+)
 RUNS = {
     f"results/{arm}_seed{seed}.json": {"accuracy": value + seed / 1000}
     for arm, value in (("ox", 0.811), ("yak", 0.844))
@@ -118,6 +123,21 @@ ox~\citep{herd} & $98.1_{\pm 0.2}$ & 97.2$^\dagger$ & {\bf 91.3} & \underline{90
         ["ox", 98.1, 97.2, 91.3, 90.4],
         ["yak", 99.5, 98.6, 89.7, 88.8],
     ),
+    "titled.xlsx": workbook(
+        ["Model", "MNIST", None, "SVHN", None],
+        ["Herd report"],
+        [None, "Acc", "F1", "Acc", "F1"],
+        ["ox", 98.1, 97.2, 91.3, 90.4],
+        ["yak", 99.5, 98.6, 89.7, 88.8],
+    ),
+    "metrics_above.xlsx": workbook(
+        ["Model", "Acc", None, "F1", None],
+        [None, "MNIST", "SVHN", "MNIST", "SVHN"],
+        ["ox", 98.1, 91.3, 97.2, 90.4],
+        ["yak", 99.5, 89.7, 98.6, 88.8],
+    ),
+    "names_last.xlsx": workbook(["SVHN", None, "MNIST", None, "Model"], *REVERSED),
+    "mirrored.xlsx": workbook([None, "SVHN", None, "MNIST", "Model"], *REVERSED),
     "headings.md": """
 ## MNIST
 | Model | Acc | F1 |
@@ -153,6 +173,13 @@ ox & 91.3 & 90.4 \\ yak & 89.7 & 88.8 \end{tabular}\end{table}
 @pytest.mark.parametrize("name", TWO_HEADER_ROWS)
 def test_headers_headings_and_captions_are_axes(scan, name):
     assert numbers(scan({name: TWO_HEADER_ROWS[name]})) == GRID
+
+
+def test_header_rows_that_do_not_line_up_are_a_problem(scan):
+    ledger = scan({"scores.xlsx": workbook(["Model", "MNIST", None, "SVHN", None], *REVERSED)})
+    (reason,) = ledger.problems()["reason"]
+    assert "do not line up" in reason
+    assert ledger.metrics().empty
 
 
 def test_a_caption_names_the_score_and_rows_are_rivals(scan):

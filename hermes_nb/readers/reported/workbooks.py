@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
-from itertools import cycle, dropwhile, groupby, islice
+from itertools import cycle, groupby, islice
 
 from hermes_nb.adapter import Tree, Unit
 from hermes_nb.formats import sheets
+from hermes_nb.formats.header_pairs import are_out_of_line, in_reading_order
 from hermes_nb.formats.headers import filled, is_number
 from hermes_nb.formats.numbers import as_number
 from hermes_nb.formats.subtables import TITLES
@@ -36,7 +37,7 @@ def claim(tree: Tree) -> Iterator[Unit]:
 
 def read(unit: Unit, _detailed: Container[str]) -> Reading:
     path, tables = unit.key, sheets.read_workbook(unit.path(unit.key))
-    blocks, records, plain = [], [], {}
+    blocks, records, plain, refused = [], [], {}, []
     for sheet, table in tables.items():
         if TITLES in table.columns:
             plain[sheet] = table
@@ -44,6 +45,9 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
             for entry in found if len(tables) > 1 else ():
                 entry.labels = (("sheet", sheet), *entry.labels)
             records += found
+        elif are_out_of_line(table.cells):
+            reason = "the names in its two header rows do not line up"
+            refused.append(Remark(path, f"sheet {sheet} is left out: {reason}"))
         elif typeset := _typeset(table.cells, sheet, path):
             blocks += typeset
         else:
@@ -53,16 +57,17 @@ def read(unit: Unit, _detailed: Container[str]) -> Reading:
     runs += (replace(run, final="the mean of its rows") for run in result_runs(path, records, None))
     runs += block_runs(path, blocks)
     remarks = [remark for remark in rest.remarks if remark.is_problem or not runs]
-    return Reading(runs, remarks + [Remark(path, f) for block in blocks for f in block.faults])
+    remarks += refused + [Remark(path, f) for block in blocks for f in block.faults]
+    return Reading(runs, remarks)
 
 
 def _typeset(cells: list[list[str]], sheet: str, path: str) -> list[Block]:
     """The tables of a sheet that has several side by side, or one with groups in its header."""
     titles = [row for row in cells[:3] if filled(row) < 2]
-    rows = list(dropwhile(lambda row: filled(row) < 2, cells))
+    rows, between = in_reading_order(cells)
     if not 2 < len(rows) <= _LONGEST_TABLE:
         return []
-    caption = "".join(titles[0]) if titles and cells[0] is titles[0] else ""
+    caption = "".join(titles[0]) if titles and cells[0] is titles[0] else between
     columns = list(zip(*rows, strict=True))
     parts = [list(group) for is_used, group in groupby(columns, any) if is_used]
     is_side_by_side = len(parts) > 1 and all(
@@ -91,6 +96,8 @@ def _grouped_records(cells: list[list[str]]) -> list[Entry]:
     """Groups of columns side by side, with a measurement a row and no names for the rows."""
     if len(cells) < 4 or any(map(is_number, (*cells[0], *cells[1]))) or not is_number(cells[2][0]):
         return []
+    if (rows := in_reading_order(cells)[0][2:]) and not any(is_number(row[0]) for row in rows):
+        return []  # their names stand last
     for names, groups in (cells[:2], cells[1::-1]):
         starts = [place for place, text in enumerate(groups) if text]
         width = starts[1] if len(starts) > 1 and not starts[0] else 0
