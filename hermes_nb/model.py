@@ -247,7 +247,8 @@ class Reading(Struct, frozen=True):
 class ExactReading(Reading, frozen=True):
     """Runs with no curves, samples or remarks, whose values have exactly their fields' types.
 
-    The scan uses them as they are. Any other reading is first read back from its bytes.
+    A metric in them has only a name and a value. The scan uses them as they are. Any other reading
+    is first read back from its bytes.
     """
 
 

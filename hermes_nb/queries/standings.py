@@ -46,7 +46,7 @@ class _SteadyStore(Store):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store.path)
-        self._projects = store.projects()
+        self._projects, self.at_hand = store.projects(), store.at_hand
         self._last_runs = lru_cache(maxsize=1)(store.runs)
 
     def projects(self) -> list[Project]:

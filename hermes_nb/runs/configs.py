@@ -35,7 +35,7 @@ def mark_lost_scores(runs: Sequence[Run]) -> Reading:
 
 def _could_be_result(run: Run) -> bool:
     path = run.source_path
-    scores = [value for key, value in run.config.items() if role_of(key) == "score"]
+    scores = [run.config[key] for key in _keys_in_role(tuple(run.config), "score")]
     if not scores or naming.is_named_as_config(path):
         return False
     return naming.suffix_of(path) == ".json" or all(type(v) in (int, float) for v in scores)
@@ -160,7 +160,7 @@ def _by_folder(run: Run, by_folder: dict[str, Run]) -> Run | None:
 
 def _without_seed(config: Run, run: Run) -> Run:
     """A config that several seeds share does not say which seed a run had."""
-    seeds = _seed_keys(tuple(config.config))
+    seeds = _keys_in_role(tuple(config.config), "seed")
     if not seeds or not has_seed(run.name):
         return config
     settings = config.config.copy()
@@ -170,8 +170,8 @@ def _without_seed(config: Run, run: Run) -> Run:
 
 
 @lru_cache(maxsize=1 << 8)  # siblings have the same keys
-def _seed_keys(keys: tuple[str, ...]) -> list[str]:
-    return [key for key in keys if role_of(key) == "seed"]
+def _keys_in_role(keys: tuple[str, ...], role: str) -> list[str]:
+    return [key for key in keys if role_of(key) == role]
 
 
 def _is_experiment(config: Run) -> bool:

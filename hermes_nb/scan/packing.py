@@ -10,6 +10,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from sys import intern
 from typing import Any
 
@@ -17,7 +19,7 @@ import msgspec
 from msgspec.structs import force_setattr
 
 from hermes_nb.masking import masked_reading, masked_remark, may_hold_secret, real_path, shown_path
-from hermes_nb.model import Reading, replace
+from hermes_nb.model import ExactReading, Reading, replace
 
 # What msgpack, JSON and SQLite raise for a value that they cannot hold.
 UNSTORABLE = (UnicodeEncodeError, OverflowError)
@@ -30,6 +32,7 @@ def _plain(value: Any) -> object:
     return value.item() if hasattr(value, "item") else str(value)
 
 
+_name_of = attrgetter("name")
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
 _DECODER = msgspec.msgpack.Decoder(Reading)
 
@@ -76,13 +79,23 @@ def pack_and_keep(reading: Reading, root: str) -> tuple[bytes, Reading | None]:
         return pack_as_is(masked), None
 
 
-def pack_if_harmless(reading: Reading) -> bytes | None:
+def pack_if_harmless(reading: ExactReading) -> bytes | None:
     """None where `pack` might mask or mend something in it."""
     try:
-        packed = _ENCODER.encode(reading)
+        packed = searched = _ENCODER.encode(reading)
+        if len(reading.runs) == 1 and (run := reading.runs[0]).metrics:
+            # The bytes of its numbers would be searched as so many words that were never seen.
+            if _may_name_a_secret(tuple(map(_name_of, run.metrics))):
+                return None
+            searched = _ENCODER.encode(replace(run, metrics=()))
     except UNSTORABLE:
         return None
-    return None if reading.remarks or may_hold_secret(packed) else packed
+    return None if reading.remarks or may_hold_secret(searched) else packed
+
+
+@lru_cache(maxsize=1 << 8)  # siblings have the same metrics
+def _may_name_a_secret(names: tuple[str, ...]) -> bool:
+    return may_hold_secret(" ".join(names))
 
 
 def pack_as_is(reading: Reading) -> bytes:

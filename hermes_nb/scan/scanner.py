@@ -122,7 +122,7 @@ def _commit(
         start = history.lift(connection, earlier[0]) if earlier and not own else None
         for old in replaced:
             delete_project(connection, old.name)
-        project = _save(connection, update)
+        project = _save(store, connection, update)
         history.settle(connection, project.name, start)
         history.begin(connection, project.name)
         if update.contents and before is not None:
@@ -134,7 +134,7 @@ def _commit(
         return project
 
 
-def _save(connection: sqlite3.Connection, update: Update) -> Project:
+def _save(store: Store, connection: sqlite3.Connection, update: Update) -> Project:
     project = update.project
     # Another kernel may have added or forgotten the project since this one looked.
     names = {other.root: other.name for other in projects_in(connection)}
@@ -145,7 +145,7 @@ def _save(connection: sqlite3.Connection, update: Update) -> Project:
     name = names.get(project.root) or free_name(project.root, names.values())
     project = replace(project, name=name)
     if update.contents is not None:
-        save_project(connection, project, update.contents)
+        store.at_hand = save_project(connection, project, update.contents)
     elif update.stale is not None:
         mark_stale(connection, project, update.stale)
     else:

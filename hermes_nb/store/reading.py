@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -42,6 +43,11 @@ def _key(family: str | None) -> str | None:
 
 
 class Store(Database):
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        # A question mostly follows a scan. Each run that was just written spares one decoding.
+        self.at_hand: dict[bytes, Run] = {}
+
     def projects(self) -> list[Project]:
         with self.read() as connection:
             return projects_in(connection)
@@ -59,7 +65,8 @@ class Store(Database):
         found = []
         with self.read() as connection:
             for run_id, stale, record in connection.execute(f"{query} ORDER BY {order}", values):
-                run = run_from_record(connection, run_id, record)
+                run = self.at_hand.pop(record, None) if self.at_hand else None
+                run = run or run_from_record(connection, run_id, record)
                 # Nobody else holds the run yet, and a copy would double the cost.
                 force_setattr(run, "project", project.name)
                 force_setattr(run, "root", project.root)

@@ -13,10 +13,14 @@ from hermes_nb.store import corpora, run_rows
 from hermes_nb.store.records import PROJECT_COLUMNS, Contents, Project
 from hermes_nb.store.schema import RUN_ID_BITS
 
+_MOST_AT_HAND = 5000  # runs; more would hold a kernel's memory until the next question
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def save_project(connection: sqlite3.Connection, project: Project, contents: Contents) -> None:
+def save_project(
+    connection: sqlite3.Connection, project: Project, contents: Contents
+) -> dict[bytes, Run]:
+    """Gives the runs that were written, by their records."""
     name = project.name
     is_same_code = connection.execute(
         "SELECT 1 FROM cached_scans WHERE project = ? AND context = ?", [name, project.context]
@@ -34,9 +38,11 @@ def save_project(connection: sqlite3.Connection, project: Project, contents: Con
         run_rows.INSERT,
         (run_rows.row_of(run, at, name, corpus_ids.get(run.name)) for at, run in runs.items()),
     )
+    records: Iterable[bytes] = map(_pack, runs.values())
+    written = dict(zip(records, runs.values(), strict=True)) if len(runs) <= _MOST_AT_HAND else {}
     connection.executemany(
         "INSERT INTO cached_runs (id, record) VALUES (?, ?)",
-        zip(runs, map(_pack, runs.values()), strict=True),
+        zip(runs, written or records, strict=True),
     )
     connection.executemany(
         "INSERT INTO families (project, family_key, summary_json) VALUES (?, ?, CAST(? AS TEXT))",
@@ -44,6 +50,7 @@ def save_project(connection: sqlite3.Connection, project: Project, contents: Con
     )
     _save_remarks(connection, name, contents.remarks)
     _save_caches(connection, name, contents)
+    return written
 
 
 def mark_stale(connection: sqlite3.Connection, project: Project, reason: str) -> None:

@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 
 from hermes_nb import Ledger
 from hermes_nb.runs import assembling
-from hermes_nb.store import run_rows
+from hermes_nb.scan.pipeline import Pipeline
+from hermes_nb.scan.projects import find_projects
+from hermes_nb.scan.scanner import scan_projects
+from hermes_nb.store import Store, run_rows
 
 
 def test_a_rescan_opens_nothing_and_writes_nothing(ledger, fixtures, opened):
@@ -209,3 +212,12 @@ def test_so_does_a_history_of_trackers_folders(ledger, fixtures, tmp_path, rows,
         fresh = Ledger(tmp_path / f"{number}.db")
         fresh.scan(root)
         assert rows(ledger) == rows(fresh)
+
+
+def test_runs_that_were_just_written_are_as_the_ledger_would_give_them(ledger, fixtures):
+    store = Store(ledger.path)
+    for root in sorted([*fixtures.glob("research/*/"), *fixtures.glob("trackers/*/*/")]):
+        found = find_projects(root, None, False, [])
+        for project in scan_projects(Pipeline(store, 1, None), found):
+            assert list(map(repr, store.runs(project))) == list(map(repr, store.runs(project)))
+    assert len(ledger.runs()) > 400
