@@ -62,12 +62,14 @@ def join_configs(runs: Sequence[Run]) -> Reading:
         for key in set(_keys(config)):
             by_key[key].append(config)
     by_folder = {config.name: config for config in configs if _speaks_for_folder(config)}
+    # Where configs lie beside their own results, one with none is not another folder's.
+    homes = {naming.folder_of(run.name) for run in runs if _lies_beside_its_config(run)}
     used: set[str] = set()
     results = []
     for run in runs:
         if run.status == "planned":
             continue
-        for found in (_by_name(run, by_key), _by_folder(run, by_folder)):
+        for found in (_by_name(run, by_key, homes), _by_folder(run, by_folder)):
             if found:
                 used.add(found.source_path)
                 run = absorb(run, _without_seed(found, run))
@@ -123,9 +125,19 @@ def _as_key(name: str) -> str:
     return "" if is_generic(name) else "_".join(words(name))
 
 
-def _by_name(run: Run, by_key: dict[str, list[Run]]) -> Run | None:
+def _lies_beside_its_config(run: Run) -> bool:
+    return any(path.rpartition(".")[0] == run.name for path in run.files) and any(
+        naming.suffix_of(path) in (".toml", ".yaml", ".yml") for path in run.files
+    )
+
+
+def _by_name(run: Run, by_key: dict[str, list[Run]], homes: set[str]) -> Run | None:
     for key in _keys(run):
         candidates = [c for c in by_key.get(key, ()) if not _contradicts(c, run)]
+        if homes:
+            own = ("", naming.folder_of(run.name))
+            places = ((c, naming.folder_of(c.name)) for c in candidates)
+            candidates = [c for c, folder in places if folder in own or folder not in homes]
         if len(candidates) > 1:
             shared = [len(set(words(c.name)) & set(words(run.name))) for c in candidates]
             candidates = [c for c, n in zip(candidates, shared, strict=True) if n == max(shared)]

@@ -184,3 +184,12 @@ def test_files_that_record_their_folder_as_their_run_are_one(scan):
         files[f"runs/{arm}/forgetting.json"] = {"run": arm, "perplexity": 6.54}
     found = scan(files).metrics()
     assert sorted(found["name"]) == ["runs/elk", "runs/elk", "runs/ox", "runs/ox"]
+
+
+def test_a_config_whose_job_never_ran_is_not_that_of_another_folders_run(scan):
+    files = {"out/node/default/1.toml": "seed = 1\ndepth = 6\nlr = 0.1\n"}
+    for arm, seed in (("node", 0), ("catboost", 0), ("catboost", 1)):
+        files[f"out/{arm}/default/{seed}.toml"] = f"seed = {seed}\n"
+        files[f"out/{arm}/default/{seed}/stats.json"] = {"acc": 0.5 + len(arm) / 97 + seed / 89}
+    runs = scan(files).runs().set_index("name")
+    assert runs["config.depth"].dropna().index.tolist() == ["out/node/default/1"]
