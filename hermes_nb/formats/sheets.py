@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from contextlib import suppress
+from functools import partial
 from itertools import dropwhile, zip_longest
 from typing import Any
 
@@ -75,12 +76,11 @@ def read_workbook(path: str) -> dict[str, Table]:
             check_expansion(len(data), sum(part.file_size for part in archive.infolist()))
             has_formulas = any(_FORMULA.search(archive.read(name)) for name in archive.namelist())
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
-            shown, typed = (
-                openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=is_shown)
-                for is_shown in (True, False)
-            )
+            load = partial(openpyxl.load_workbook, read_only=True)
+            shown = load(io.BytesIO(data), data_only=True)
+            typed = load(io.BytesIO(data), data_only=False) if has_formulas else None
             return {
-                sheet.title: _table(sheet, typed[sheet.title] if has_formulas else None)
+                sheet.title: _table(sheet, None if typed is None else typed[sheet.title])
                 for sheet in shown.worksheets
             }
     except (*ZIP_ERRORS, OSError, ValueError, LookupError, TypeError, SyntaxError) as error:

@@ -53,9 +53,11 @@ def _side_by_side(rows: Sequence[Row]) -> list[Sequence[Row]]:
     """The parts that blank columns set apart."""
     if len(rows) > _LONGEST_SIDE_BY_SIDE or max(map(filled, rows[:SNIFFED_ROWS])) < 4:
         return [rows]
-    columns = groupby(zip_longest(*rows, fillvalue=""), lambda cells: filled(cells) > 0)
-    parts = [list(zip(*group, strict=True)) for is_used, group in columns if is_used]
-    return [[row for row in part if filled(row)] for part in parts] if parts[1:] else [rows]
+    columns = groupby(zip_longest(*rows, fillvalue=""), lambda cells: any(map(str.strip, cells)))
+    parts = [list(group) for is_used, group in columns if is_used]
+    if len(parts) < 2:
+        return [rows]
+    return [[row for row in zip(*part, strict=True) if filled(row)] for part in parts]
 
 
 def _stacked(rows: Sequence[Row]) -> list[_Subtable]:

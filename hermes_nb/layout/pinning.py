@@ -111,8 +111,9 @@ def regroup(runs: Sequence[Run], pins: Pins, details: Details | None = None) -> 
     pins = over(runs[0].pins, pins)
     layout = lay_out(runs, pins, details)
     placed = set_means_aside(reshaping.folded(layout, place(layout, _lasting(pins, layout))))
-    has_adopted = not pins.pattern and len(without_adopted(runs)) < len(runs)
-    return placed + [run for run in runs if has_adopted and is_adopted(run)]
+    adopted = [run for run in runs if is_adopted(run)]
+    were_set_aside = not pins.pattern and len(adopted) < len(runs)
+    return placed + adopted if were_set_aside else placed
 
 
 def group_rows(runs: Sequence[Run], pins: Pins) -> list[Run]:

@@ -72,7 +72,8 @@ class Section:
             for kind, steps in self.steps[name].items():
                 steps.append(self.now[kind])
             is_item = line.is_item and not self.now
-            self.item_counts[name] += is_item
+            if is_item:
+                self.item_counts[name] += 1
             if not is_item or self.item_counts[name] == len(self.values[name]):
                 self.last[name] = measure
             if not self.now and (line.count or line.is_summary):

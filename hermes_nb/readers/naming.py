@@ -16,6 +16,7 @@ from hermes_nb.vocabulary.roles import SPREAD_WORDS, role_of, split_in
 from hermes_nb.vocabulary.words import WORDS, joined, words
 
 _KNOWN = WORDS["known"]
+CONFIG_SUFFIXES = (".yaml", ".yml", ".toml")
 _OUTRIGHT = frozenset(("result", "results", "metrics", "scores"))
 _RESULT_WORDS = {"results", "result", "metrics", "scores", "summary"}
 _RESULT_STEMS = tuple(_KNOWN["result_stems"])

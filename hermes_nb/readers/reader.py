@@ -48,14 +48,13 @@ from hermes_nb.vocabulary.directions import built_in_name
 from hermes_nb.vocabulary.roles import METRIC_ROLES, role_of
 
 _JSON = (".json", ".jsonl", ".ndjson")
-_CONFIGS = (".yaml", ".yml", ".toml")
 _TABLES = (".csv", ".tsv")
 _TEXTS = (".log", ".txt", ".out", ".stdout", ".res", ".result", ".results", ".eval", ".metrics")
 _LINES = (*_TEXTS, "", ".jsonl", ".ndjson")
-READ_WHOLE = (".json", *_CONFIGS, *_TABLES)
+READ_WHOLE = (".json", *naming.CONFIG_SUFFIXES, *_TABLES)
 LOG_SUFFIXES = (".log", ".txt", ".out", ".stdout")
 _MAYBE_PROSE = (".txt", "")
-SUFFIXES = (*_JSON, *_CONFIGS, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
+SUFFIXES = (*_JSON, *naming.CONFIG_SUFFIXES, *_TABLES, *_TEXTS, ".parquet", ".xlsx")
 # A rotated log, a backup or a download in progress: `train.log.1`, `a.json.tmp_7`.
 _LEFTOVER = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})[.\-_~ ]|~$", re.IGNORECASE)
 NO_SUFFIX_NO_TEXT = "it has no suffix, and is not text"
@@ -293,10 +292,10 @@ def _headed_numbers(head: list[str], location: str) -> list[list[str]]:
     if not lines[start:] or not _are_bare_numbers(lines[start:]):
         return []
     names = lines[start - 1].lstrip("#").rpartition(": ")[2].split()
-    if any(as_number(name) is not None for name in names):
+    if len(names) < 2 or any(as_number(name) is not None for name in names):
         return []
     below = [line.split() for line in read_text(location).splitlines() if line.strip()][start:]
-    is_table = len(names) > 1 and all(len(cells) == len(names) for cells in below[:-1] or below)
+    is_table = all(len(cells) == len(names) for cells in below[:-1] or below)
     return [names, *below] if is_table else []
 
 
@@ -343,10 +342,10 @@ def _read_document(document: Any, path: str, header: str | None = None) -> Readi
     if runs := read_recognised(document, path, naming.place_of(path).name):
         return Reading(runs)
     is_config = isinstance(document, dict) and naming.is_named_as_config(path)
-    if is_config and naming.suffix_of(path) in _CONFIGS:
+    if is_config and naming.suffix_of(path) in naming.CONFIG_SUFFIXES:
         return ExactReading([config_run(path, documents.flatten(document), header)])
     entries = read_document(document if is_config else with_names(document, naming.metric_in(path)))
-    is_settings = naming.suffix_of(path) in _CONFIGS and isinstance(document, dict)
+    is_settings = naming.suffix_of(path) in naming.CONFIG_SUFFIXES and isinstance(document, dict)
     if is_settings:
         sections = (str(key) for key, value in document.items() if isinstance(value, dict))
         is_settings = not lists_models(entries) and not naming.says_results(path, sections)

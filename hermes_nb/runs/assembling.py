@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hermes_nb.model import Reading, Run, replace
 from hermes_nb.readers import FILES
 from hermes_nb.readers.reported import REPORTED, stack_files
-from hermes_nb.runs.configs import join_configs, mark_lost_scores
+from hermes_nb.runs.configs import join_configs, recognise_results
 from hermes_nb.runs.copies import drop_copies
 from hermes_nb.runs.evaluations import place_evaluations
 from hermes_nb.runs.joining import join_files, join_homes
@@ -35,7 +35,7 @@ def assemble(runs: Sequence[Run]) -> Reading:
     tracked, plain = join_homes(tracked, join_files(decide_roles(with_keys_read_alike(plain))))
     kept = Reading(name_units(plain), originals.remarks)
     steps = (
-        mark_lost_scores,
+        recognise_results,
         join_configs,
         drop_rollups,
         drop_statistics,

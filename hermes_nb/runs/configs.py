@@ -17,7 +17,7 @@ from hermes_nb.vocabulary.words import joined, leaf, words
 _NAME_KEYS = ("run_name", "experiment_name", "exp_name", "name", "experiment")
 
 
-def mark_lost_scores(runs: Sequence[Run]) -> Reading:
+def recognise_results(runs: Sequence[Run]) -> Reading:
     """A file like its siblings is a run, though its scores are as round as settings, or `"OOM"`."""
     doubtful = [run for run in runs if run.status == "planned" and _could_be_result(run)]
     schemas = dict.fromkeys(  # in the runs' order, so that every scan picks the same one
@@ -25,12 +25,12 @@ def mark_lost_scores(runs: Sequence[Run]) -> Reading:
         for run in (runs if doubtful else ())
         if run.metrics and not run.labels
     )
-    lost = {}
+    results = {}
     for run in doubtful:
         for settings, metrics in schemas:
             if not metrics.isdisjoint(run.config) and run.config.keys() <= settings | metrics:
-                lost[id(run)] = _with_lost(run, metrics)
-    return Reading([lost.get(id(run), run) for run in runs])
+                results[id(run)] = _as_result(run, metrics)
+    return Reading([results.get(id(run), run) for run in runs])
 
 
 def _could_be_result(run: Run) -> bool:
@@ -41,7 +41,7 @@ def _could_be_result(run: Run) -> bool:
     return naming.suffix_of(path) == ".json" or all(type(v) in (int, float) for v in scores)
 
 
-def _with_lost(run: Run, metrics: frozenset[str]) -> Run:
+def _as_result(run: Run, metrics: frozenset[str]) -> Run:
     numbers = {k: float(v) for k, v in run.config.items() if type(v) is int or type(v) is float}
     names = [k for k in run.config if k in metrics and (k in numbers or role_of(k) == "score")]
     return replace(
@@ -89,7 +89,7 @@ def _input_decks(configs: Sequence[Run]) -> set[str]:
     for config in configs:
         path = config.source_path
         numbers = sum(type(value) in (int, float) for value in config.config.values())
-        is_written = naming.suffix_of(path) in (".toml", ".yaml", ".yml")
+        is_written = naming.suffix_of(path) in naming.CONFIG_SUFFIXES
         if is_written and numbers >= 2 and 3 * numbers >= len(config.config) and "/" in path:
             folders[naming.folder_of(path)].append(config)
 
@@ -127,7 +127,7 @@ def _as_key(name: str) -> str:
 
 def _lies_beside_its_config(run: Run) -> bool:
     return any(path.rpartition(".")[0] == run.name for path in run.files) and any(
-        naming.suffix_of(path) in (".toml", ".yaml", ".yml") for path in run.files
+        naming.suffix_of(path) in naming.CONFIG_SUFFIXES for path in run.files
     )
 
 
